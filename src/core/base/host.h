@@ -1,0 +1,29 @@
+/* What the core needs from the program that embeds it. Unit tests leave all of it unset. */
+#pragma once
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "core/base/error.h"
+
+typedef struct HoloHost {
+    /* Reports a failure that nothing caught. Does not return. */
+    void (*report)(const HoloStatus *status);
+
+    /* Runs a task that may raise the host's errors, and turns such an error into a status. */
+    bool (*guard)(HoloTask task, void *argument, HoloStatus *status);
+
+    /* While the flag is set, holo_poll runs check_interrupts under the guard. */
+    const volatile sig_atomic_t *interrupt_pending;
+    HoloTask check_interrupts;
+
+    /* How many workers one job may have, the host's own thread included. */
+    int (*worker_limit)(void);
+
+    /* Takes up to `wanted` threads from the server's total, and gives them back. */
+    int (*acquire_threads)(int wanted);
+    void (*release_threads)(int count);
+} HoloHost;
+
+extern HoloHost holo_host;

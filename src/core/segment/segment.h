@@ -1,0 +1,65 @@
+/*
+ * Reading an immutable column segment. Its rows form vectors of HOLO_VECTOR_ROWS, the last one
+ * shorter. Damaged bytes raise HOLO_CORRUPT.
+ */
+#pragma once
+
+#include "core/vector/vector.h"
+#include "core/vector/zone.h"
+
+#define HOLO_SEGMENT_ROWS 131072
+
+/* Where a segment's bytes lie. It must outlive the segment. */
+typedef struct HoloSegmentFile {
+    uint64_t size;
+
+    /* Reads and verifies a range, or raises. Safe on threads. Its cost grows in steps of 8 kB. */
+    void (*read)(const struct HoloSegmentFile *self, uint64_t offset, size_t length, void *to);
+} HoloSegmentFile;
+
+/* A segment's directory: immutable, and shared by threads. */
+typedef struct HoloSegment HoloSegment;
+
+typedef struct HoloColumnSummary {
+    HoloType type;
+    HoloZone zone;
+    uint32_t null_count;
+    uint32_t distinct_estimate;
+    uint64_t stored_bytes;
+    uint64_t plain_bytes; /* of the values when decoded */
+    const char *encoding; /* for people, such as "dictionary+fsst" */
+} HoloColumnSummary;
+
+HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena);
+uint32_t holo_segment_rows(const HoloSegment *segment);
+uint32_t holo_segment_columns(const HoloSegment *segment);
+const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32_t column);
+
+/* As HoloZones.may_contain. Reads a few bytes of the Bloom filter, if the column has one. */
+bool holo_segment_may_contain(const HoloSegment *segment, uint32_t column, HoloValue value);
+
+/* One value, for a lookup by row id: reads only the bytes it needs. Returns false for NULL. */
+bool holo_segment_value(const HoloSegment *segment, uint32_t column, uint32_t row, HoloArena *arena,
+                        HoloValue *value);
+
+/*
+ * Decodes one column at a time, on one thread, and reuses its buffers from segment to segment. It
+ * reads lazily: little for a few rows, and in large pieces for a scan.
+ */
+typedef struct HoloColumnReader HoloColumnReader;
+
+/* It lives in `arena`, and its buffers in the arena's HoloMemory. */
+HoloColumnReader *holo_column_reader_create(HoloArena *arena);
+
+/* Reads nothing yet. Ends the life of the vectors and the dictionary that it gave before. */
+void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column);
+
+HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index);
+
+/*
+ * The selected rows of a vector, in any order of vectors, as HoloBatch.read. The result has a
+ * range wherever it can. HOLO_BYTES comes as codes into one dictionary for the whole segment, or
+ * as a constant. The result lasts until `arena` is reset or the reader moves to another vector.
+ */
+HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_index,
+                                   const HoloSelection *rows, HoloArena *arena);

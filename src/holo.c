@@ -1,0 +1,35 @@
+/* The module's entry point. */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "pg/bridge/host.h"
+#include "pg/bridge/settings.h"
+#include "pg/plan/planner.h"
+#include "pg/tam/handler.h"
+#include "pg/tam/utility.h"
+#include "pg/worker/launcher.h"
+
+#pragma GCC visibility push(default)
+PG_MODULE_MAGIC;
+void _PG_init(void); // NOLINT(bugprone-reserved-identifier)
+#pragma GCC visibility pop
+
+void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
+{
+    if (!process_shared_preload_libraries_in_progress)
+        ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                        errmsg("holo must be loaded through \"shared_preload_libraries\""),
+                        errhint("Add holo to \"shared_preload_libraries\" in postgresql.conf, and "
+                                "restart the server.")));
+
+    holo_settings_init();
+    holo_host_init();
+    holo_storage_init();
+    holo_utility_init();
+    holo_planner_init();
+    holo_launcher_init();
+    MarkGUCPrefixReserved("holo");
+}

@@ -1,0 +1,24 @@
+/* PostgreSQL as the core's host: errors, interrupts, and the server's threads and memory. */
+#pragma once
+
+#include "postgres.h"
+
+#include "core/base/memory.h"
+
+/* Marks a symbol that PostgreSQL looks up by name. All others are hidden. */
+#define HOLO_EXPORT __attribute__((visibility("default")))
+
+/* Declares a function that SQL calls, in place of PG_FUNCTION_INFO_V1. */
+#define HOLO_SQL_FUNCTION(name)                                                                    \
+    extern HOLO_EXPORT Datum name(PG_FUNCTION_ARGS);                                               \
+    extern HOLO_EXPORT const Pg_finfo_record *pg_finfo_##name(void);                               \
+    PG_FUNCTION_INFO_V1(name)
+
+void holo_host_init(void);
+
+/*
+ * Memory that is freed when `context` is reset or deleted. The first counts toward holo.max_memory
+ * and holo.total_memory. The second is for work whose size is bounded by design.
+ */
+HoloMemory *holo_query_memory(MemoryContext context);
+HoloMemory *holo_context_memory(MemoryContext context);

@@ -1,0 +1,4 @@
+/* The planner hooks that offer holo's paths. */
+#pragma once
+
+void holo_planner_init(void);

@@ -1,0 +1,24 @@
+/* Flush and compaction. The caller holds ShareUpdateExclusiveLock, in a transaction. */
+#pragma once
+
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+/* Moves every row that all snapshots see from the memtable into segments. */
+void holo_flush(Relation relation);
+
+/* Flushes, merges segments and drops dead rows. Frees the space at once if the table is idle. */
+void holo_compact(Relation relation);
+
+typedef enum HoloUpkeep {
+    HOLO_UPKEEP_DONE,  /* nothing is left until the next write */
+    HOLO_UPKEEP_LATER, /* something waits for time to pass, or for a snapshot to end */
+    HOLO_UPKEEP_MORE,  /* call again, in a new transaction */
+} HoloUpkeep;
+
+/*
+ * Does one bounded step of whatever the table needs most. Cheap when it needs nothing. Calls
+ * `pace` between writes, with no buffer locked; that may sleep or raise an error.
+ */
+HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written));
