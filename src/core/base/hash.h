@@ -17,3 +17,6 @@ uint64_t holo_hash_bytes(const void *data, size_t length);
 
 /* Seeded XXH3, for checksums of pages and other long inputs. */
 uint64_t holo_checksum(const void *data, size_t length, uint64_t seed);
+
+/* What holo_checksum calls on a CPU with AVX2. */
+uint64_t holo_checksum_avx2(const void *data, size_t length, uint64_t seed);

@@ -1,0 +1,331 @@
+#include "core/base/threads.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+#include "core/base/bits.h"
+#include "core/base/host.h"
+#include "core/base/simd.h"
+
+/* As deep as the backend's own stack may go by default, with room to spare. */
+#define THREAD_STACK_BYTES ((size_t)8 << 20)
+
+/* How long the host sleeps before it looks for interrupts again. */
+#define HOST_NAP_NANOSECONDS 2000000
+
+/* Some tens of microseconds: about what going to sleep and waking would cost. */
+#define SPINS 1000
+
+typedef struct Request {
+    struct Request *next;
+    HoloTask task;
+    void *argument;
+    HoloStatus status;
+    _Atomic bool is_answered;
+} Request;
+
+typedef struct Assignment {
+    HoloWork work;
+    void *argument;
+    int worker;
+} Assignment;
+
+/* One job runs at a time. `lock` guards whatever is not atomic and not the host's alone. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t job_posted;
+    pthread_cond_t host_wanted;
+    pthread_cond_t request_answered;
+
+    Assignment next;
+    _Atomic int vacancies;
+    _Atomic int active;
+    _Atomic bool has_failed;
+    HoloStatus failure;
+    Request *_Atomic requests;
+
+    /* The host's alone. */
+    int thread_count;
+    int acquired;
+    bool is_running;
+    bool is_in_host_task;
+    Request *serving;
+} pool = {
+    .lock = PTHREAD_MUTEX_INITIALIZER,
+    .job_posted = PTHREAD_COND_INITIALIZER,
+    .host_wanted = PTHREAD_COND_INITIALIZER,
+    .request_answered = PTHREAD_COND_INITIALIZER,
+};
+
+static _Thread_local bool is_pool_thread;
+
+static const HoloStatus abandoned = {.code = HOLO_ABANDONED, .message = "the job was abandoned"};
+
+static void relax(void)
+{
+#if HOLO_X86
+    _mm_pause();
+#endif
+}
+
+static void record_failure(const HoloStatus *status)
+{
+    pthread_mutex_lock(&pool.lock);
+    if (!pool.has_failed)
+        pool.failure = *status;
+    pool.has_failed = true;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void do_assignment(void *argument)
+{
+    const Assignment *assignment = argument;
+    assignment->work(assignment->argument, assignment->worker);
+}
+
+static void work_and_record(Assignment assignment)
+{
+    HoloStatus status;
+    if (!holo_catch(do_assignment, &assignment, &status))
+        record_failure(&status);
+}
+
+static Assignment await_assignment(void)
+{
+    for (int spin = 0; spin < SPINS && pool.vacancies == 0; spin++)
+        relax();
+    pthread_mutex_lock(&pool.lock);
+    while (pool.vacancies == 0)
+        pthread_cond_wait(&pool.job_posted, &pool.lock);
+    pool.vacancies--;
+    pool.active++;
+    pool.next.worker++;
+    Assignment assignment = pool.next;
+    pthread_mutex_unlock(&pool.lock);
+    return assignment;
+}
+
+static void *thread_main(void *unused)
+{
+    is_pool_thread = true;
+    for (;;) {
+        work_and_record(await_assignment());
+        pthread_mutex_lock(&pool.lock);
+        pool.active--;
+        pthread_cond_signal(&pool.host_wanted);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    return unused;
+}
+
+/* A thread that cannot start only makes the job slower. */
+static void start_threads(int count)
+{
+    if (pool.thread_count >= count)
+        return;
+    /* Threads inherit the mask, and every signal must reach the host. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    while (pool.thread_count < count &&
+           pthread_create(&thread, &attributes, thread_main, NULL) == 0)
+        pool.thread_count++;
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool run_host_task(HoloTask task, void *argument, HoloStatus *status)
+{
+    bool was_in_host_task = pool.is_in_host_task;
+    pool.is_in_host_task = pool.is_running;
+    bool succeeded = holo_catch_host(task, argument, status);
+    pool.is_in_host_task = was_in_host_task;
+    return succeeded;
+}
+
+static void answer(Request *request)
+{
+    pthread_mutex_lock(&pool.lock);
+    pool.serving = NULL;
+    request->is_answered = true;
+    pthread_cond_broadcast(&pool.request_answered);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void serve_requests(void)
+{
+    while (pool.requests != NULL) {
+        pthread_mutex_lock(&pool.lock);
+        Request *request = pool.requests;
+        pool.requests = request->next;
+        pool.serving = request;
+        pthread_mutex_unlock(&pool.lock);
+
+        if (pool.has_failed)
+            request->status = abandoned;
+        /* After any error but a row's own, the host may hold locks, and must run nothing more. */
+        else if (!run_host_task(request->task, request->argument, &request->status) &&
+                 !request->status.is_data_error)
+            record_failure(&request->status);
+        answer(request);
+    }
+}
+
+static bool is_interrupt_pending(void)
+{
+    return holo_host.interrupt_pending != NULL && *holo_host.interrupt_pending;
+}
+
+static void nap(void)
+{
+    for (int spin = 0; spin < SPINS && pool.active > 0 && pool.requests == NULL; spin++)
+        relax();
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += HOST_NAP_NANOSECONDS;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    pthread_mutex_lock(&pool.lock);
+    if (pool.active > 0 && pool.requests == NULL)
+        pthread_cond_timedwait(&pool.host_wanted, &pool.lock, &until);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void finish_job(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    pool.vacancies = 0;
+    pthread_mutex_unlock(&pool.lock);
+    while (pool.active > 0) {
+        nap();
+        serve_requests();
+        HoloStatus status;
+        if (!pool.has_failed && is_interrupt_pending() &&
+            !run_host_task(holo_host.check_interrupts, NULL, &status))
+            record_failure(&status);
+    }
+    pool.is_running = false;
+    if (holo_host.release_threads != NULL)
+        holo_host.release_threads(pool.acquired);
+}
+
+int holo_worker_limit(void)
+{
+    if (is_pool_thread || pool.is_running)
+        return 1;
+    return holo_host.worker_limit != NULL ? HOLO_MIN(holo_host.worker_limit(), HOLO_MAX_WORKERS)
+                                          : 4;
+}
+
+void holo_run_workers(int workers, HoloWork work, void *argument)
+{
+    int limit = holo_worker_limit();
+    int wanted = HOLO_MIN(workers, limit) - 1;
+    if (wanted <= 0) {
+        work(argument, 0);
+        return;
+    }
+    pool.acquired = holo_host.acquire_threads != NULL ? holo_host.acquire_threads(wanted) : wanted;
+    pool.is_running = true;
+    start_threads(pool.acquired);
+
+    Assignment own = {work, argument, 0};
+    pthread_mutex_lock(&pool.lock);
+    pool.next = own;
+    pool.vacancies = pool.acquired;
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.job_posted);
+
+    work_and_record(own);
+    finish_job();
+    if (pool.has_failed) {
+        pool.has_failed = false;
+        holo_reraise(&pool.failure);
+    }
+}
+
+typedef struct Loop {
+    void (*task)(void *, uint32_t, int);
+    void *argument;
+    uint32_t count;
+    _Atomic uint64_t next;
+} Loop;
+
+static void work_on_loop(void *argument, int worker)
+{
+    Loop *loop = argument;
+    for (uint64_t index = loop->next++; index < loop->count; index = loop->next++) {
+        holo_poll();
+        loop->task(loop->argument, (uint32_t)index, worker);
+    }
+}
+
+void holo_run_each(int workers, uint32_t count, void (*task)(void *, uint32_t, int), void *argument)
+{
+    Loop loop = {.task = task, .argument = argument, .count = count};
+    holo_run_workers(count < (uint32_t)workers ? (int)count : workers, work_on_loop, &loop);
+}
+
+void holo_poll(void)
+{
+    if (pool.has_failed)
+        holo_reraise(&abandoned);
+    if (is_pool_thread)
+        return;
+    if (!pool.is_in_host_task)
+        serve_requests();
+    if (is_interrupt_pending() && !pool.has_failed)
+        holo_host_call(holo_host.check_interrupts, NULL);
+}
+
+static void ask_host(HoloTask task, void *argument)
+{
+    Request request = {.task = task, .argument = argument};
+    pthread_mutex_lock(&pool.lock);
+    request.next = pool.requests;
+    pool.requests = &request;
+    pthread_cond_signal(&pool.host_wanted);
+    pthread_mutex_unlock(&pool.lock);
+
+    for (int spin = 0; spin < SPINS && !request.is_answered; spin++)
+        relax();
+    pthread_mutex_lock(&pool.lock);
+    while (!request.is_answered)
+        pthread_cond_wait(&pool.request_answered, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+    if (request.status.code != HOLO_OK)
+        holo_reraise(&request.status);
+}
+
+void holo_host_call(HoloTask task, void *argument)
+{
+    HoloStatus status;
+    if (is_pool_thread)
+        ask_host(task, argument);
+    else if (!holo_is_catching())
+        task(argument);
+    else if (pool.has_failed)
+        holo_reraise(&abandoned);
+    else if (!run_host_task(task, argument, &status))
+        holo_reraise(&status);
+}
+
+void holo_abandon_workers(void)
+{
+    if (!pool.is_running)
+        return;
+    record_failure(&abandoned);
+    if (pool.serving != NULL) {
+        pool.serving->status = abandoned;
+        answer(pool.serving);
+    }
+    finish_job();
+    pool.has_failed = false;
+}

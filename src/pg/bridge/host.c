@@ -1,0 +1,185 @@
+#include "pg/bridge/host.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+
+#include "core/base/host.h"
+#include "core/base/threads.h"
+#include "pg/bridge/settings.h"
+
+/* What all the server's queries hold now. */
+typedef struct Usage {
+    _Atomic int threads;
+    _Atomic size_t memory;
+} Usage;
+
+static Usage *usage;
+static shmem_request_hook_type next_request_hook;
+static shmem_startup_hook_type next_startup_hook;
+
+static int sqlstate_of(HoloCode code)
+{
+    switch (code) {
+    case HOLO_OUT_OF_MEMORY:
+    case HOLO_QUERY_MEMORY_LIMIT:
+    case HOLO_TOTAL_MEMORY_LIMIT:
+        return ERRCODE_OUT_OF_MEMORY;
+    case HOLO_CORRUPT:
+        return ERRCODE_DATA_CORRUPTED;
+    case HOLO_IO_ERROR:
+        return ERRCODE_IO_ERROR;
+    case HOLO_LIMIT_EXCEEDED:
+        return ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+    case HOLO_OUT_OF_RANGE:
+        return ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE;
+    default:
+        return ERRCODE_INTERNAL_ERROR;
+    }
+}
+
+static void report(const HoloStatus *status)
+{
+    HoloCode code = status->code;
+    if (code == HOLO_HOST_ERROR)
+        ReThrowError(status->host_error);
+    if (code == HOLO_QUERY_MEMORY_LIMIT || code == HOLO_TOTAL_MEMORY_LIMIT) {
+        const char *name =
+            code == HOLO_QUERY_MEMORY_LIMIT ? "holo.max_memory" : "holo.total_memory";
+        ereport(ERROR, (errcode(sqlstate_of(code)),
+                        errmsg("query needs more memory than \"%s\" allows", name),
+                        errdetail_internal("%s", status->message),
+                        errhint("Raise \"%s\", or set \"holo.enable_vectorized\" to off.", name)));
+    }
+    ereport(ERROR, (errcode(sqlstate_of(code)), errmsg_internal("%s", status->message)));
+}
+
+static void abandon_workers(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
+{
+    holo_abandon_workers();
+}
+
+static void capture_error(HoloStatus *status)
+{
+    ErrorData *error = CopyErrorData();
+    FlushErrorState();
+    *status = (HoloStatus){
+        .code = HOLO_HOST_ERROR,
+        .is_data_error = ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION,
+        .host_error = error,
+    };
+}
+
+static bool guard(HoloTask task, void *argument, HoloStatus *status)
+{
+    MemoryContext context = CurrentMemoryContext;
+    volatile bool succeeded = true;
+
+    /* A FATAL error frees the query's memory without unwinding, so the threads must stop first. */
+    before_shmem_exit(abandon_workers, 0);
+    PG_TRY();
+    {
+        task(argument);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        capture_error(status);
+        succeeded = false;
+    }
+    PG_END_TRY();
+    cancel_before_shmem_exit(abandon_workers, 0);
+    return succeeded;
+}
+
+static void check_interrupts(void *unused pg_attribute_unused())
+{
+    CHECK_FOR_INTERRUPTS();
+}
+
+static int worker_limit(void)
+{
+    int own = holo_settings.max_threads;
+    return own > 0 ? Min(own, holo_settings.total_threads) : holo_settings.total_threads;
+}
+
+/* The backend counts as a thread too, and runs even when none is free. */
+static int acquire_threads(int wanted)
+{
+    int in_use = usage->threads;
+    int granted;
+    do
+        granted = Max(0, Min(wanted, holo_settings.total_threads - in_use - 1));
+    while (!atomic_compare_exchange_weak(&usage->threads, &in_use, in_use + granted + 1));
+    return granted;
+}
+
+static void release_threads(int count)
+{
+    usage->threads -= count + 1;
+}
+
+static void destroy_memory(void *memory)
+{
+    holo_memory_destroy(memory);
+}
+
+static HoloMemory *memory_in_context(MemoryContext context, HoloMemoryLimits limits)
+{
+    MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof *callback);
+    *callback = (MemoryContextCallback){.func = destroy_memory, .arg = holo_memory_create(limits)};
+    MemoryContextRegisterResetCallback(context, callback);
+    return callback->arg;
+}
+
+HoloMemory *holo_query_memory(MemoryContext context)
+{
+    HoloMemoryLimits limits = {
+        .own = (size_t)holo_settings.max_memory_kb * 1024,
+        .total = (size_t)holo_settings.total_memory_kb * 1024,
+        .total_used = &usage->memory,
+    };
+    return memory_in_context(context, limits);
+}
+
+HoloMemory *holo_context_memory(MemoryContext context)
+{
+    return memory_in_context(context, (HoloMemoryLimits){0});
+}
+
+static void request_shared_memory(void)
+{
+    if (next_request_hook != NULL)
+        next_request_hook();
+    RequestAddinShmemSpace(sizeof(Usage));
+}
+
+static void attach_shared_memory(void)
+{
+    if (next_startup_hook != NULL)
+        next_startup_hook();
+    bool found;
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    usage = ShmemInitStruct("holo usage", sizeof(Usage), &found);
+    if (!found)
+        memset(usage, 0, sizeof *usage);
+    LWLockRelease(AddinShmemInitLock);
+}
+
+void holo_host_init(void)
+{
+    holo_host = (HoloHost){
+        .report = report,
+        .guard = guard,
+        .interrupt_pending = &InterruptPending,
+        .check_interrupts = check_interrupts,
+        .worker_limit = worker_limit,
+        .acquire_threads = acquire_threads,
+        .release_threads = release_threads,
+    };
+    next_request_hook = shmem_request_hook;
+    shmem_request_hook = request_shared_memory;
+    next_startup_hook = shmem_startup_hook;
+    shmem_startup_hook = attach_shared_memory;
+}

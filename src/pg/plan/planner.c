@@ -1,0 +1,5 @@
+#include "pg/plan/planner.h"
+
+void holo_planner_init(void)
+{
+}
