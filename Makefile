@@ -1,6 +1,7 @@
 # Plain PGXS. To keep several PostgreSQL versions apart, run `make -f ../Makefile` from a folder
 # for each.
 ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
+VPATH := $(filter-out ./,$(ROOT))
 PG_CONFIG ?= pg_config
 
 MODULE_big = holo
@@ -14,7 +15,7 @@ REGRESS_OPTS = --load-extension=holo --encoding=UTF8
 # Contracted multiply-adds would make answers depend on the CPU.
 PG_CFLAGS = -std=gnu11 -O3 -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	-Wno-declaration-after-statement -MMD -MP
-PG_CPPFLAGS = -I$(ROOT)src
+PG_CPPFLAGS = -I$(ROOT)src -idirafter $(ROOT)src/pg/compat/missing
 SHLIB_LINK = -pthread -lzstd -lpcre2-8 -lm $(ICU_LIBS)
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
@@ -27,6 +28,9 @@ include $(PGXS)
 ifeq ($(shell command -v $(firstword $(CC))),)
 CC = gcc
 endif
+
+# A warning that PostgreSQL's own compiler may have had, and Debian's lacks.
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
 # The core builds without PostgreSQL's include path, so that it cannot come to depend on it.
 src/core/%.o: override CPPFLAGS = -I$(ROOT)src -D_GNU_SOURCE
