@@ -1,0 +1,5 @@
+#include "pg/worker/launcher.h"
+
+void holo_launcher_init(void)
+{
+}
