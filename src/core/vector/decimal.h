@@ -52,3 +52,15 @@ int holo_decimal_compare(HoloDecimal left, HoloDecimal right);
 
 /* As numeric_add, for any two values. Raises HOLO_OUT_OF_RANGE past numeric's limits. */
 HoloDecimal holo_decimal_add(HoloDecimal left, HoloDecimal right, HoloArena *arena);
+
+/* A finite value of up to 38 digits, as `units` / 10^`scale`. */
+typedef struct HoloWideDecimal {
+    __int128 units;
+    int scale;
+} HoloWideDecimal;
+
+/* False if the value is not finite, has more than 38 digits, or has a scale above 38. */
+bool holo_decimal_widen(HoloDecimal value, HoloWideDecimal *wide);
+
+/* For exponents up to HOLO_DECIMAL_MAX_SCALE. */
+extern const __int128 holo_powers_of_ten[HOLO_DECIMAL_MAX_SCALE + 1];
