@@ -1,7 +1,25 @@
-# Plain PGXS. To keep several PostgreSQL versions apart, run `make -f ../Makefile` from a folder
-# for each.
+# `make`, `make install` and `make installcheck` are plain PGXS. To keep several PostgreSQL versions
+# apart, run `make -f ../Makefile` from a folder for each. docs/testing.md describes the tasks.
 ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
-VPATH := $(filter-out ./,$(ROOT))
+TASKS := test lint bench demo demo-psql demo-stop
+
+ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
+
+# Tasks install PostgreSQL if it is missing, so they cannot depend on PGXS.
+.PHONY: $(TASKS)
+test:
+	@$(ROOT)test/scripts/test $(ONLY)
+lint:
+	@$(ROOT)test/scripts/lint $(FILES)
+bench:
+	@$(ROOT)test/scripts/bench $(ARGS)
+demo:
+	@$(ROOT)test/scripts/demo start
+demo-psql demo-stop:
+	@$(ROOT)test/scripts/demo $(@:demo-%=%)
+
+else
+
 PG_CONFIG ?= pg_config
 
 MODULE_big = holo
@@ -9,8 +27,11 @@ EXTENSION = holo
 DATA = sql/holo--0.1.sql
 SOURCES := $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)src/*.c $(ROOT)src/*/*/*.c))
 OBJS = $(SOURCES:.c=.o)
-REGRESS := $(sort $(basename $(notdir $(wildcard $(ROOT)expected/*.out))))
-REGRESS_OPTS = --load-extension=holo --encoding=UTF8
+names = $(sort $(basename $(notdir $(wildcard $(ROOT)$(1)))))
+REGRESS := $(call names,expected/*.out)
+REGRESS_OPTS = --load-extension=holo --encoding=UTF8 --no-locale
+ISOLATION := $(call names,test/isolation/specs/*.spec)
+ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(ROOT)test/isolation
 
 # Contracted multiply-adds would make answers depend on the CPU.
 PG_CFLAGS = -std=gnu11 -O3 -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
@@ -22,7 +43,17 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 # PostgreSQL's JIT has nothing to inline from holo.
 override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error PostgreSQL's server headers are missing: install them, set PG_CONFIG, or run `make demo`)
+endif
 include $(PGXS)
+
+# Only sources come from the root: objects there may have been built for another PostgreSQL.
+srcdir := $(ROOT)
+VPATH :=
+vpath %.c $(ROOT)
+vpath %.sql $(ROOT)
+vpath %.control $(ROOT)
 
 # conda-forge's PGXS names a compiler that it does not install.
 ifeq ($(shell command -v $(firstword $(CC))),)
@@ -36,8 +67,16 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 src/core/%.o: override CPPFLAGS = -I$(ROOT)src -D_GNU_SOURCE
 
 $(OBJS): | object-folders
-.PHONY: object-folders
+.PHONY: object-folders test-includes
 object-folders:
 	@mkdir -p $(sort $(dir $(OBJS)))
 
+# Tests say when rows are flushed, and include their helpers as sql/NAME.sql.
+installcheck: export PGOPTIONS += -c holo.enable_upkeep=off
+installcheck: test-includes
+test-includes:
+	@test -d sql || ln -s $(ROOT)sql sql
+
 -include $(OBJS:.o=.d)
+
+endif
