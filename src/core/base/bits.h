@@ -43,3 +43,6 @@ static inline unsigned holo_bit_width(uint64_t value)
              (index = index##_word * 64 + (unsigned)__builtin_ctzll(index##_bits), true);          \
              index##_bits &= index##_bits - 1)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/* The struct that `pointer` is a member of. */
+#define HOLO_CONTAINER(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))

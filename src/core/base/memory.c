@@ -128,8 +128,9 @@ static void refund(HoloMemory *memory, size_t size)
 static void charge(HoloMemory *memory, size_t size)
 {
     const HoloMemoryLimits *limits = &memory->limits;
-    size_t used = memory->used += size;
-    size_t total = limits->total_used != NULL ? *limits->total_used += size : 0;
+    size_t used = atomic_fetch_add(&memory->used, size) + size;
+    size_t total =
+        limits->total_used != NULL ? atomic_fetch_add(limits->total_used, size) + size : 0;
     bool is_past_own = limits->own != 0 && used > limits->own;
     if (is_past_own || total > limits->total) {
         refund(memory, size);
