@@ -1,5 +1,66 @@
+/* Notes become jobs when their transaction ends, since until then its rows cannot move. */
 #include "pg/bridge/wakeup.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#include "pg/bridge/jobs.h"
+
+/* This transaction's tables, as a list and as a set. The set is kept to spare its creation. */
+static List *noted;
+static HTAB *noted_set;
+static Oid last_noted;
+
+void holo_note_table(Oid relation)
+{
+    if (relation == last_noted || !holo_upkeep_settings.enabled)
+        return;
+    if (noted_set == NULL) {
+        HASHCTL shape = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
+        noted_set = hash_create("holo written tables", 16, &shape, HASH_ELEM | HASH_BLOBS);
+    }
+    if (hash_search(noted_set, &relation, HASH_FIND, NULL) == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+        noted = lappend_oid(noted, relation);
+        MemoryContextSwitchTo(caller);
+        hash_search(noted_set, &relation, HASH_ENTER, NULL);
+    }
+    last_noted = relation;
+}
 
 void holo_note_write(Relation relation)
 {
+    /* A rewrite fills a transient table, whose file then becomes the real one's. */
+    Oid rewritten = relation->rd_rel->relrewrite;
+    if (!RelationUsesLocalBuffers(relation))
+        holo_note_table(OidIsValid(rewritten) ? rewritten : RelationGetRelid(relation));
+}
+
+void holo_note_database(Oid database)
+{
+    if (holo_upkeep_settings.enabled)
+        holo_add_job((HoloJob){.database = database});
+}
+
+static void publish_notes(XactEvent event, void *argument pg_attribute_unused())
+{
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PARALLEL_PRE_COMMIT ||
+        event == XACT_EVENT_PRE_PREPARE)
+        return;
+
+    ListCell *cell;
+    foreach (cell, noted) {
+        Oid relation = lfirst_oid(cell);
+        hash_search(noted_set, &relation, HASH_REMOVE, NULL);
+        holo_add_job((HoloJob){.database = MyDatabaseId, .relation = relation});
+    }
+    noted = NIL;
+    last_noted = InvalidOid;
+}
+
+void holo_wakeup_init(void)
+{
+    RegisterXactCallback(publish_notes, NULL);
 }

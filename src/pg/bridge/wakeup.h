@@ -7,3 +7,9 @@
 
 /* Cheap enough to call for each row written. */
 void holo_note_write(Relation relation);
+
+/* For a table of this database that changed in another way, and for a new database. */
+void holo_note_table(Oid relation);
+void holo_note_database(Oid database);
+
+void holo_wakeup_init(void);

@@ -3,35 +3,142 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/dbcommands.h"
 #include "tcop/utility.h"
 
+#include "pg/bridge/wakeup.h"
 #include "pg/load/copy.h"
+#include "pg/tam/options.h"
+#include "pg/tam/utility_ddl.h"
+
+/* The hook's arguments. */
+typedef struct Call {
+    PlannedStmt *planned;
+    const char *text;
+    bool read_only_tree;
+    ProcessUtilityContext context;
+    ParamListInfo params;
+    QueryEnvironment *environment;
+    DestReceiver *dest;
+    QueryCompletion *completion;
+} Call;
 
 static ProcessUtility_hook_type next_hook;
 
-static void process_utility(PlannedStmt *planned, const char *text, bool read_only,
+static void pass_on(const Call *call)
+{
+    next_hook(call->planned, call->text, call->read_only_tree, call->context, call->params,
+              call->environment, call->dest, call->completion);
+}
+
+static Node *writable_statement(Call *call)
+{
+    if (call->read_only_tree)
+        call->planned = copyObjectImpl(call->planned);
+    call->read_only_tree = false;
+    return call->planned->utilityStmt;
+}
+
+static void run_copy_from(Call *call)
+{
+    ParseState *pstate = make_parsestate(NULL);
+    pstate->p_sourcetext = call->text;
+    pstate->p_queryEnv = call->environment;
+
+    uint64 processed;
+    if (!holo_copy_from(pstate, copyObjectImpl(call->planned->utilityStmt), &processed)) {
+        pass_on(call);
+        return;
+    }
+    if (call->completion != NULL)
+        SetQueryCompletion(call->completion, CMDTAG_COPY, processed);
+    CommandCounterIncrement();
+}
+
+/* The target of CREATE TABLE AS or CREATE MATERIALIZED VIEW, under EXPLAIN too; else NULL. */
+static IntoClause *target_of(Node *statement)
+{
+    if (IsA(statement, ExplainStmt))
+        statement = castNode(Query, ((ExplainStmt *)statement)->query)->utilityStmt;
+    if (statement == NULL || !IsA(statement, CreateTableAsStmt))
+        return NULL;
+    return ((CreateTableAsStmt *)statement)->into;
+}
+
+static void run_creation(Call *call)
+{
+    Node *statement = writable_statement(call);
+    HoloCreation *creation = IsA(statement, CreateStmt)
+                                 ? holo_prepare_table((CreateStmt *)statement)
+                                 : holo_prepare_table_as(target_of(statement));
+    pass_on(call);
+    if (creation != NULL)
+        holo_finish_creation(creation);
+}
+
+/* Runs a statement that may rename, retype or drop columns, or change options. */
+static void run_alteration(Call *call)
+{
+    HoloAlteration *alteration = NULL;
+    if (IsA(call->planned->utilityStmt, AlterTableStmt))
+        alteration = holo_prepare_alteration((AlterTableStmt *)writable_statement(call));
+
+    HoloColumnWatch watch;
+    holo_start_column_watch(&watch);
+    PG_TRY();
+    {
+        pass_on(call);
+    }
+    PG_FINALLY();
+    {
+        holo_stop_column_watch(&watch);
+    }
+    PG_END_TRY();
+
+    if (alteration != NULL)
+        holo_restore_options(alteration);
+    holo_follow_columns(&watch);
+    if (alteration != NULL)
+        holo_finish_alteration(alteration);
+}
+
+static bool may_alter_tables(const Node *statement)
+{
+    return IsA(statement, AlterTableStmt) || IsA(statement, RenameStmt) ||
+           IsA(statement, DropStmt) || IsA(statement, DropOwnedStmt);
+}
+
+/* Elsewhere PostgreSQL refuses DDL, or no table is holo's. */
+static bool ddl_matters(void)
+{
+    return !XactReadOnly && !IsInParallelMode() && OidIsValid(holo_access_method());
+}
+
+static void process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
                             ProcessUtilityContext context, ParamListInfo params,
                             QueryEnvironment *environment, DestReceiver *dest,
                             QueryCompletion *completion)
 {
-    if (IsA(planned->utilityStmt, CopyStmt) && ((CopyStmt *)planned->utilityStmt)->is_from) {
-        ParseState *pstate = make_parsestate(NULL);
-        uint64 processed;
+    Call call = {planned, text, read_only_tree, context, params, environment, dest, completion};
+    Node *statement = planned->utilityStmt;
 
-        pstate->p_sourcetext = text;
-        pstate->p_queryEnv = environment;
-        if (holo_copy_from(pstate, (CopyStmt *)copyObjectImpl(planned->utilityStmt), &processed)) {
-            if (completion)
-                SetQueryCompletion(completion, CMDTAG_COPY, processed);
-            CommandCounterIncrement();
-            return;
-        }
+    if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from) {
+        run_copy_from(&call);
+    } else if ((IsA(statement, CreateStmt) || target_of(statement) != NULL) && ddl_matters()) {
+        run_creation(&call);
+    } else if (may_alter_tables(statement) && ddl_matters()) {
+        run_alteration(&call);
+    } else if (IsA(statement, CreatedbStmt)) {
+        pass_on(&call);
+        holo_note_database(get_database_oid(((CreatedbStmt *)statement)->dbname, false));
+    } else {
+        pass_on(&call);
     }
-    next_hook(planned, text, read_only, context, params, environment, dest, completion);
 }
 
 void holo_utility_init(void)
 {
-    next_hook = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+    next_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
     ProcessUtility_hook = process_utility;
+    holo_column_watch_init();
 }
