@@ -105,6 +105,12 @@ need_toolchain() {
     PG_CONFIG=$(realpath --no-symlinks "$PG_CONFIG")
 }
 
+need_english_locale() {
+    [[ $(locale -a) != *en_US.utf8* ]] || return 0
+    need_packages locales
+    as_root localedef --inputfile=en_US --charmap=UTF-8 en_US.UTF-8
+}
+
 # Prints the full path of build/NAME, which it creates. Where the server's user cannot reach the
 # checkout, that is a link to a temporary folder.
 server_workspace() {

@@ -76,6 +76,20 @@ static void run_creation(Call *call)
         holo_finish_creation(creation);
 }
 
+static void pass_on_watching(const Call *call, HoloColumnWatch *watch)
+{
+    holo_start_column_watch(watch);
+    PG_TRY();
+    {
+        pass_on(call);
+    }
+    PG_FINALLY();
+    {
+        holo_stop_column_watch(watch);
+    }
+    PG_END_TRY();
+}
+
 /* Runs a statement that may rename, retype or drop columns, or change options. */
 static void run_alteration(Call *call)
 {
@@ -84,17 +98,7 @@ static void run_alteration(Call *call)
         alteration = holo_prepare_alteration((AlterTableStmt *)writable_statement(call));
 
     HoloColumnWatch watch;
-    holo_start_column_watch(&watch);
-    PG_TRY();
-    {
-        pass_on(call);
-    }
-    PG_FINALLY();
-    {
-        holo_stop_column_watch(&watch);
-    }
-    PG_END_TRY();
-
+    pass_on_watching(call, &watch);
     if (alteration != NULL)
         holo_restore_options(alteration);
     holo_follow_columns(&watch);

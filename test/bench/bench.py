@@ -1,0 +1,160 @@
+"""Measures holo, heap and DuckDB side by side. Run it as: make bench ARGS="..."."""
+
+import argparse
+import os
+import re
+import statistics
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from engines import DuckDB, Postgres
+from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
+from queries import time_queries
+from small import time_small_queries
+
+HERE = Path(__file__).parent
+FOLDER = Path(os.environ["BENCH_FOLDER"])
+TABLES = {"weblog": "hits", "flights": "flights"}
+MEASURES = ["copy", "size", "queries", "changed", "small"]
+ENGINES = ["holo", "heap", "duckdb"]
+ALL_FLIGHTS = 3_000_000
+
+
+@dataclass
+class Data:
+    name: str
+    rows: int
+
+    def __post_init__(self):
+        if self.name == "flights":
+            self.rows = min(self.rows, ALL_FLIGHTS)
+        self.table = TABLES[self.name]
+        self.key = f"{self.name}_{self.rows}"
+        self.csv = FOLDER / f"{self.key}.csv"
+
+    def sql(self, name):
+        return (HERE / self.name / f"{name}.sql").read_text()
+
+
+class Bench:
+    def __init__(self, options):
+        self.options = options
+        self.holo = Postgres("holo", options.set)
+        self.heap = Postgres("heap")
+        self.duckdb = DuckDB(FOLDER)
+        self.engines = [getattr(self, name) for name in ENGINES if name in options.engines]
+        self.names = [engine.name for engine in self.engines]
+        self.summary = []
+        self.wrong = []
+
+    def note(self, label, values, rival):
+        if rival in ratios(values):
+            self.summary.append((f"{label} / {rival}'s", ratios(values)[rival]))
+
+    def prepare(self, data):
+        if not data.csv.exists():
+            print(f"generating {data.csv.name}", flush=True)
+            self.duckdb.generate(data)
+        if "copy" in self.options.measures:
+            return
+        for engine in self.engines:
+            if not engine.has(data.key) or (engine is self.holo and self.options.reload):
+                print(f"loading {data.key} into {engine.name}", flush=True)
+                engine.load(data)
+
+    def copy(self, data):
+        print_header(f"{data.name}: COPY of {data.rows:,} rows", "s", self.names)
+        samples = [{engine.name: engine.load(data) for engine in self.engines}
+                   for _ in range(self.options.copy_runs)]
+        seconds = {name: statistics.median(run[name] for run in samples) for name in self.names}
+        print_row("from CSV", seconds, 1)
+        self.note(f"{data.name}: COPY time", seconds, "heap")
+
+    def size(self, data):
+        print_header(f"{data.name}: size", "MB", self.names)
+        sizes = {engine.name: engine.size(data) for engine in self.engines}
+        print_row("on disk, as loaded", sizes, 1e-6)
+        self.note(f"{data.name}: size", sizes, "duckdb")
+
+    def queries(self, data):
+        with ExitStack() as stack:
+            sessions = {engine.name: stack.enter_context(engine.connect(data.key))
+                        for engine in self.engines}
+            self.time(f"{data.name}: queries", data, sessions)
+
+    def changed(self, data):
+        with ExitStack() as stack:
+            sessions = {engine.name: stack.enter_context(engine.connect_to_copy(data))
+                        for engine in self.engines}
+            print_header(f"{data.name}: changing 1% of rows", "s", self.names)
+            print_row("UPDATE and DELETE", {name: session.timed(data.sql("change"))[0]
+                                            for name, session in sessions.items()}, 1)
+            self.time(f"{data.name}: queries after the change", data, sessions)
+
+    def checks(self):
+        """Ties under LIMIT may end anywhere, and DuckDB orders text by its bytes."""
+        checks = dict.fromkeys(ENGINES, same_length if self.options.queries else same_answer)
+        if os.environ["LOCALE"] not in ("C", "C.UTF-8"):
+            checks["duckdb"] = same_length
+        return checks
+
+    def time(self, title, data, sessions):
+        options = self.options
+        path = options.queries or HERE / data.name / "queries.sql"
+        queries = [query for query in read_queries(path, options.duckdb_queries)
+                   if re.fullmatch(options.only.replace(",", "|"), query.name)]
+        if not queries:
+            return
+        means, totals, wrong = time_queries(title, sessions, queries, options.runs, self.checks())
+        self.note(f"{title}, geometric mean", means, "duckdb")
+        self.note(f"{title}, total", totals, "duckdb")
+        self.wrong += wrong
+
+    def small(self):
+        rows, wrong = time_small_queries(self.holo, self.heap, self.options.runs)
+        means = {name: statistics.geometric_mean(row[name] for row in rows) for name in rows[0]}
+        self.note("small queries, geometric mean", means, "heap")
+        self.note("small queries, worst", max(rows, key=lambda row: ratios(row)["heap"]), "heap")
+        self.wrong += wrong
+
+    def run(self):
+        chosen = [name for name in MEASURES if name in self.options.measures and name != "small"]
+        for name in self.options.data if chosen else []:
+            data = Data(name, self.options.rows)
+            self.prepare(data)
+            for measure in chosen:
+                getattr(self, measure)(data)
+        if "small" in self.options.measures:
+            self.small()
+
+        print("\nholo's ratios: below 1 is better")
+        for label, ratio in self.summary:
+            print(f"  {label:66}{ratio:8.3f}")
+        if self.wrong:
+            raise SystemExit(f"failed, or gave different answers: {', '.join(self.wrong)}")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--measures", nargs="+", choices=MEASURES, help="by default all; copy loads the data anew")
+    add("--data", nargs="+", choices=list(TABLES), help="by default both")
+    add("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    add("--rows", type=int, default=5_000_000)
+    add("--runs", type=int, default=3, help="timed runs of each query, of which the median counts")
+    add("--copy-runs", type=int, default=1)
+    add("--only", default=".*", help="names of queries, or regular expressions, with commas")
+    add("--reload", action="store_true", help="load holo's tables anew")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="for holo's sessions")
+    add("--queries", type=Path, help="another query file, whose answers are only counted")
+    add("--duckdb-queries", type=Path, help="the same queries as DuckDB should get them")
+    options = parser.parse_args()
+    some_queries = options.queries or options.only != ".*"
+    options.measures = options.measures or (["queries"] if some_queries else MEASURES)
+    options.data = options.data or (["weblog"] if options.queries else list(TABLES))
+    return options
+
+
+if __name__ == "__main__":
+    Bench(parse_options()).run()
