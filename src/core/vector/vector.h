@@ -9,7 +9,10 @@
 #include "core/vector/selection.h"
 #include "core/vector/value.h"
 
-/* The entries behind a vector's codes. It belongs to one thread. Entries need not be distinct. */
+/*
+ * The entries behind a vector's codes. It belongs to one thread. Entries need not be distinct, and
+ * may be computed as their codes appear: so ask only for codes that a vector has given.
+ */
 typedef struct HoloDictionary {
     uint64_t identity; /* from holo_dictionary_identity: the key for anything kept by code */
     uint32_t count;
@@ -17,6 +20,15 @@ typedef struct HoloDictionary {
     /* Decodes some entries, in any order. They last as long as both `arena` and the dictionary. */
     void (*fetch)(struct HoloDictionary *self, const uint32_t *codes, uint32_t count,
                   HoloArena *arena, HoloBytes *out);
+
+    /* Optional. The byte length of some entries, without decoding them. */
+    void (*measure)(struct HoloDictionary *self, const uint32_t *codes, uint32_t count,
+                    int64_t *out);
+
+    /* Optional. Finds the only entry with these bytes, or returns false if there is none. */
+    bool (*find)(struct HoloDictionary *self, HoloBytes value, uint32_t *code);
+
+    bool is_ascii; /* true only if no entry has a byte above 127 */
 } HoloDictionary;
 
 typedef struct HoloVector {
