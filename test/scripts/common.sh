@@ -27,10 +27,15 @@ as_root() {
     fi
 }
 
-# PostgreSQL refuses to run as root.
+# PostgreSQL refuses to run as root. Prints who runs it instead.
+stand_in() {
+    id --user --name postgres 2>/dev/null || echo nobody
+}
+
 as_server_user() {
     if ((EUID == 0)); then
-        setpriv --reuid=postgres --regid=postgres --init-groups env HOME=/nonexistent "$@"
+        setpriv --reuid="$(stand_in)" --regid="$(id --group "$(stand_in)")" --clear-groups \
+            env HOME=/nonexistent "$@"
     else
         "$@"
     fi
@@ -40,11 +45,16 @@ as_server_user() {
 fresh_server_folder() {
     rm -rf "$1"
     mkdir -p "$1"
-    ((EUID != 0)) || chown postgres: "$1"
+    ((EUID != 0)) || chown "$(stand_in):" "$1"
 }
 
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# A source that cannot be reached matters only if a package is then missing.
+update_package_lists() {
+    as_root apt-get update -qq >&2 || true
 }
 
 need_packages() {
@@ -54,7 +64,7 @@ need_packages() {
     done
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
-    as_root apt-get update -qq
+    update_package_lists
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
@@ -75,8 +85,10 @@ need_debian_server() {
     ! is_installed "postgresql-$1" || return 0
     as_root mkdir -p "${setting%/*}"
     echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
-    need_packages "postgresql-$1"
-    as_root rm "$setting"
+    (
+        trap 'as_root rm "$setting"' EXIT
+        need_packages "postgresql-$1"
+    )
 }
 
 debian_major_version() {
@@ -87,12 +99,13 @@ debian_major_version() {
             return
         fi
     done
-    as_root apt-get update -qq >&2
+    update_package_lists
     apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p'
 }
 
 # Installs what compiling needs. PG_CONFIG is Debian's, unless the caller has set it.
 need_toolchain() {
+    command -v dpkg-query >/dev/null || die "this task needs Debian or a system derived from it"
     need_packages gcc make libc6-dev libzstd-dev libpcre2-dev libxxhash-dev libicu-dev
     if [[ -z ${PG_CONFIG:-} ]]; then
         local major
@@ -191,13 +204,19 @@ use_server() {
     export PGHOST PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
 }
 
-# Stops FOLDER's server, if it runs, with the pg_ctl that lies beside its program.
+# Prints the folder of the programs that FOLDER's server was started from.
+server_programs() {
+    local command
+    command=$(<"$1/data/postmaster.opts")
+    echo "${command%%/postgres \"*}"
+}
+
+# Stops FOLDER's server, if it runs.
 stop_server() {
-    local folder=$1 command
+    local folder=$1
     [[ -e $folder/socket ]] || return 0
     if [[ -e $folder/data/postmaster.pid ]]; then
-        command=$(<"$folder/data/postmaster.opts")
-        (cd "$folder" && as_server_user "${command%%/postgres \"*}/pg_ctl" stop --silent \
+        (cd "$folder" && as_server_user "$(server_programs "$folder")/pg_ctl" stop --silent \
             --pgdata=data --mode=fast) || true
     fi
     rm -rf "$(<"$folder/socket")" "$folder/socket"
