@@ -1,5 +1,7 @@
 #include "core/codec/distinct.h"
 
+#include <math.h>
+
 #include "core/base/bits.h"
 #include "core/base/hash.h"
 #include "core/base/simd.h"
@@ -16,7 +18,7 @@ HOLO_INLINE uint64_t hash_row(const void *values, uint32_t row, bool is_bytes)
     if (!is_bytes)
         return holo_hash_word(((const uint64_t *)values)[row]);
     HoloBytes value = ((const HoloBytes *)values)[row];
-    return value.length == 0 ? 0 : holo_hash_bytes(value.data, value.length);
+    return holo_hash_bytes(value.data, value.length);
 }
 
 HOLO_INLINE bool rows_equal(const void *values, uint32_t left, uint32_t right, bool is_bytes)
@@ -38,6 +40,7 @@ HOLO_INLINE uint32_t find_or_add(HoloDistinct *distinct, uint32_t *slots, uint32
         if (code < CODE_MASK && rows_equal(values, distinct->first_rows[code], row, is_bytes))
             return code;
     }
+    distinct->hashes[distinct->count] = hash;
     distinct->first_rows[distinct->count++] = row;
     slots[index] = tag | distinct->count;
     return distinct->count - 1;
@@ -49,6 +52,7 @@ HOLO_INLINE HoloDistinct find_distinct(const void *values, uint32_t rows, HoloAr
     HoloDistinct distinct = {
         .codes = HOLO_ARRAY(arena, uint32_t, rows),
         .first_rows = HOLO_ARRAY(arena, uint32_t, rows),
+        .hashes = HOLO_ARRAY(arena, uint64_t, rows),
     };
     uint32_t mask = (1U << holo_bit_width(rows + rows / 2)) - 1;
     uint32_t *slots = HOLO_ZEROS(arena, uint32_t, (size_t)mask + 1);
@@ -82,4 +86,35 @@ HoloDistinct holo_distinct_bytes(const HoloBytes *values, uint32_t rows, HoloAre
 HoloDistinct holo_distinct_words(const int64_t *values, uint32_t rows, HoloArena *arena)
 {
     return find_distinct(values, rows, arena, false);
+}
+
+/* Byte stores do not wait for one another, as bits set in one word would. */
+HOLO_INLINE size_t count_buckets_body(const int64_t *values, uint32_t rows, uint8_t *buckets,
+                                      unsigned bits)
+{
+    for (size_t first = 0; first < rows; first += BATCH) {
+        uint32_t indexes[BATCH];
+        size_t count = HOLO_MIN(rows - first, BATCH);
+        for (size_t index = 0; index < count; index++)
+            indexes[index] = holo_hash_word((uint64_t)values[first + index]) >> (64 - bits);
+        for (size_t index = 0; index < count; index++)
+            buckets[indexes[index]] = 1;
+    }
+    uint32_t hit = 0;
+    for (size_t bucket = 0; bucket < (size_t)1 << bits; bucket++)
+        hit += buckets[bucket];
+    return hit;
+}
+HOLO_DISPATCH(size_t, count_buckets,
+              (const int64_t *values, uint32_t rows, uint8_t *buckets, unsigned bits),
+              (values, rows, buckets, bits))
+
+/* Linear counting: the share of buckets that no hash hits tells how many hashes there were. */
+uint32_t holo_estimate_distinct(const int64_t *values, uint32_t rows, HoloArena *arena)
+{
+    unsigned bits = HOLO_MIN(holo_bit_width(rows) + 4, 15);
+    size_t buckets = (size_t)1 << bits;
+    size_t hit = count_buckets(values, rows, holo_alloc_zero(arena, buckets), bits);
+    double estimate = (double)buckets * log((double)buckets / (double)(buckets - hit)) + 0.5;
+    return estimate < rows ? (uint32_t)estimate : rows;
 }

@@ -54,6 +54,10 @@ HoloColumnReader *holo_column_reader_create(HoloArena *arena);
 /* Reads nothing yet. Ends the life of the vectors and the dictionary that it gave before. */
 void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column);
 
+/* Frees its buffers before their HoloMemory goes. It may be opened again. */
+void holo_column_reader_close(HoloColumnReader *reader);
+
+/* The bounds of HOLO_BYTES last until the reader is opened again. */
 HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index);
 
 /*

@@ -1,0 +1,202 @@
+#include "core/codec/marks.h"
+
+#include "core/base/simd.h"
+
+static size_t bitmap_size(uint32_t span)
+{
+    return (span + 7) / 8;
+}
+
+/* Whether to list the marked rows, or the unmarked ones if they are fewer, in place of a bitmap. */
+static bool is_listed(uint32_t marked, uint32_t span)
+{
+    return HOLO_MIN(marked, span - marked) * sizeof(uint16_t) * 2 < bitmap_size(span);
+}
+
+size_t holo_marks_size(uint32_t marked, uint32_t span)
+{
+    return 2 + (is_listed(marked, span) ? HOLO_MIN(marked, span - marked) * sizeof(uint16_t)
+                                        : bitmap_size(span));
+}
+
+void holo_marks_invert(HoloSelection *marks)
+{
+    HoloSelection all;
+    holo_select_all(&all, marks->span);
+    for (size_t word = 0; word < HOLO_VECTOR_WORDS; word++)
+        marks->bits[word] ^= all.bits[word];
+    marks->count = marks->span - marks->count;
+}
+
+void holo_marks_write(HoloOutput *output, const HoloSelection *marks)
+{
+    holo_put_varint(output, marks->count);
+    if (!is_listed(marks->count, marks->span)) {
+        holo_put_bytes(output, marks->bits, bitmap_size(marks->span));
+        return;
+    }
+    HoloSelection listed = *marks;
+    if (marks->count > marks->span / 2)
+        holo_marks_invert(&listed);
+    uint16_t positions[HOLO_VECTOR_ROWS];
+    holo_selection_positions(&listed, positions);
+    holo_put_bytes(output, positions, listed.count * sizeof *positions);
+}
+
+void holo_marks_read(HoloInput *input, uint32_t span, HoloSelection *marks)
+{
+    uint64_t marked = holo_take_varint(input);
+    holo_check_segment(marked <= span);
+    holo_select_none(marks, span);
+    if (is_listed((uint32_t)marked, span)) {
+        for (uint64_t left = HOLO_MIN(marked, span - marked); left > 0; left--) {
+            uint16_t position;
+            memcpy(&position, holo_take_bytes(input, sizeof position), sizeof position);
+            holo_check_segment(position < span);
+            holo_set_bit(marks->bits, position);
+        }
+        if (marked > span / 2)
+            holo_marks_invert(marks);
+    } else {
+        memcpy(marks->bits, holo_take_bytes(input, bitmap_size(span)), bitmap_size(span));
+        holo_check_segment(span % 64 == 0 || marks->bits[span / 64] >> (span % 64) == 0);
+    }
+    holo_selection_recount(marks);
+    holo_check_segment(marks->count == marked);
+}
+
+void holo_marks_among(const HoloSelection *rows, const HoloSelection *among, HoloSelection *out)
+{
+    if (holo_selects_all(among)) {
+        *out = *rows;
+    } else if (holo_selects_all(rows)) {
+        holo_select_all(out, among->count);
+    } else {
+        holo_compress_bits(among, rows->bits, out->bits);
+        out->span = among->count;
+        holo_selection_recount(out);
+    }
+}
+
+static inline unsigned group_marks(const HoloSelection *marks, size_t group)
+{
+    return ((const uint8_t *)marks->bits)[group];
+}
+
+#if HOLO_X86
+HOLO_AVX512 static void spread_patches_avx512(const HoloSelection *marks, const int64_t *values,
+                                              int64_t *out)
+{
+    size_t groups = bitmap_size(marks->span);
+    for (size_t group = 0; group < groups; group++, out += HOLO_GROUP) {
+        unsigned mask = group_marks(marks, group);
+        _mm512_storeu_si512(out, _mm512_mask_expand_epi64(_mm512_loadu_si512(out), (__mmask8)mask,
+                                                          _mm512_loadu_si512(values)));
+        values += __builtin_popcount(mask);
+    }
+}
+
+HOLO_AVX512 static void spread_runs_avx512(const HoloSelection *marks, const int64_t *values,
+                                           int64_t *out)
+{
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+    size_t groups = bitmap_size(marks->span);
+    for (size_t group = 0; group < groups; group++, out += HOLO_GROUP) {
+        unsigned mask = group_marks(marks, group);
+        /* Byte i counts the marks of lanes 1 to i. */
+        uint64_t ranks = _pdep_u64(mask & ~1U, each_byte) * each_byte;
+        __m512i sources = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128((int64_t)ranks));
+        __m512i runs = _mm512_loadu_si512(values - 1 + (mask & 1));
+        _mm512_storeu_si512(out, _mm512_permutexvar_epi64(sources, runs));
+        values += __builtin_popcount(mask);
+    }
+}
+
+HOLO_AVX2 static void spread_runs_avx2(const HoloSelection *marks, const int64_t *values,
+                                       int64_t *out)
+{
+    /* By the marks of lanes 1 to 3: the halves of the words that four rows take. */
+    static const int32_t sources[8][8] = {
+        {0, 1, 0, 1, 0, 1, 0, 1}, {0, 1, 2, 3, 2, 3, 2, 3}, {0, 1, 0, 1, 2, 3, 2, 3},
+        {0, 1, 2, 3, 4, 5, 4, 5}, {0, 1, 0, 1, 0, 1, 2, 3}, {0, 1, 2, 3, 2, 3, 4, 5},
+        {0, 1, 0, 1, 2, 3, 4, 5}, {0, 1, 2, 3, 4, 5, 6, 7},
+    };
+    size_t groups = bitmap_size(marks->span);
+    for (size_t group = 0; group < groups; group++)
+        for (unsigned lane = 0; lane < HOLO_GROUP; lane += 4, out += 4) {
+            unsigned mask = group_marks(marks, group) >> lane & 15;
+            __m256i runs = _mm256_loadu_si256((const __m256i *)(values - 1 + (mask & 1)));
+            __m256i order = _mm256_loadu_si256((const __m256i *)sources[mask >> 1]);
+            _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(runs, order));
+            values += __builtin_popcount(mask);
+        }
+}
+
+HOLO_AVX512 static void spread_repeats_avx512(const HoloSelection *marks, const int64_t *values,
+                                              uint64_t next, int64_t *out)
+{
+    __m512i ramp = _mm512_set_epi64(7, 6, 5, 4, 3, 2, 1, 0);
+    size_t groups = bitmap_size(marks->span);
+    for (size_t group = 0; group < groups; group++, out += HOLO_GROUP) {
+        unsigned mask = group_marks(marks, group);
+        __m512i counted = _mm512_add_epi64(ramp, _mm512_set1_epi64((int64_t)next));
+        counted = _mm512_mask_expand_epi64(counted, (__mmask8)~mask, counted);
+        _mm512_storeu_si512(
+            out, _mm512_mask_expand_epi64(counted, (__mmask8)mask, _mm512_loadu_si512(values)));
+        values += __builtin_popcount(mask);
+        next += HOLO_GROUP - (unsigned)__builtin_popcount(mask);
+    }
+}
+#endif
+
+void holo_spread_patches(const HoloSelection *marks, const int64_t *values, int64_t *out)
+{
+#if HOLO_X86
+    if (holo_simd == HOLO_SIMD_AVX512 && marks->count > marks->span / 64) {
+        spread_patches_avx512(marks, values, out);
+        return;
+    }
+#endif
+    HOLO_FOR_EACH_BIT (row, marks->bits, holo_words(marks->span))
+        out[row] = *values++;
+}
+
+static void spread_runs_portable(const HoloSelection *marks, const int64_t *values, int64_t *out)
+{
+    size_t groups = bitmap_size(marks->span);
+    for (size_t group = 0; group < groups; group++) {
+        unsigned mask = group_marks(marks, group);
+        for (unsigned lane = 0; lane < HOLO_GROUP; lane++) {
+            values += mask >> lane & 1;
+            *out++ = values[-1];
+        }
+    }
+}
+
+void holo_spread_runs(const HoloSelection *marks, const int64_t *values, int64_t *out)
+{
+#if HOLO_X86
+    if (holo_simd == HOLO_SIMD_AVX512)
+        spread_runs_avx512(marks, values, out);
+    else if (holo_simd == HOLO_SIMD_AVX2)
+        spread_runs_avx2(marks, values, out);
+    else
+#endif
+        spread_runs_portable(marks, values, out);
+}
+
+void holo_spread_repeats(const HoloSelection *marks, const int64_t *values, uint64_t next,
+                         int64_t *out)
+{
+#if HOLO_X86
+    if (holo_simd == HOLO_SIMD_AVX512) {
+        spread_repeats_avx512(marks, values, next, out);
+        return;
+    }
+#endif
+    HoloSelection counted = *marks;
+    holo_marks_invert(&counted);
+    HOLO_FOR_EACH_BIT (row, counted.bits, holo_words(counted.span))
+        out[row] = (int64_t)next++;
+    holo_spread_patches(marks, values, out);
+}

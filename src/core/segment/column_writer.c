@@ -1,0 +1,393 @@
+/*
+ * NULLs are taken out first, so every encoding sees values alone. Whatever the type, each vector
+ * then becomes integers: its words, their digits, or codes into a dictionary.
+ */
+#include "core/segment/column_writer.h"
+
+#include "core/base/hash.h"
+#include "core/base/threads.h"
+#include "core/codec/bloom.h"
+#include "core/codec/distinct.h"
+#include "core/codec/floats.h"
+#include "core/segment/bounds.h"
+#include "core/segment/string_dictionary.h"
+#include "core/vector/decimal.h"
+
+/* Looking words up takes time, so a dictionary must save a quarter, and this many bits a value. */
+#define DICTIONARY_MIN_SAVING 3
+
+/* An integer filter pays if at most one in this many of the values in its range occurs. */
+#define BLOOM_MIN_SPARSITY 64
+
+typedef struct ColumnWriter {
+    const HoloVector *column;
+    HoloStoredColumn *stored;
+    HoloOutput *parts;
+    HoloArena arena;
+    HoloArena scratch; /* for one chunk */
+
+    /* The values that are not NULL, and where those of each vector start. */
+    uint32_t count;
+    union {
+        const void *values;
+        const int64_t *words;
+        const HoloBytes *strings;
+    };
+    uint32_t vector_count;
+    uint32_t starts[HOLO_SEGMENT_VECTORS + 1];
+    HoloStoredVector vectors[HOLO_SEGMENT_VECTORS];
+} ColumnWriter;
+
+static void find_present(const ColumnWriter *writer, uint32_t vector, HoloSelection *present)
+{
+    holo_select_all(present, holo_vector_span(writer->column->count, vector));
+    if (writer->column->nulls != NULL)
+        holo_selection_remove(present, writer->column->nulls + (size_t)vector * HOLO_VECTOR_WORDS);
+}
+
+static void drop_nulls(ColumnWriter *writer)
+{
+    const HoloVector *column = writer->column;
+    size_t width = holo_type_width(column->type);
+    char *dense = column->nulls != NULL ? holo_alloc(&writer->arena, column->count * width) : NULL;
+    writer->values = dense != NULL ? dense : column->values;
+    for (uint32_t vector = 0; vector < writer->vector_count; vector++) {
+        HoloSelection present;
+        find_present(writer, vector, &present);
+        size_t first = (size_t)vector * HOLO_VECTOR_ROWS;
+        size_t next = writer->count;
+        if (dense != NULL && column->type == HOLO_BYTES) {
+            HOLO_FOR_EACH_BIT (row, present.bits, holo_words(present.span))
+                ((HoloBytes *)dense)[next++] = column->bytes[first + row];
+        } else if (dense != NULL) {
+            holo_compress_64(&present, column->ints + first, (int64_t *)dense + next);
+        }
+        writer->vectors[vector].value_count = (uint16_t)present.count;
+        writer->starts[vector + 1] = writer->count += present.count;
+    }
+    writer->stored->null_count = column->count - writer->count;
+}
+
+/* One way to write every vector's chunk. */
+typedef struct Chunks {
+    const uint32_t *codes; /* NULL to write the words themselves */
+    HoloOutput output;
+    HoloEncodings used;
+    HoloFloatWriter floats;
+    uint32_t ends[HOLO_SEGMENT_VECTORS];
+} Chunks;
+
+static HoloEncodings write_mixed_decimals(ColumnWriter *writer, HoloOutput *output,
+                                          const int64_t *words, uint32_t count)
+{
+    int64_t halves[HOLO_VECTOR_ROWS];
+    for (uint32_t index = 0; index < count; index++)
+        halves[index] = holo_decimal_units(words[index]);
+    HoloEncodings used =
+        holo_integers_write(output, halves, count, HOLO_INTEGER_CASCADE, &writer->scratch);
+    for (uint32_t index = 0; index < count; index++)
+        halves[index] = holo_decimal_tag(words[index]);
+    holo_integers_write(output, halves, count, HOLO_INTEGER_CASCADE, &writer->scratch);
+    return used;
+}
+
+static HoloEncodings write_values(ColumnWriter *writer, Chunks *chunks, uint32_t vector)
+{
+    HoloType type = writer->column->type;
+    HoloOutput *output = &chunks->output;
+    uint32_t start = writer->starts[vector];
+    uint32_t count = writer->vectors[vector].value_count;
+    if (type == HOLO_DECIMAL && !(writer->vectors[vector].flags & HOLO_HAS_RANGE))
+        return write_mixed_decimals(writer, output, writer->words + start, count);
+    if (chunks->codes != NULL) {
+        int64_t codes[HOLO_VECTOR_ROWS];
+        for (size_t index = 0; index < count; index++)
+            codes[index] = chunks->codes[start + index];
+        return holo_integers_write(
+            output, codes, count, HOLO_INTEGER_CASCADE | HOLO_USES(HOLO_COUNTED), &writer->scratch);
+    }
+    if (type == HOLO_FLOAT)
+        return holo_floats_write(&chunks->floats, output, writer->words + start, count,
+                                 &writer->scratch);
+    return holo_integers_write(output, writer->words + start, count, HOLO_INTEGER_CASCADE,
+                               &writer->scratch);
+}
+
+static Chunks write_chunks(ColumnWriter *writer, const uint32_t *codes)
+{
+    Chunks chunks = {.codes = codes, .output = {.memory = writer->arena.memory}};
+    for (uint32_t vector = 0; vector < writer->vector_count; vector++) {
+        holo_poll();
+        HoloSelection present;
+        find_present(writer, vector, &present);
+        if (present.count > 0 && !holo_selects_all(&present))
+            holo_marks_write(&chunks.output, &present);
+        if (present.count > 0 && !(writer->vectors[vector].flags & HOLO_IS_UNIFORM))
+            chunks.used |= write_values(writer, &chunks, vector);
+        chunks.ends[vector] = (uint32_t)chunks.output.size;
+    }
+    return chunks;
+}
+
+static void keep_chunks(ColumnWriter *writer, const Chunks *chunks)
+{
+    for (uint32_t vector = 0; vector < writer->vector_count; vector++)
+        writer->vectors[vector].chunk_end = chunks->ends[vector];
+    holo_put_bytes(&writer->parts[HOLO_PART_VECTORS], writer->vectors,
+                   writer->vector_count * sizeof *writer->vectors);
+    writer->parts[HOLO_PART_CHUNKS] = chunks->output;
+    writer->stored->encodings |= chunks->used;
+}
+
+static uint64_t *start_bloom(ColumnWriter *writer, uint32_t words)
+{
+    size_t size = words * sizeof(uint64_t);
+    return memset(holo_output_extend(&writer->parts[HOLO_PART_BLOOM], size), 0, size);
+}
+
+/* Returns the distinct strings. */
+static const HoloBytes *write_strings(ColumnWriter *writer, const HoloBytes *strings,
+                                      const HoloDistinct *distinct)
+{
+    HoloBytes *entries = HOLO_ARRAY(&writer->arena, HoloBytes, distinct->count);
+    for (uint32_t code = 0; code < distinct->count; code++)
+        entries[code] = strings[distinct->first_rows[code]];
+    writer->stored->string_count = distinct->count;
+    writer->stored->encodings |=
+        HOLO_USES(HOLO_DICTIONARY) |
+        holo_string_dictionary_write(&writer->parts[HOLO_PART_STRING_INDEX],
+                                     &writer->parts[HOLO_PART_STRING_BLOCKS], entries,
+                                     distinct->count, &writer->arena);
+    return entries;
+}
+
+static void bound_vector_codes(HoloStoredVector *vector, const uint32_t *codes)
+{
+    uint32_t min = UINT32_MAX;
+    uint32_t max = 0;
+    for (size_t index = 0; index < vector->value_count; index++) {
+        min = HOLO_MIN(min, codes[index]);
+        max = HOLO_MAX(max, codes[index]);
+    }
+    vector->min = min;
+    vector->max = max;
+    vector->flags = HOLO_HAS_RANGE | (min == max ? HOLO_IS_UNIFORM : 0);
+}
+
+static void bound_strings(ColumnWriter *writer, const HoloBytes *entries,
+                          const HoloDistinct *distinct)
+{
+    HoloKeyedStrings keyed = holo_key_strings(entries, distinct->count, &writer->arena);
+    HoloStoredTextBounds texts[HOLO_SEGMENT_VECTORS] = {0};
+    uint32_t extremes[2 * HOLO_SEGMENT_VECTORS];
+    uint32_t found = 0;
+    for (uint32_t vector = 0; vector < writer->vector_count; vector++) {
+        uint32_t count = writer->vectors[vector].value_count;
+        if (count == 0)
+            continue;
+        holo_poll();
+        const uint32_t *codes = distinct->codes + writer->starts[vector];
+        bound_vector_codes(&writer->vectors[vector], codes);
+        HoloCodeBounds bounds = holo_bound_codes(keyed, codes, count);
+        texts[vector] = holo_store_text_bounds(entries[bounds.least], entries[bounds.greatest]);
+        extremes[found++] = bounds.least;
+        extremes[found++] = bounds.greatest;
+    }
+    HoloCodeBounds bounds = holo_bound_codes(keyed, extremes, found);
+    writer->stored->text = holo_store_text_bounds(entries[bounds.least], entries[bounds.greatest]);
+    if (writer->vector_count > 1 && distinct->count > 1)
+        holo_put_bytes(&writer->parts[HOLO_PART_TEXT_BOUNDS], texts,
+                       writer->vector_count * sizeof *texts);
+}
+
+static void encode_strings(ColumnWriter *writer)
+{
+    HoloStoredColumn *stored = writer->stored;
+    for (uint32_t index = 0; index < writer->count; index++)
+        stored->plain_bytes += writer->strings[index].length;
+    HoloDistinct distinct = holo_distinct_bytes(writer->strings, writer->count, &writer->arena);
+    stored->distinct_estimate = distinct.count;
+    stored->flags = distinct.count == 1 ? HOLO_IS_UNIFORM : 0;
+    bound_strings(writer, write_strings(writer, writer->strings, &distinct), &distinct);
+    if (holo_column_is_constant(stored, writer->column->count))
+        return;
+    Chunks chunks = write_chunks(writer, distinct.codes);
+    keep_chunks(writer, &chunks);
+
+    if (writer->vector_count > 1 && distinct.count > 2) {
+        uint32_t words = holo_bloom_words(distinct.count);
+        uint64_t *bloom = start_bloom(writer, words);
+        for (uint32_t code = 0; code < distinct.count; code++)
+            bloom[holo_bloom_word(distinct.hashes[code], words)] |=
+                holo_bloom_bits(distinct.hashes[code]);
+    }
+}
+
+/* A boxed bound is a pointer, which must not be stored. */
+static HoloWordBounds storable(HoloWordBounds bounds)
+{
+    return bounds.flags & HOLO_HAS_BOUNDS ? bounds : (HoloWordBounds){0};
+}
+
+static void bound_words(ColumnWriter *writer)
+{
+    HoloType type = writer->column->type;
+    HoloWordBounds all = {0};
+    for (uint32_t index = 0; index < writer->vector_count; index++) {
+        HoloStoredVector *vector = &writer->vectors[index];
+        uint32_t start = writer->starts[index];
+        if (vector->value_count == 0)
+            continue;
+        holo_poll();
+        HoloWordBounds bounds = holo_bound_words(type, writer->words + start, vector->value_count);
+        all = start == 0 ? bounds : holo_merge_bounds(type, all, bounds);
+        bounds = storable(bounds);
+        vector->flags = (uint16_t)bounds.flags;
+        vector->min = bounds.min;
+        vector->max = bounds.max;
+    }
+    all = storable(all);
+    writer->stored->flags = (uint8_t)all.flags;
+    writer->stored->min = all.min;
+    writer->stored->max = all.max;
+}
+
+/* Moves boxed decimals to the strings, and puts their codes in place of the pointers. */
+static void unbox_decimals(ColumnWriter *writer)
+{
+    HoloBytes *boxes = HOLO_ARRAY(&writer->arena, HoloBytes, writer->count);
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < writer->count; index++)
+        if (holo_decimal_tag(writer->words[index]) == HOLO_DECIMAL_BOXED) {
+            boxes[count] = holo_decimal_to_stored(writer->words[index], &writer->arena);
+            writer->stored->plain_bytes += boxes[count++].length;
+        }
+    if (count == 0)
+        return;
+    HoloDistinct distinct = holo_distinct_bytes(boxes, count, &writer->arena);
+    write_strings(writer, boxes, &distinct);
+    int64_t *words = HOLO_ARRAY(&writer->arena, int64_t, writer->count);
+    for (uint32_t index = 0, box = 0; index < writer->count; index++)
+        words[index] = holo_decimal_tag(writer->words[index]) == HOLO_DECIMAL_BOXED
+                           ? holo_decimal(distinct.codes[box++], HOLO_DECIMAL_BOXED)
+                           : writer->words[index];
+    writer->words = words;
+}
+
+static bool dictionary_pays(const ColumnWriter *writer, size_t size, size_t direct_size)
+{
+    return size <= direct_size / 4 * 3 &&
+           (direct_size - size) * 8 >= (size_t)DICTIONARY_MIN_SAVING * writer->count;
+}
+
+/* Expects codes to shrink as the words did, and first appearances to need no code. */
+static size_t guess_dictionary_size(const ColumnWriter *writer, size_t direct_size)
+{
+    const HoloStoredColumn *stored = writer->stored;
+    uint32_t distinct = stored->distinct_estimate;
+    size_t code_bits = holo_bit_width(distinct);
+    size_t codes = code_bits * (writer->count - distinct) / 8;
+    if (stored->flags & HOLO_HAS_RANGE) {
+        size_t word_bits = holo_bit_width((uint64_t)stored->max - (uint64_t)stored->min);
+        codes = HOLO_MIN(codes, direct_size * code_bits / HOLO_MAX(word_bits, 1));
+    }
+    return codes + distinct * sizeof(int64_t);
+}
+
+static void try_dictionary(ColumnWriter *writer, Chunks *chunks)
+{
+    size_t direct_size = chunks->output.size;
+    if (!dictionary_pays(writer, guess_dictionary_size(writer, direct_size), direct_size))
+        return;
+    HoloDistinct distinct = holo_distinct_words(writer->words, writer->count, &writer->arena);
+    writer->stored->distinct_estimate = distinct.count;
+    Chunks coded = write_chunks(writer, distinct.codes);
+    size_t size = distinct.count * sizeof(int64_t);
+    if (!dictionary_pays(writer, coded.output.size + size, direct_size)) {
+        holo_output_free(&coded.output);
+        return;
+    }
+    holo_output_free(&chunks->output);
+    *chunks = coded;
+    chunks->used |= HOLO_USES(HOLO_DICTIONARY);
+    int64_t *words = (int64_t *)holo_output_extend(&writer->parts[HOLO_PART_WORDS], size);
+    for (uint32_t code = 0; code < distinct.count; code++)
+        words[code] = writer->words[distinct.first_rows[code]];
+}
+
+/* Whether a value within the bounds is likely to be absent, yet within many vectors' bounds. */
+static bool wants_bloom(const ColumnWriter *writer)
+{
+    const HoloStoredColumn *stored = writer->stored;
+    if (writer->column->type != HOLO_INT || stored->distinct_estimate <= 2)
+        return false;
+    uint64_t span = (uint64_t)stored->max - (uint64_t)stored->min;
+    double covered = 0;
+    for (uint32_t index = 0; index < writer->vector_count; index++)
+        covered +=
+            (double)((uint64_t)writer->vectors[index].max - (uint64_t)writer->vectors[index].min);
+    if (covered <= 2 * (double)span || span / BLOOM_MIN_SPARSITY < stored->distinct_estimate)
+        return false;
+    HoloFrame frame =
+        holo_find_frame(writer->words, writer->count, (HoloRange){stored->min, stored->max});
+    return span / frame.step / BLOOM_MIN_SPARSITY >= stored->distinct_estimate;
+}
+
+static void write_word_bloom(ColumnWriter *writer)
+{
+    uint32_t words = holo_bloom_words(writer->stored->distinct_estimate);
+    uint64_t *bloom = start_bloom(writer, words);
+    for (uint32_t index = 0; index < writer->count; index++) {
+        uint64_t hash = holo_hash_word((uint64_t)writer->words[index]);
+        bloom[holo_bloom_word(hash, words)] |= holo_bloom_bits(hash);
+    }
+}
+
+static void encode_words(ColumnWriter *writer)
+{
+    HoloStoredColumn *stored = writer->stored;
+    stored->plain_bytes = writer->count * sizeof(int64_t);
+    stored->distinct_estimate = 1;
+    bound_words(writer);
+    if (holo_column_is_constant(stored, writer->column->count))
+        return;
+    if (writer->column->type == HOLO_DECIMAL && !(stored->flags & HOLO_HAS_RANGE))
+        unbox_decimals(writer);
+    stored->distinct_estimate =
+        holo_estimate_distinct(writer->words, writer->count, &writer->arena);
+    Chunks chunks = write_chunks(writer, NULL);
+    try_dictionary(writer, &chunks);
+    keep_chunks(writer, &chunks);
+    if (wants_bloom(writer))
+        write_word_bloom(writer);
+}
+
+void holo_column_encode(const HoloVector *column, HoloMemory *memory, HoloStoredColumn *stored,
+                        HoloOutput *parts)
+{
+    memset(stored, 0, sizeof *stored);
+    stored->type = (uint8_t)column->type;
+    for (int part = 0; part < HOLO_PART_COUNT; part++)
+        parts[part] = (HoloOutput){.memory = memory};
+    ColumnWriter writer = {
+        .column = column,
+        .stored = stored,
+        .parts = parts,
+        .arena = holo_arena(memory),
+        .scratch = holo_arena(memory),
+        .vector_count = holo_vector_count(column->count),
+    };
+    drop_nulls(&writer);
+    if (writer.count > 0 && column->type == HOLO_BYTES)
+        encode_strings(&writer);
+    else if (writer.count > 0)
+        encode_words(&writer);
+    holo_arena_free(&writer.arena);
+    holo_arena_free(&writer.scratch);
+
+    for (int part = 0; part < HOLO_PART_COUNT; part++) {
+        if (parts[part].size > UINT32_MAX)
+            holo_raise(HOLO_LIMIT_EXCEEDED, "a column cannot take more than 4 GB of one segment");
+        stored->part_sizes[part] = (uint32_t)parts[part].size;
+    }
+}

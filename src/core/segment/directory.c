@@ -1,0 +1,175 @@
+#include "core/segment/directory.h"
+
+#include "core/base/hash.h"
+#include "core/codec/bloom.h"
+#include "core/codec/stream.h"
+#include "core/vector/decimal.h"
+
+/* One read of this much brings the whole directory of most tables. */
+#define FIRST_READ 4096
+
+static bool is_unboxed(HoloDecimal value)
+{
+    return holo_decimal_is_small(value) || value == HOLO_DECIMAL_NAN;
+}
+
+void holo_zone_set_words(HoloZone *zone, HoloType type, unsigned flags, int64_t min, int64_t max)
+{
+    zone->has_bounds = flags & HOLO_HAS_BOUNDS;
+    zone->min.integer = min;
+    zone->max.integer = max;
+    if (type == HOLO_DECIMAL)
+        holo_check_segment(is_unboxed(min) && is_unboxed(max));
+    if (type == HOLO_DECIMAL && (flags & HOLO_HAS_RANGE))
+        holo_check_segment(holo_decimal_is_small(min) && holo_decimal_tag(min ^ max) == 0);
+    if (type == HOLO_INT || (flags & HOLO_HAS_RANGE))
+        holo_check_segment(type != HOLO_FLOAT && (flags & HOLO_HAS_RANGE) && min <= max);
+}
+
+void holo_zone_set_text(HoloZone *zone, const HoloStoredTextBounds *bounds)
+{
+    if (bounds->max.length == HOLO_UNBOUNDED_TEXT)
+        return;
+    holo_check_segment(HOLO_MAX(bounds->min.length, bounds->max.length) <=
+                       sizeof bounds->min.bytes);
+    zone->has_bounds = true;
+    zone->min.bytes = (HoloBytes){bounds->min.bytes, bounds->min.length};
+    zone->max.bytes = (HoloBytes){bounds->max.bytes, bounds->max.length};
+}
+
+static const char *name_encodings(HoloEncodings encodings, HoloArena *arena)
+{
+    static const char names[HOLO_ENCODING_COUNT][12] = {
+        [HOLO_DICTIONARY] = "dictionary",
+        [HOLO_ALP] = "alp",
+        [HOLO_RUNS] = "rle",
+        [HOLO_DELTA] = "delta",
+        [HOLO_PATCHED] = "sparse",
+        [HOLO_COUNTED] = "counted",
+        [HOLO_PACKED] = "bitpack",
+        [HOLO_PREFIXES] = "prefix",
+        [HOLO_FSST] = "fsst",
+        [HOLO_ZSTD] = "zstd",
+    };
+    char text[sizeof names];
+    char *end = text;
+    for (unsigned encoding = 0; encoding < HOLO_ENCODING_COUNT; encoding++)
+        if (encodings & HOLO_USES(encoding)) {
+            end = stpcpy(end, names[encoding]);
+            *end++ = '+';
+        }
+    if (end == text)
+        return "constant";
+    end[-1] = '\0';
+    return holo_bytes_copy(arena, text, (size_t)(end - text)).data;
+}
+
+static void check_column(const HoloStoredColumn *stored, uint32_t rows)
+{
+    const uint32_t *sizes = stored->part_sizes;
+    size_t vectors = holo_column_is_constant(stored, rows) ? 0 : holo_vector_count(rows);
+    holo_check_segment(stored->type <= HOLO_BYTES && stored->null_count <= rows &&
+                       stored->string_count <= rows);
+    holo_check_segment(sizes[HOLO_PART_VECTORS] == vectors * sizeof(HoloStoredVector));
+    holo_check_segment(sizes[HOLO_PART_TEXT_BOUNDS] == 0 ||
+                       sizes[HOLO_PART_TEXT_BOUNDS] == vectors * sizeof(HoloStoredTextBounds));
+    holo_check_segment(sizes[HOLO_PART_WORDS] % sizeof(int64_t) == 0 &&
+                       sizes[HOLO_PART_WORDS] <= rows * sizeof(int64_t));
+}
+
+static void open_column(HoloSegmentColumn *column, const HoloStoredColumn *stored, uint32_t rows,
+                        uint64_t start, HoloArena *arena)
+{
+    check_column(stored, rows);
+    column->stored = stored;
+    column->part_starts[0] = start;
+    for (int part = 0; part < HOLO_PART_COUNT; part++)
+        column->part_starts[part + 1] = column->part_starts[part] + stored->part_sizes[part];
+
+    HoloType type = (HoloType)stored->type;
+    HoloZone zone = {.has_nulls = stored->null_count > 0, .has_values = stored->null_count < rows};
+    if (zone.has_values && type == HOLO_BYTES)
+        holo_zone_set_text(&zone, &stored->text);
+    else if (zone.has_values)
+        holo_zone_set_words(&zone, type, stored->flags, stored->min, stored->max);
+    column->summary = (HoloColumnSummary){
+        .type = type,
+        .zone = zone,
+        .null_count = stored->null_count,
+        .distinct_estimate = stored->distinct_estimate,
+        .stored_bytes = column->part_starts[HOLO_PART_COUNT] - start + sizeof *stored,
+        .plain_bytes = stored->plain_bytes,
+        .encoding = name_encodings(stored->encodings, arena),
+    };
+}
+
+static const HoloStoredHeader *read_directory(const HoloSegmentFile *file, HoloArena *arena)
+{
+    holo_check_segment(file->size >= sizeof(HoloStoredHeader));
+    union {
+        HoloStoredHeader header;
+        char bytes[FIRST_READ];
+    } first;
+    size_t first_size = HOLO_MIN(file->size, sizeof first);
+    file->read(file, 0, first_size, &first);
+    holo_check_segment(first.header.magic == HOLO_SEGMENT_MAGIC);
+    if (first.header.version != HOLO_SEGMENT_VERSION)
+        holo_raise(HOLO_CORRUPT,
+                   "column segment has format version %u, but this holo reads only %d",
+                   first.header.version, HOLO_SEGMENT_VERSION);
+    size_t size = sizeof first.header + first.header.column_count * sizeof(HoloStoredColumn);
+    holo_check_segment(size <= file->size && first.header.rows >= 1 &&
+                       first.header.rows <= HOLO_SEGMENT_ROWS);
+
+    char *directory = memcpy(holo_alloc(arena, size), &first, HOLO_MIN(size, first_size));
+    if (size > first_size)
+        file->read(file, first_size, size - first_size, directory + first_size);
+    return (const HoloStoredHeader *)directory;
+}
+
+HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena)
+{
+    const HoloStoredHeader *header = read_directory(file, arena);
+    const HoloStoredColumn *stored = (const HoloStoredColumn *)(header + 1);
+    HoloSegment *segment =
+        holo_alloc(arena, sizeof *segment + header->column_count * sizeof(HoloSegmentColumn));
+    *segment = (HoloSegment){file, header->rows, header->column_count};
+    uint64_t end = sizeof *header + header->column_count * sizeof *stored;
+    for (uint32_t index = 0; index < header->column_count; index++) {
+        open_column(&segment->columns[index], &stored[index], header->rows, end, arena);
+        end = segment->columns[index].part_starts[HOLO_PART_COUNT];
+        holo_check_segment(end <= file->size);
+    }
+    return segment;
+}
+
+uint32_t holo_segment_rows(const HoloSegment *segment)
+{
+    return segment->rows;
+}
+
+uint32_t holo_segment_columns(const HoloSegment *segment)
+{
+    return segment->column_count;
+}
+
+const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32_t column)
+{
+    return &segment->columns[column].summary;
+}
+
+bool holo_segment_may_contain(const HoloSegment *segment, uint32_t column, HoloValue value)
+{
+    const HoloSegmentColumn *entry = &segment->columns[column];
+    uint32_t words = entry->stored->part_sizes[HOLO_PART_BLOOM] / sizeof(uint64_t);
+    if (words == 0)
+        return entry->summary.zone.has_values;
+    uint64_t hash = entry->summary.type == HOLO_BYTES
+                        ? holo_hash_bytes(value.bytes.data, value.bytes.length)
+                        : holo_hash_word((uint64_t)value.integer);
+    uint64_t word;
+    uint64_t offset =
+        entry->part_starts[HOLO_PART_BLOOM] + holo_bloom_word(hash, words) * sizeof word;
+    segment->file->read(segment->file, offset, sizeof word, &word);
+    return (holo_bloom_bits(hash) & ~word) == 0;
+}

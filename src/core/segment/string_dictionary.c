@@ -1,0 +1,201 @@
+#include "core/segment/string_dictionary.h"
+
+#include "core/base/simd.h"
+
+/* Past this size the cache starts afresh. */
+#define CACHE_BYTES ((size_t)16 << 20)
+
+#define NOT_CACHED SIZE_MAX
+
+HoloEncodings holo_string_dictionary_write(HoloOutput *index, HoloOutput *blocks,
+                                           const HoloBytes *strings, uint32_t count,
+                                           HoloArena *scratch)
+{
+    HoloStringWriter writer = holo_string_writer(strings, count, scratch);
+    holo_put_byte(index, writer.block_bits);
+    holo_put_byte(index, writer.fsst != NULL);
+    if (writer.fsst != NULL)
+        holo_fsst_write_symbols(writer.fsst, index);
+    uint32_t per_block = 1U << writer.block_bits;
+    for (uint32_t first = 0; first < count; first += per_block) {
+        holo_strings_write(&writer, blocks, strings + first, HOLO_MIN(count - first, per_block));
+        uint32_t end = (uint32_t)blocks->size;
+        holo_put_bytes(index, &end, sizeof end);
+    }
+    holo_string_writer_free(&writer);
+    return writer.used;
+}
+
+static void clear_cache(HoloStringDictionary *strings)
+{
+    size_t size = strings->block_count * sizeof(size_t);
+    memset(holo_buffer_reserve(&strings->places, strings->memory, size, 0), 0xFF, size);
+    strings->cache.size = 0;
+}
+
+static void read_index(HoloStringDictionary *strings)
+{
+    const HoloSegmentFile *file = strings->blocks.file;
+    size_t size = strings->column->stored->part_sizes[HOLO_PART_STRING_INDEX];
+    holo_check_segment(size > 0);
+    void *data = holo_buffer_reserve(&strings->index, strings->memory, size, 0);
+    file->read(file, strings->column->part_starts[HOLO_PART_STRING_INDEX], size, data);
+
+    HoloInput input = holo_input(data, size);
+    strings->block_bits = holo_take_byte(&input);
+    holo_check_segment(strings->block_bits <= HOLO_MAX_BLOCK_BITS);
+    strings->block_count = ((strings->dictionary.count - 1) >> strings->block_bits) + 1;
+    strings->uses_fsst = holo_take_byte(&input) != 0;
+    if (strings->uses_fsst)
+        holo_fsst_read_symbols(
+            holo_buffer_reserve(&strings->decoder, strings->memory, sizeof(HoloFsstDecoder), 0),
+            &input);
+    strings->block_ends = holo_take_bytes(&input, strings->block_count * sizeof(uint32_t));
+    clear_cache(strings);
+    strings->has_index = true;
+}
+
+static void open_block(HoloStringDictionary *strings, uint32_t number, HoloStringBlock *block)
+{
+    uint32_t start = 0;
+    uint32_t end;
+    if (number > 0)
+        memcpy(&start, strings->block_ends + (number - 1) * sizeof start, sizeof start);
+    memcpy(&end, strings->block_ends + number * sizeof end, sizeof end);
+    uint32_t left = strings->dictionary.count - (number << strings->block_bits);
+    holo_strings_open(block, holo_window_view(&strings->blocks, start, end),
+                      HOLO_MIN(left, 1U << strings->block_bits));
+}
+
+static size_t offsets_size(const HoloStringDictionary *strings)
+{
+    return (((size_t)1 << strings->block_bits) + 1) * sizeof(uint32_t);
+}
+
+static void cache_block(HoloStringDictionary *strings, uint32_t number)
+{
+    HoloStringBlock block;
+    open_block(strings, number, &block);
+    size_t size = (offsets_size(strings) + block.size + 3) / 4 * 4;
+    uint8_t *to = holo_output_room(&strings->cache, size + HOLO_COPY_SPILL);
+    holo_strings_unpack(&block, (uint32_t *)to, (char *)to + offsets_size(strings));
+    ((size_t *)strings->places.data)[number] = strings->cache.size;
+    strings->cache.size += size;
+}
+
+/* Caches the blocks of as many of the codes as fit, at least one, and returns how many that was. */
+static uint32_t cache_blocks(HoloStringDictionary *strings, const uint32_t *codes, uint32_t count)
+{
+    const size_t *places = strings->places.data;
+    unsigned block_bits = strings->block_bits;
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t number = codes[index] >> block_bits;
+        if (places[number] != NOT_CACHED)
+            continue;
+        if (strings->cache.size > CACHE_BYTES) {
+            if (index > 0)
+                return index;
+            clear_cache(strings);
+        }
+        cache_block(strings, number);
+    }
+    return count;
+}
+
+static void find_entries(const HoloStringDictionary *strings, const uint32_t *codes, uint32_t count,
+                         HoloBytes *out)
+{
+    const size_t *places = strings->places.data;
+    const char *cache = strings->cache.buffer.data;
+    unsigned block_bits = strings->block_bits;
+    size_t entries_at = offsets_size(strings);
+    for (uint32_t index = 0; index < count; index++) {
+        const char *block = cache + places[codes[index] >> block_bits];
+        const uint32_t *offset =
+            (const uint32_t *)block + (codes[index] & ((1U << block_bits) - 1));
+        out[index] = (HoloBytes){block + entries_at + offset[0], offset[1] - offset[0]};
+        __builtin_prefetch(out[index].data);
+    }
+}
+
+HOLO_INLINE void copy_entries_body(HoloBytes *entries, uint32_t count, HoloArena *arena)
+{
+    size_t total = 0;
+    for (uint32_t index = 0; index < count; index++)
+        total += entries[index].length;
+    char *to = holo_alloc_aligned(arena, total + HOLO_COPY_SPILL, 1);
+    for (uint32_t index = 0; index < count; index++) {
+        HoloBytes entry = entries[index];
+        holo_copy_lines(to, entry.data, entry.length);
+        entries[index].data = to;
+        to += entry.length;
+    }
+}
+HOLO_DISPATCH(void, copy_entries, (HoloBytes * entries, uint32_t count, HoloArena *arena),
+              (entries, count, arena))
+
+/* A string that has a block to itself may be huge, so it bypasses the cache. */
+static HoloBytes fetch_alone(HoloStringDictionary *strings, uint32_t code, HoloArena *arena)
+{
+    HoloStringBlock block;
+    uint32_t offsets[2];
+    open_block(strings, code, &block);
+    char *text = holo_alloc_aligned(arena, block.size + HOLO_COPY_SPILL, 1);
+    holo_strings_unpack(&block, offsets, text);
+    return (HoloBytes){text, block.size};
+}
+
+static void fetch_strings(HoloDictionary *self, const uint32_t *codes, uint32_t count,
+                          HoloArena *arena, HoloBytes *out)
+{
+    HoloStringDictionary *strings = (HoloStringDictionary *)self;
+    if (count > 0 && !strings->has_index)
+        read_index(strings);
+    if (strings->block_bits == 0 && !strings->uses_fsst) {
+        for (uint32_t index = 0; index < count; index++)
+            out[index] = index > 0 && codes[index] == codes[index - 1]
+                             ? out[index - 1]
+                             : fetch_alone(strings, codes[index], arena);
+        return;
+    }
+    for (uint32_t first = 0; first < count;) {
+        /* A few at a time, so that their entries are still in the nearest cache when decoded. */
+        uint32_t taken = cache_blocks(strings, codes + first, HOLO_MIN(count - first, 256));
+        find_entries(strings, codes + first, taken, out + first);
+        if (strings->uses_fsst)
+            holo_fsst_decode(strings->decoder.data, out + first, taken, arena);
+        else
+            copy_entries(out + first, taken, arena);
+        first += taken;
+    }
+}
+
+HoloStringDictionary holo_string_dictionary(HoloMemory *memory)
+{
+    return (HoloStringDictionary){
+        .dictionary = {.fetch = fetch_strings},
+        .memory = memory,
+        .blocks = {.memory = memory},
+        .cache = {.memory = memory},
+    };
+}
+
+void holo_string_dictionary_free(HoloStringDictionary *strings)
+{
+    holo_window_free(&strings->blocks);
+    holo_output_free(&strings->cache);
+    holo_buffer_free(&strings->index, strings->memory);
+    holo_buffer_free(&strings->decoder, strings->memory);
+    holo_buffer_free(&strings->places, strings->memory);
+}
+
+void holo_string_dictionary_open(HoloStringDictionary *strings, const HoloSegmentFile *file,
+                                 const HoloSegmentColumn *column)
+{
+    strings->dictionary.count = column->stored->string_count;
+    strings->dictionary.identity = strings->dictionary.count > 0 ? holo_dictionary_identity() : 0;
+    strings->column = column;
+    strings->has_index = false;
+    holo_window_open(&strings->blocks, file, column->part_starts[HOLO_PART_STRING_BLOCKS],
+                     column->stored->part_sizes[HOLO_PART_STRING_BLOCKS]);
+}
