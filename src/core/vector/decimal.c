@@ -295,6 +295,20 @@ HoloDecimal holo_decimal_copy(HoloDecimal value, HoloArena *arena)
     return boxed(box);
 }
 
+HoloDecimal holo_decimal_trim(HoloDecimal value, HoloArena *arena)
+{
+    uint16_t room[WIDE_GROUPS];
+    Number number = number_of(value, room);
+    number.scale = 0;
+    if (number.count > 0) {
+        int scale = (number.count - 1 - number.weight) * GROUP_DIGITS;
+        for (int last = load_16(number.groups, number.count - 1); last % 10 == 0; last /= 10)
+            scale--;
+        number.scale = HOLO_MAX(scale, 0);
+    }
+    return decimal_of(&number, arena);
+}
+
 static int compare_magnitudes(const Number *left, const Number *right)
 {
     if (left->count != 0 && right->count != 0 && left->weight != right->weight)

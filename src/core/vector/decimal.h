@@ -47,6 +47,9 @@ HoloBytes holo_decimal_to_stored(HoloDecimal value, HoloArena *arena);
 HoloDecimal holo_decimal_from_units(__int128 units, unsigned scale, HoloArena *arena);
 HoloDecimal holo_decimal_copy(HoloDecimal value, HoloArena *arena);
 
+/* The same number with the least scale that shows all its digits. */
+HoloDecimal holo_decimal_trim(HoloDecimal value, HoloArena *arena);
+
 /* As numeric_cmp. */
 int holo_decimal_compare(HoloDecimal left, HoloDecimal right);
 

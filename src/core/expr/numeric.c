@@ -1,0 +1,262 @@
+/*
+ * Decimal arithmetic, with the scales that PostgreSQL gives its results. Vectors of one scale are
+ * computed as words where their ranges allow; other rows one by one, in up to 38 digits.
+ */
+#include "core/expr/number.h"
+
+#include "core/expr/kernel.h"
+#include "core/vector/decimal.h"
+
+typedef HoloWideDecimal Wide;
+
+static __int128 magnitude_of(__int128 units)
+{
+    return units < 0 ? -units : units;
+}
+
+/* These two are for a vector with a range. */
+static unsigned scale_of(const HoloVector *vector)
+{
+    return holo_decimal_tag(vector->min);
+}
+
+static __int128 largest_units(const HoloVector *vector)
+{
+    return HOLO_MAX(-holo_decimal_units(vector->min), holo_decimal_units(vector->max));
+}
+
+HOLO_INLINE void combine_all(const int64_t *a, const int64_t *b, HoloOperator operation,
+                             int64_t scale, uint32_t count, int64_t *restrict out, size_t a_step,
+                             size_t b_step)
+{
+    for (size_t row = 0; row < count; row++) {
+        int64_t x = a[row * a_step] & ~INT64_C(0xFF);
+        int64_t y = b[row * b_step] & ~INT64_C(0xFF);
+        out[row] = (operation == HOLO_ADD        ? x + y
+                    : operation == HOLO_SUBTRACT ? x - y
+                                                 : x * (y >> 8)) |
+                   scale;
+    }
+}
+
+/* For results that are known to fit. */
+HOLO_INLINE void combine_body(const HoloVector *a, const HoloVector *b, HoloOperator operation,
+                              int64_t scale, uint32_t count, int64_t *out)
+{
+    if (operation == HOLO_ADD)
+        HOLO_FOR_SHAPE(a, b, combine_all, a->ints, b->ints, HOLO_ADD, scale, count, out);
+    else if (operation == HOLO_SUBTRACT)
+        HOLO_FOR_SHAPE(a, b, combine_all, a->ints, b->ints, HOLO_SUBTRACT, scale, count, out);
+    else
+        HOLO_FOR_SHAPE(a, b, combine_all, a->ints, b->ints, HOLO_MULTIPLY, scale, count, out);
+}
+HOLO_DISPATCH(void, combine,
+              (const HoloVector *a, const HoloVector *b, HoloOperator operation, int64_t scale,
+               uint32_t count, int64_t *out),
+              (a, b, operation, scale, count, out))
+
+bool holo_align_decimals(HoloVector operands[2], HoloArena *arena)
+{
+    const unsigned max_digits = 16;
+    if (!operands[0].has_range || !operands[1].has_range)
+        return false;
+    unsigned scale = HOLO_MAX(scale_of(&operands[0]), scale_of(&operands[1]));
+    HoloVector *coarse = &operands[scale_of(&operands[0]) == scale ? 1 : 0];
+    unsigned digits = scale - scale_of(coarse);
+    if (digits == 0)
+        return true;
+    if (digits > max_digits ||
+        largest_units(coarse) * holo_powers_of_ten[digits] > HOLO_DECIMAL_MAX_UNITS)
+        return false;
+
+    int64_t factor = (int64_t)holo_powers_of_ten[digits];
+    HoloDecimal word = holo_decimal(factor, 0);
+    HoloVector multiplier = {.is_constant = true, .decimals = &word};
+    uint32_t count = coarse->is_constant ? 1 : coarse->count;
+    int64_t *words = HOLO_ARRAY(arena, int64_t, count);
+    combine(coarse, &multiplier, HOLO_MULTIPLY, scale, count, words);
+    coarse->decimals = words;
+    coarse->min = holo_decimal(holo_decimal_units(coarse->min) * factor, scale);
+    coarse->max = holo_decimal(holo_decimal_units(coarse->max) * factor, scale);
+    return true;
+}
+
+static bool compute_words(HoloCall *call)
+{
+    HoloOperator operation = (HoloOperator)call->expr->variant;
+    if (operation > HOLO_MULTIPLY)
+        return false;
+    HoloVector operands[2] = {call->arguments[0], call->arguments[1]};
+    bool is_product = operation == HOLO_MULTIPLY;
+    if (is_product ? !operands[0].has_range || !operands[1].has_range
+                   : !holo_align_decimals(operands, call->arena))
+        return false;
+    __int128 a = largest_units(&operands[0]);
+    __int128 b = largest_units(&operands[1]);
+    unsigned scale = scale_of(&operands[0]) + (is_product ? scale_of(&operands[1]) : 0);
+    if ((is_product ? a * b : a + b) > HOLO_DECIMAL_MAX_UNITS || scale > HOLO_DECIMAL_MAX_SCALE)
+        return false;
+    combine(&operands[0], &operands[1], operation, scale, call->count, call->decimals);
+    return true;
+}
+
+/* Leaves room to add two results, or to negate one. */
+static bool multiply(__int128 a, __int128 b, __int128 *product)
+{
+    unsigned __int128 magnitude;
+    if (__builtin_mul_overflow((unsigned __int128)magnitude_of(a),
+                               (unsigned __int128)magnitude_of(b), &magnitude) ||
+        magnitude >> 126 != 0)
+        return false;
+    *product = (a < 0) != (b < 0) ? -(__int128)magnitude : (__int128)magnitude;
+    return true;
+}
+
+static bool shift_left(__int128 *units, int digits)
+{
+    return digits <= HOLO_DECIMAL_MAX_SCALE && multiply(*units, holo_powers_of_ten[digits], units);
+}
+
+static bool align(Wide *a, Wide *b)
+{
+    int scale = HOLO_MAX(a->scale, b->scale);
+    bool fits = shift_left(&a->units, scale - a->scale) && shift_left(&b->units, scale - b->scale);
+    a->scale = b->scale = scale;
+    return fits;
+}
+
+/* HOLO_ROUND takes halves away from zero. */
+static __int128 divide_rounding(__int128 dividend, __int128 divisor, HoloOperator rounding)
+{
+    bool is_negative = (dividend < 0) != (divisor < 0);
+    unsigned __int128 a = (unsigned __int128)magnitude_of(dividend);
+    unsigned __int128 b = (unsigned __int128)magnitude_of(divisor);
+    unsigned __int128 quotient = (a | b) >> 64 == 0 ? (uint64_t)a / (uint64_t)b : a / b;
+    unsigned __int128 rest = a - quotient * b;
+    if (rounding == HOLO_ROUND)
+        quotient += rest >= b - rest;
+    else if (rounding == (is_negative ? HOLO_FLOOR : HOLO_CEILING))
+        quotient += rest != 0;
+    return is_negative ? -(__int128)quotient : (__int128)quotient;
+}
+
+static int count_digits(__int128 magnitude)
+{
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    unsigned bits = high != 0 ? 64 + holo_bit_width(high) : holo_bit_width((uint64_t)magnitude);
+    int digits = (int)(bits * 1233 >> 12); /* 1233 / 4096 is just under log10(2) */
+    return digits + (magnitude >= holo_powers_of_ten[digits]);
+}
+
+/* The first nonzero digit in base 10,000, and the power of that base that it counts. */
+static int leading_group(Wide value, int *weight)
+{
+    __int128 magnitude = magnitude_of(value.units);
+    *weight = 0;
+    if (magnitude == 0)
+        return 0;
+    *weight = (count_digits(magnitude) - 1 - value.scale) >> 2;
+    int digits_below = 4 * *weight + value.scale;
+    return (int)(digits_below <= 0
+                     ? magnitude * holo_powers_of_ten[-digits_below]
+                     : divide_rounding(magnitude, holo_powers_of_ten[digits_below], HOLO_TRUNCATE));
+}
+
+/* PostgreSQL aims at 16 significant digits, by an estimate of the quotient's size in groups. */
+static bool divide(Wide a, Wide b, Wide *quotient)
+{
+    int a_weight;
+    int b_weight;
+    bool is_below = leading_group(a, &a_weight) <= leading_group(b, &b_weight);
+    int scale = 16 - 4 * (a_weight - b_weight - is_below);
+    scale = HOLO_MAX(scale, HOLO_MAX(a.scale, b.scale));
+    if (b.units == 0 || !shift_left(&a.units, scale + b.scale - a.scale))
+        return false;
+    *quotient = (Wide){divide_rounding(a.units, b.units, HOLO_ROUND), scale};
+    return true;
+}
+
+static bool apply_binary(HoloOperator operation, Wide a, Wide b, Wide *result)
+{
+    if (operation == HOLO_DIVIDE)
+        return divide(a, b, result);
+    if (operation == HOLO_MULTIPLY) {
+        result->scale = a.scale + b.scale;
+        return multiply(a.units, b.units, &result->units);
+    }
+    if (!align(&a, &b) || (operation == HOLO_MODULO && b.units == 0))
+        return false;
+    result->scale = a.scale;
+    result->units = operation == HOLO_ADD        ? a.units + b.units
+                    : operation == HOLO_SUBTRACT ? a.units - b.units
+                                                 : a.units % b.units;
+    return true;
+}
+
+/* A negative scale rounds to tens, hundreds and so on. */
+static bool round_to(Wide *value, int64_t scale, HoloOperator rounding)
+{
+    if (scale < value->scale - HOLO_DECIMAL_MAX_SCALE || scale > HOLO_DECIMAL_MAX_SCALE)
+        return false;
+    int dropped = value->scale - (int)scale;
+    value->scale = (int)HOLO_MAX(scale, 0);
+    if (dropped <= 0)
+        return shift_left(&value->units, -dropped);
+    value->units = divide_rounding(value->units, holo_powers_of_ten[dropped], rounding);
+    return scale >= 0 || shift_left(&value->units, (int)-scale);
+}
+
+/* The modifier is 4 more than the precision, in the high half, and an 11-bit signed scale. */
+static bool fit_modifier(Wide *value, int64_t modifier)
+{
+    if (modifier < 4)
+        return true;
+    int64_t precision = (modifier - 4) >> 16;
+    int64_t scale = (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
+    return scale >= 0 && round_to(value, scale, HOLO_ROUND) &&
+           count_digits(magnitude_of(value->units)) <= precision;
+}
+
+static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
+{
+    switch (operation) {
+    case HOLO_NEGATE:
+        value->units = -value->units;
+        return true;
+    case HOLO_ABS:
+        value->units = magnitude_of(value->units);
+        return true;
+    case HOLO_SIGN:
+        *value = (Wide){(value->units > 0) - (value->units < 0), 0};
+        return true;
+    case HOLO_NARROW:
+        return fit_modifier(value, option);
+    default:
+        return round_to(value, option, operation);
+    }
+}
+
+HOLO_INLINE bool compute_wide_row(HoloCall *call, uint32_t row)
+{
+    HoloOperator operation = (HoloOperator)call->expr->variant;
+    int64_t second = call->expr->argument_count > 1 ? holo_int_at(call, 1, row) : 0;
+    Wide value;
+    Wide other;
+    if (!holo_decimal_widen(holo_int_at(call, 0, row), &value))
+        return false;
+    if (operation >= HOLO_NEGATE
+            ? !apply_unary(operation, &value, second)
+            : !holo_decimal_widen(second, &other) || !apply_binary(operation, value, other, &value))
+        return false;
+    call->decimals[row] = holo_decimal_from_units(value.units, (unsigned)value.scale, call->arena);
+    return true;
+}
+HOLO_BY_ROW(compute_wide)
+
+static void compute_decimals(HoloCall *call)
+{
+    if (!compute_words(call))
+        compute_wide(call);
+}
+
+const HoloKernel holo_decimal_kernel = {.run = compute_decimals, .cost = 3};

@@ -1,0 +1,71 @@
+#include "pg/translate/functions.h"
+
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "nodes/nodeFuncs.h"
+
+#include "pg/bridge/order.h"
+#include "pg/compat/expr.h"
+#include "pg/translate/shape.h"
+
+static const HoloFunction *look_up(Oid oid)
+{
+    static const HoloFunction *const tables[] = {holo_comparisons, holo_number_functions};
+    for (size_t i = 0; i < lengthof(tables); i++)
+        for (const HoloFunction *function = tables[i]; OidIsValid(function->oid); function++)
+            if (function->oid == oid)
+                return function;
+    return NULL;
+}
+
+static bool is_printable(Oid type)
+{
+    return type == TEXTOID || type == VARCHAROID || type == BPCHAROID || type == UNKNOWNOID ||
+           type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+static bool suits_arguments(unsigned traits, List *arguments, bool in_case)
+{
+    ListCell *cell;
+    foreach (cell, arguments) {
+        int index = foreach_current_index(cell);
+        if (index < 4 && (traits & HOLO_CONSTANT_1ST << index) != 0 &&
+            holo_expr_varies(lfirst(cell), in_case))
+            return false;
+        if ((traits & HOLO_PRINTABLE) != 0 && !is_printable(exprType(lfirst(cell))))
+            return false;
+    }
+    return true;
+}
+
+static bool suits_locale(unsigned traits, List *arguments, Oid collation)
+{
+    HoloOrder order;
+    if ((traits & HOLO_DETERMINISTIC) != 0 &&
+        !(OidIsValid(collation) && holo_locale_of(collation).is_deterministic))
+        return false;
+    if ((traits & HOLO_ORDERED) != 0 &&
+        !holo_order_of(exprType(linitial(arguments)), collation, &order))
+        return false;
+    return GetDatabaseEncoding() == PG_UTF8 ||
+           ((traits & HOLO_UTF8) == 0 &&
+            ((traits & HOLO_SIMPLE_TEXT) == 0 || pg_database_encoding_max_length() == 1));
+}
+
+const HoloFunction *holo_function_for(Expr *call, bool in_case)
+{
+    const HoloFunction *function = IsA(call, MinMaxExpr) ? holo_extreme_for((MinMaxExpr *)call)
+                                                         : look_up(holo_function_of(call));
+    if (function == NULL || (function->traits & ~HOLO_CAN_FAIL) == 0)
+        return function;
+    List *arguments = holo_operands_of(call);
+    return suits_arguments(function->traits, arguments, in_case) &&
+                   suits_locale(function->traits, arguments, exprInputCollation((Node *)call))
+               ? function
+               : NULL;
+}
+
+const HoloExpr *holo_bind_identity(const HoloBinding *binding)
+{
+    return binding->node->arguments[0];
+}

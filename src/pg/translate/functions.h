@@ -1,0 +1,58 @@
+/* The functions of PostgreSQL that have kernels. */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/primnodes.h"
+
+#include "core/expr/node.h"
+
+/* What a function's kernel needs, and what else is known of it. */
+enum {
+    HOLO_CONSTANT_1ST = 1 << 0, /* argument; the next bits are for the next arguments */
+    HOLO_CONSTANT_2ND = 1 << 1,
+    HOLO_CONSTANT_3RD = 1 << 2,
+    HOLO_CONSTANT_4TH = 1 << 3,
+    HOLO_DETERMINISTIC = 1 << 4, /* collation */
+    HOLO_ORDERED = 1 << 5,       /* holo_order_of knows the first argument's type */
+    HOLO_SIMPLE_TEXT = 1 << 6,   /* UTF-8, or a byte to a character */
+    HOLO_UTF8 = 1 << 7,
+    HOLO_PRINTABLE = 1 << 8, /* each argument, whose type is not fixed, is text or an integer */
+    HOLO_CAN_FAIL = 1 << 9,
+};
+
+/* A call that is being given its kernel. */
+typedef struct HoloBinding {
+    HoloExpr *node; /* unfinished; its kernel and variant are the table's */
+    Expr *call;
+    List *arguments;
+    Oid collation;
+    HoloArena *arena;
+} HoloBinding;
+
+/* Completes the node and returns it, or returns an argument to stand for it, or NULL to host it. */
+typedef const HoloExpr *(*HoloBinder)(const HoloBinding *binding);
+
+typedef struct HoloFunction {
+    Oid oid;
+    int16 variant;
+    uint16 traits;
+    const HoloKernel *kernel;
+    HoloBinder bind; /* may be NULL */
+} HoloFunction;
+
+/* Each ends with InvalidOid. */
+extern const HoloFunction holo_comparisons[];
+extern const HoloFunction holo_number_functions[];
+
+/* The entry for a node, if its kernel suits the call as far as the planner can tell; or NULL. */
+const HoloFunction *holo_function_for(Expr *call, bool in_case);
+
+/* For a cast that changes no value. */
+const HoloExpr *holo_bind_identity(const HoloBinding *binding);
+
+/* Whether an entry is = or <> on values that need no conversion, so that a HoloSet can serve. */
+bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded);
+
+/* For GREATEST and LEAST. */
+const HoloFunction *holo_extreme_for(const MinMaxExpr *expr);
