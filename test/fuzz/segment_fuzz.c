@@ -54,6 +54,13 @@ static void use_vector(HoloVector vector, HoloArena *arena)
     HoloVector flat = holo_vector_flatten(&vector, arena);
     for (uint32_t row = 0; flat.type >= HOLO_DECIMAL && row < flat.count; row++)
         use_value(flat.type, holo_vector_value(&flat, row), arena);
+    if (vector.dictionary != NULL) {
+        int64_t lengths[HOLO_VECTOR_ROWS];
+        uint32_t code = 0;
+        vector.dictionary->measure(vector.dictionary, vector.codes, vector.count, lengths);
+        vector.dictionary->find(vector.dictionary, flat.bytes[0], &code);
+        CHECK(lengths[0] >= 0 && code < vector.dictionary->count);
+    }
 }
 
 static void read_column(Run *run, const HoloSegment *segment, uint32_t column)

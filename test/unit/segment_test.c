@@ -30,6 +30,29 @@ static void check_zone(const HoloVector *column, uint32_t first, uint32_t count,
     CHECK(zone.has_bounds == has_values || column->type >= HOLO_DECIMAL);
 }
 
+static void check_dictionary(const HoloVector *vector, const HoloBytes *strings, HoloArena *arena)
+{
+    HoloDictionary *dictionary = vector->dictionary;
+    int64_t lengths[HOLO_VECTOR_ROWS];
+    dictionary->measure(dictionary, vector->codes, vector->count, lengths);
+    for (uint32_t row = 0; row < vector->count; row++) {
+        CHECK((size_t)lengths[row] == strings[row].length);
+        for (size_t at = 0; dictionary->is_ascii && at < strings[row].length; at++)
+            CHECK((uint8_t)strings[row].data[at] < 128);
+    }
+    uint32_t code;
+    HoloBytes wanted =
+        holo_bytes_copy(arena, strings[vector->count / 2].data, strings[vector->count / 2].length);
+    CHECK(dictionary->find(dictionary, wanted, &code) && code == vector->codes[vector->count / 2]);
+    if (wanted.length == 0)
+        return;
+    ((char *)wanted.data)[wanted.length - 1] ^= 1;
+    HoloBytes found = wanted;
+    if (dictionary->find(dictionary, wanted, &code))
+        dictionary->fetch(dictionary, &code, 1, arena, &found);
+    CHECK(holo_bytes_equal(found, wanted));
+}
+
 static void check_read(const HoloVector *column, uint32_t vector_index, const HoloSelection *rows,
                        HoloArena *arena)
 {
@@ -39,6 +62,8 @@ static void check_read(const HoloVector *column, uint32_t vector_index, const Ho
     CHECK(vector.type != HOLO_BYTES || vector.is_constant != (vector.dictionary != NULL));
     check_vector_range(&vector);
     HoloVector flat = holo_vector_flatten(&vector, arena);
+    if (vector.dictionary != NULL)
+        check_dictionary(&vector, flat.bytes, arena);
     uint32_t index = 0;
     uint32_t nulls = 0;
     HOLO_FOR_EACH_BIT (position, rows->bits, HOLO_VECTOR_WORDS) {

@@ -78,8 +78,9 @@ HOLO_INLINE unsigned longest_match(const HoloFsstEncoder *encoder, uint64_t text
     for (unsigned tier = 0; tier < TIERS; tier++) {
         unsigned match = encoder->tiers[tier][tier_index(text, tier)];
         const Slot *slot = &encoder->slots[match & 0xFF];
-        bool is_match = (text & slot->mask) == slot->bytes;
-        best = __builtin_expect_with_probability(is_match, true, 0.5) ? match : best;
+        /* No branch could predict this, and the longer match is the greater number. */
+        match &= -(unsigned)((text & slot->mask) == slot->bytes);
+        best = HOLO_MAX(best, match);
     }
     return best;
 }
@@ -290,7 +291,7 @@ HOLO_INLINE void encode_match(const HoloFsstEncoder *encoder, Lane *lane, Progre
     lane->code_at[progress->read] = (uint16_t)progress->written;
     lane->codes[progress->written] = (uint8_t)match;
     lane->codes[progress->written + 1] = (uint8_t)text;
-    progress->written += 1 + (match == ESCAPE_MATCH);
+    progress->written += ((match & 0xFF) + 257) >> 8; /* two for an escape */
     progress->read += match >> 8;
 }
 

@@ -255,7 +255,32 @@ void holo_strings_open(HoloStringBlock *block, HoloInput input, uint32_t count)
     holo_check_segment(block->uses_zstd ? stored <= left * ZSTD_MAX_EXPANSION : stored == left);
 }
 
-HOLO_INLINE void restore_prefixes_body(const HoloStringBlock *block, char *to)
+#if HOLO_X86
+/* The entry before stays in a register: reading back what was just written would stall. */
+HOLO_AVX512 static void restore_prefixes_avx512(const HoloStringBlock *block, char *to)
+{
+    const uint8_t *from = block->body.next;
+    const char *previous = to;
+    __m512i line = _mm512_setzero_si512();
+    for (uint32_t index = 0, count = block->count; index < count; index++) {
+        size_t length = (size_t)block->lengths[index];
+        size_t shared = (size_t)block->shared[index];
+        unsigned kept = (unsigned)HOLO_MIN(shared, sizeof line);
+        line =
+            _mm512_mask_expand_epi8(line, ~_bzhi_u64(UINT64_MAX, kept), _mm512_loadu_si512(from));
+        if (length > sizeof line) {
+            holo_copy_lines(to, previous, shared);
+            holo_copy_lines(to + shared, from, length - shared);
+        }
+        _mm512_storeu_si512(to, line);
+        from += length - shared;
+        previous = to;
+        to += length;
+    }
+}
+#endif
+
+static void restore_prefixes(const HoloStringBlock *block, char *to)
 {
     const uint8_t *from = block->body.next;
     const char *previous = to;
@@ -269,7 +294,6 @@ HOLO_INLINE void restore_prefixes_body(const HoloStringBlock *block, char *to)
         to += length;
     }
 }
-HOLO_DISPATCH(void, restore_prefixes, (const HoloStringBlock *block, char *to), (block, to))
 
 void holo_strings_unpack(const HoloStringBlock *block, uint32_t *offsets, char *to)
 {
@@ -280,6 +304,10 @@ void holo_strings_unpack(const HoloStringBlock *block, uint32_t *offsets, char *
         decompress_frames(block->body, to, block->size);
     else if (block->size == holo_input_left(&block->body))
         memcpy(to, block->body.next, block->size);
+#if HOLO_X86
+    else if (holo_simd == HOLO_SIMD_AVX512)
+        restore_prefixes_avx512(block, to);
+#endif
     else
         restore_prefixes(block, to);
 }

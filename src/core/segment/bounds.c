@@ -88,13 +88,15 @@ HoloWordBounds holo_merge_bounds(HoloType type, HoloWordBounds left, HoloWordBou
 HoloKeyedStrings holo_key_strings(const HoloBytes *strings, uint32_t count, HoloArena *arena)
 {
     uint64_t *keys = HOLO_ARRAY(arena, uint64_t, 2 * (size_t)count);
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < count; index++) {
+        __builtin_prefetch(strings[HOLO_MIN(index + 32, count - 1)].data);
         for (size_t half = 0; half < 2; half++) {
             size_t length = strings[index].length;
             size_t held = HOLO_MIN(length - HOLO_MIN(length, 8 * half), 8);
             uint64_t word = __builtin_bswap64(holo_load_word(strings[index].data + 8 * half));
             keys[2 * index + half] = held == 8 ? word : word & ~(UINT64_MAX >> 8 * held);
         }
+    }
     return (HoloKeyedStrings){strings, keys};
 }
 

@@ -8,6 +8,7 @@
 #define SMALL_CHUNKS 6144
 
 struct HoloColumnReader {
+    HoloStringDictionary strings; /* first, so that its callbacks can find the reader */
     HoloMemory *memory;
     const HoloSegment *segment;
     const HoloSegmentColumn *column;
@@ -22,8 +23,9 @@ struct HoloColumnReader {
     bool has_small_chunks;
     HoloWindow chunks;
     HoloWordDictionary words;
-    HoloStringDictionary strings;
 };
+
+static bool find_string(HoloDictionary *self, HoloBytes value, uint32_t *code);
 
 static HoloColumnReader new_reader(HoloMemory *memory)
 {
@@ -39,6 +41,7 @@ HoloColumnReader *holo_column_reader_create(HoloArena *arena)
 {
     HoloColumnReader *reader = HOLO_ARRAY(arena, HoloColumnReader, 1);
     *reader = new_reader(arena->memory);
+    reader->strings.dictionary.find = find_string;
     return reader;
 }
 
@@ -126,6 +129,36 @@ HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index
             read_parts(reader, HOLO_PART_TEXT_BOUNDS, HOLO_PART_TEXT_BOUNDS, &reader->text_buffer);
     holo_zone_set_text(&zone, &reader->text_bounds[vector_index]);
     return zone;
+}
+
+static bool may_hold(HoloZone zone, HoloBytes value)
+{
+    return zone.has_values &&
+           (!zone.has_bounds || (holo_bytes_compare(zone.min.bytes, value) <= 0 &&
+                                 holo_bytes_compare(value, zone.max.bytes) <= 0));
+}
+
+/* Each vector brings in one stretch of new codes, so its zone can rule them all out. */
+static bool find_string(HoloDictionary *self, HoloBytes value, uint32_t *code)
+{
+    HoloColumnReader *reader = (HoloColumnReader *)self;
+    const HoloSegment *segment = reader->segment;
+    uint32_t column = (uint32_t)(reader->column - segment->columns);
+    if (!may_hold(reader->column->summary.zone, value) ||
+        (value.length > 0 &&
+         !holo_segment_may_contain(segment, column, (HoloValue){.bytes = value})))
+        return false;
+    for (uint32_t index = 0, first = 0; index < holo_vector_count(segment->rows); index++) {
+        VectorEntry entry = find_vector(reader, index);
+        if (!entry.zone.has_values || entry.stored.max < first)
+            continue;
+        uint32_t end = (uint32_t)entry.stored.max + 1;
+        if (may_hold(holo_column_reader_zone(reader, index), value) &&
+            holo_string_dictionary_search(&reader->strings, value, first, end, code))
+            return true;
+        first = end;
+    }
+    return false;
 }
 
 static HoloInput view_chunk(HoloColumnReader *reader, const VectorEntry *entry)

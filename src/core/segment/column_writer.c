@@ -152,12 +152,8 @@ static const HoloBytes *write_strings(ColumnWriter *writer, const HoloBytes *str
     HoloBytes *entries = HOLO_ARRAY(&writer->arena, HoloBytes, distinct->count);
     for (uint32_t code = 0; code < distinct->count; code++)
         entries[code] = strings[distinct->first_rows[code]];
-    writer->stored->string_count = distinct->count;
-    writer->stored->encodings |=
-        HOLO_USES(HOLO_DICTIONARY) |
-        holo_string_dictionary_write(&writer->parts[HOLO_PART_STRING_INDEX],
-                                     &writer->parts[HOLO_PART_STRING_BLOCKS], entries,
-                                     distinct->count, &writer->arena);
+    holo_string_dictionary_write(writer->stored, writer->parts, entries, distinct->count,
+                                 &writer->arena);
     return entries;
 }
 

@@ -36,6 +36,7 @@ enum {
     HOLO_HAS_BOUNDS = 1, /* `min` and `max` are values that some row holds */
     HOLO_HAS_RANGE = 2,  /* they also bound the words, or the codes of strings, as integers */
     HOLO_IS_UNIFORM = 4, /* every word or code is `min` */
+    HOLO_IS_ASCII = 8,   /* for a column of strings: no byte is above 127 */
 };
 
 /* A column's parts, in the order in which they lie. */
@@ -44,6 +45,7 @@ typedef enum HoloPart {
     HOLO_PART_CHUNKS,
     HOLO_PART_TEXT_BOUNDS,
     HOLO_PART_WORDS,
+    HOLO_PART_STRING_LENGTHS,
     HOLO_PART_STRING_INDEX,
     HOLO_PART_STRING_BLOCKS,
     HOLO_PART_BLOOM,
@@ -59,7 +61,7 @@ typedef struct HoloStoredColumn {
     uint32_t string_count;
     uint64_t plain_bytes;
     uint32_t part_sizes[HOLO_PART_COUNT];
-    uint32_t reserved;
+
     union {
         struct {
             int64_t min;

@@ -15,7 +15,8 @@ typedef struct StagedColumn {
 struct HoloStage {
     HoloArena payloads; /* what strings and boxed decimals point to */
     size_t payload_bytes;
-    void *block; /* the arrays of every column */
+    HoloBuffer first_payloads; /* lent to the arena, and kept when the stage is cleared */
+    void *block;               /* the arrays of every column */
     uint32_t rows;
     uint32_t capacity;
     size_t row_width;
@@ -39,8 +40,27 @@ void holo_stage_destroy(HoloStage *stage)
 {
     HoloMemory *memory = stage->payloads.memory;
     holo_arena_free(&stage->payloads);
+    holo_buffer_free(&stage->first_payloads, memory);
     holo_block_free(memory, stage->block);
     holo_block_free(memory, stage);
+}
+
+/* Fresh pages cost more than filling them does, so the next rows get room that held the last. */
+static void clear_payloads(HoloStage *stage)
+{
+    HoloArena *arena = &stage->payloads;
+    HoloBuffer *first = &stage->first_payloads;
+    size_t wanted = HOLO_MIN(stage->payload_bytes, HOLO_STAGE_BYTES);
+    holo_arena_free(arena);
+    stage->payload_bytes = 0;
+    if (wanted > first->capacity || wanted < first->capacity / 4) {
+        holo_buffer_free(first, arena->memory);
+        holo_buffer_reserve(first, arena->memory, wanted + wanted / 16, 0);
+    }
+    if (first->data != NULL) {
+        arena->next = first->data;
+        arena->end = arena->next + first->capacity;
+    }
 }
 
 void holo_stage_clear(HoloStage *stage)
@@ -51,9 +71,8 @@ void holo_stage_clear(HoloStage *stage)
             memset(column->nulls, 0, holo_words(stage->capacity) * sizeof(uint64_t));
         column->has_nulls = false;
     }
-    holo_arena_reset(&stage->payloads);
-    stage->payload_bytes = 0;
     stage->rows = 0;
+    clear_payloads(stage);
 }
 
 uint32_t holo_stage_rows(const HoloStage *stage)

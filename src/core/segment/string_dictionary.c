@@ -5,25 +5,47 @@
 /* Past this size the cache starts afresh. */
 #define CACHE_BYTES ((size_t)16 << 20)
 
+/* Entries are handled this many at a time, so that they stay in the nearest cache. */
+#define BATCH 256
+
 #define NOT_CACHED SIZE_MAX
 
-HoloEncodings holo_string_dictionary_write(HoloOutput *index, HoloOutput *blocks,
-                                           const HoloBytes *strings, uint32_t count,
-                                           HoloArena *scratch)
+static bool are_ascii(const HoloBytes *strings, uint32_t count)
 {
+    uint64_t bits = 0;
+    for (const HoloBytes *string = strings; string < strings + count; string++) {
+        size_t whole = string->length / 8 * 8;
+        for (size_t at = 0; at < whole; at += 8)
+            bits |= holo_load_word(string->data + at);
+        bits |= holo_load_word(string->data + whole) & ~(UINT64_MAX << string->length % 8 * 8);
+    }
+    return (bits & UINT64_C(0x8080808080808080)) == 0;
+}
+
+void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
+                                  const HoloBytes *strings, uint32_t count, HoloArena *scratch)
+{
+    HoloOutput *index = &parts[HOLO_PART_STRING_INDEX];
+    HoloOutput *blocks = &parts[HOLO_PART_STRING_BLOCKS];
     HoloStringWriter writer = holo_string_writer(strings, count, scratch);
     holo_put_byte(index, writer.block_bits);
     holo_put_byte(index, writer.fsst != NULL);
     if (writer.fsst != NULL)
         holo_fsst_write_symbols(writer.fsst, index);
     uint32_t per_block = 1U << writer.block_bits;
+    bool is_ascii = true;
     for (uint32_t first = 0; first < count; first += per_block) {
-        holo_strings_write(&writer, blocks, strings + first, HOLO_MIN(count - first, per_block));
+        uint32_t taken = HOLO_MIN(count - first, per_block);
+        holo_strings_write(&writer, blocks, strings + first, taken);
+        is_ascii = is_ascii && are_ascii(strings + first, taken);
         uint32_t end = (uint32_t)blocks->size;
         holo_put_bytes(index, &end, sizeof end);
     }
+    holo_string_lengths_write(&parts[HOLO_PART_STRING_LENGTHS], strings, count, &writer.scratch);
     holo_string_writer_free(&writer);
-    return writer.used;
+    stored->string_count = count;
+    stored->encodings |= HOLO_USES(HOLO_DICTIONARY) | writer.used;
+    stored->flags |= is_ascii && stored->type == HOLO_BYTES ? HOLO_IS_ASCII : 0;
 }
 
 static void clear_cache(HoloStringDictionary *strings)
@@ -159,8 +181,7 @@ static void fetch_strings(HoloDictionary *self, const uint32_t *codes, uint32_t 
         return;
     }
     for (uint32_t first = 0; first < count;) {
-        /* A few at a time, so that their entries are still in the nearest cache when decoded. */
-        uint32_t taken = cache_blocks(strings, codes + first, HOLO_MIN(count - first, 256));
+        uint32_t taken = cache_blocks(strings, codes + first, HOLO_MIN(count - first, BATCH));
         find_entries(strings, codes + first, taken, out + first);
         if (strings->uses_fsst)
             holo_fsst_decode(strings->decoder.data, out + first, taken, arena);
@@ -170,12 +191,49 @@ static void fetch_strings(HoloDictionary *self, const uint32_t *codes, uint32_t 
     }
 }
 
+static void measure_strings(HoloDictionary *self, const uint32_t *codes, uint32_t count,
+                            int64_t *out)
+{
+    holo_string_lengths_read(&((HoloStringDictionary *)self)->lengths, codes, count, out);
+}
+
+bool holo_string_dictionary_search(HoloStringDictionary *strings, HoloBytes value, uint32_t first,
+                                   uint32_t end, uint32_t *code)
+{
+    HoloArena arena = holo_arena(strings->memory);
+    bool is_found = false;
+    for (; first < end && !is_found; first += BATCH) {
+        uint32_t codes[BATCH];
+        int64_t lengths[BATCH];
+        HoloBytes candidates[BATCH];
+        uint32_t count = HOLO_MIN(end - first, BATCH);
+        for (uint32_t index = 0; index < count; index++)
+            codes[index] = first + index;
+        holo_string_lengths_read(&strings->lengths, codes, count, lengths);
+        uint32_t kept = 0;
+        for (uint32_t index = 0; index < count; index++) {
+            codes[kept] = codes[index];
+            kept += (size_t)lengths[index] == value.length;
+        }
+        if (value.length > 0)
+            fetch_strings(&strings->dictionary, codes, kept, &arena, candidates);
+        for (uint32_t index = 0; index < kept && !is_found; index++) {
+            is_found = value.length == 0 || holo_bytes_equal(candidates[index], value);
+            *code = codes[index];
+        }
+        holo_arena_reset(&arena);
+    }
+    holo_arena_free(&arena);
+    return is_found;
+}
+
 HoloStringDictionary holo_string_dictionary(HoloMemory *memory)
 {
     return (HoloStringDictionary){
-        .dictionary = {.fetch = fetch_strings},
+        .dictionary = {.fetch = fetch_strings, .measure = measure_strings},
         .memory = memory,
         .blocks = {.memory = memory},
+        .lengths = {.window = {.memory = memory}},
         .cache = {.memory = memory},
     };
 }
@@ -183,6 +241,7 @@ HoloStringDictionary holo_string_dictionary(HoloMemory *memory)
 void holo_string_dictionary_free(HoloStringDictionary *strings)
 {
     holo_window_free(&strings->blocks);
+    holo_string_lengths_free(&strings->lengths);
     holo_output_free(&strings->cache);
     holo_buffer_free(&strings->index, strings->memory);
     holo_buffer_free(&strings->decoder, strings->memory);
@@ -194,8 +253,10 @@ void holo_string_dictionary_open(HoloStringDictionary *strings, const HoloSegmen
 {
     strings->dictionary.count = column->stored->string_count;
     strings->dictionary.identity = strings->dictionary.count > 0 ? holo_dictionary_identity() : 0;
+    strings->dictionary.is_ascii = column->stored->flags & HOLO_IS_ASCII;
     strings->column = column;
     strings->has_index = false;
+    holo_string_lengths_open(&strings->lengths, file, column);
     holo_window_open(&strings->blocks, file, column->part_starts[HOLO_PART_STRING_BLOCKS],
                      column->stored->part_sizes[HOLO_PART_STRING_BLOCKS]);
 }

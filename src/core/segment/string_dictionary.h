@@ -1,20 +1,20 @@
-/* A column's distinct strings: an index, and blocks that are read only when asked for. */
+/* A column's distinct strings: their lengths, an index, and blocks. Each is read on demand. */
 #pragma once
 
 #include "core/codec/string_block.h"
 #include "core/segment/directory.h"
-#include "core/segment/window.h"
+#include "core/segment/string_lengths.h"
 
-/* Writes at least one string, and returns the encodings it used. */
-HoloEncodings holo_string_dictionary_write(HoloOutput *index, HoloOutput *blocks,
-                                           const HoloBytes *strings, uint32_t count,
-                                           HoloArena *scratch);
+/* Writes at least one string to a column's parts, and notes them in its entry. */
+void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
+                                  const HoloBytes *strings, uint32_t count, HoloArena *scratch);
 
 typedef struct HoloStringDictionary {
     HoloDictionary dictionary;
     HoloMemory *memory;
     const HoloSegmentColumn *column;
     HoloWindow blocks;
+    HoloStringLengths lengths;
 
     /* From the index, which the first fetch reads. */
     bool has_index;
@@ -36,3 +36,7 @@ void holo_string_dictionary_free(HoloStringDictionary *strings);
 /* Reads nothing yet. */
 void holo_string_dictionary_open(HoloStringDictionary *strings, const HoloSegmentFile *file,
                                  const HoloSegmentColumn *column);
+
+/* Looks for a string among the codes from `first` to just before `end`. */
+bool holo_string_dictionary_search(HoloStringDictionary *strings, HoloBytes value, uint32_t first,
+                                   uint32_t end, uint32_t *code);

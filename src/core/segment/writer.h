@@ -11,7 +11,10 @@ typedef struct HoloStage HoloStage;
 
 HoloStage *holo_stage_create(HoloMemory *memory, const HoloType *types, uint32_t column_count);
 void holo_stage_destroy(HoloStage *stage);
+
+/* Drops the rows, and keeps their memory for the next ones. */
 void holo_stage_clear(HoloStage *stage);
+
 uint32_t holo_stage_rows(const HoloStage *stage);
 size_t holo_stage_bytes(const HoloStage *stage);
 bool holo_stage_is_full(const HoloStage *stage);
