@@ -98,7 +98,7 @@ static void damage(MemoryFile *file, const MemoryFile *sound, const uint8_t *edi
 {
     HoloStoredColumn column;
     memcpy(&column, sound->data + sizeof(HoloStoredHeader), sizeof column);
-    size_t place = edit[0] & 1 ? edit[1] | (size_t)edit[2] << 8 : edit[1] >> edit[2] % 5;
+    size_t place = edit[0] & 1 ? edit[1] | (size_t)edit[2] << 8 : (size_t)edit[1] >> edit[2] % 5;
     unsigned part = edit[0] / 2 % (HOLO_PART_COUNT + 1);
     if (part < HOLO_PART_COUNT)
         place += sizeof(HoloStoredHeader) + sizeof column;

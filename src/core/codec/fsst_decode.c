@@ -7,6 +7,7 @@
 
 /* Codes are decoded this many at a time, into room for their longest possible text. */
 #define BATCH_CODES 2048
+#define TEXT_SPILL 64
 
 void holo_fsst_read_symbols(HoloFsstDecoder *decoder, HoloInput *input)
 {
@@ -189,31 +190,42 @@ HOLO_AVX512 static char *decode_together(HoloFsstDecoder *decoder, HoloBytes *st
 }
 #endif
 
-/* A string too long for a batch gets exactly the room it needs. */
-static void decode_long(const HoloFsstDecoder *decoder, HoloBytes *string, HoloArena *arena)
+/* Returns the end of the text, and may write TEXT_SPILL bytes past it. */
+static char *decode_batch(HoloFsstDecoder *decoder, HoloBytes *strings, uint32_t count,
+                          size_t codes, char *to)
 {
-    holo_poll();
-    const uint8_t *codes = (const uint8_t *)string->data;
-    size_t length = 0;
-    for (size_t at = 0; at < string->length; at++) {
-        bool is_escape = codes[at] == HOLO_FSST_ESCAPE;
-        length += decoder->lengths[codes[at]] + is_escape;
-        at += is_escape;
-    }
-    decode_each(decoder, string, 1, holo_alloc_aligned(arena, length + SYMBOL_BYTES, 1));
-}
-
-static void decode_batch(HoloFsstDecoder *decoder, HoloBytes *strings, uint32_t count, size_t codes,
-                         HoloArena *arena)
-{
-    char *to = holo_alloc_aligned(arena, SYMBOL_BYTES * codes + 128, 1);
-    /* The arena gets back the room that the text did not need. */
 #if HOLO_X86
     if (holo_simd == HOLO_SIMD_AVX512 && codes >= (decoder->has_planes ? 48 : 512))
-        arena->next = decode_together(decoder, strings, count, to);
-    else
+        return decode_together(decoder, strings, count, to);
 #endif
-        arena->next = decode_each(decoder, strings, count, to);
+    (void)codes;
+    return decode_each(decoder, strings, count, to);
+}
+
+/* A little more than the text takes, since a literal is counted as a symbol too. */
+static size_t bound_text(const HoloFsstDecoder *decoder, HoloBytes string)
+{
+    const uint8_t *codes = (const uint8_t *)string.data;
+    size_t length = 0;
+    for (size_t at = 0; at < string.length; at++)
+        length += decoder->lengths[codes[at]] + (codes[at] == HOLO_FSST_ESCAPE);
+    return length;
+}
+
+/* Decodes a string that is too long for one batch, and never parts an escape from its literal. */
+static char *decode_long(HoloFsstDecoder *decoder, HoloBytes *string, char *start)
+{
+    char *to = start;
+    for (size_t at = 0; at < string->length;) {
+        holo_poll();
+        HoloBytes piece = {string->data + at, HOLO_MIN(string->length - at, BATCH_CODES)};
+        if (piece.length > 1 && (uint8_t)piece.data[piece.length - 1] == HOLO_FSST_ESCAPE)
+            piece.length--;
+        at += piece.length;
+        to = decode_batch(decoder, &piece, 1, piece.length, to);
+    }
+    *string = (HoloBytes){start, (size_t)(to - start)};
+    return to;
 }
 
 void holo_fsst_decode(HoloFsstDecoder *decoder, HoloBytes *strings, uint32_t count,
@@ -223,9 +235,10 @@ void holo_fsst_decode(HoloFsstDecoder *decoder, HoloBytes *strings, uint32_t cou
         size_t codes = 0;
         while (end < count && codes + strings[end].length <= BATCH_CODES)
             codes += strings[end++].length;
-        if (end > first)
-            decode_batch(decoder, strings + first, end - first, codes, arena);
-        else
-            decode_long(decoder, &strings[end++], arena);
+        size_t room = end > first ? SYMBOL_BYTES * codes : bound_text(decoder, strings[end]);
+        char *to = holo_alloc_aligned(arena, room + TEXT_SPILL, 1);
+        /* The arena gets back the room that the text did not need. */
+        arena->next = end > first ? decode_batch(decoder, strings + first, end - first, codes, to)
+                                  : decode_long(decoder, &strings[end++], to);
     }
 }

@@ -10,7 +10,7 @@
 #define PIECE_BYTES 256
 
 #define SAMPLE_BYTES ((size_t)32 << 10)
-#define GENERATIONS 6
+#define GENERATIONS 10
 
 /* Each match must wait for the one before, so this many stretches of text are encoded at once. */
 #define LANES 4
@@ -18,7 +18,7 @@
 
 /* A tier is a hash table with one symbol in a slot, keyed by the least length of its symbols. */
 #define TIERS 2
-#define TIER_BITS 10
+#define TIER_BITS 11
 static const unsigned tier_lengths[TIERS] = {3, 5};
 
 typedef struct Symbol {

@@ -5,6 +5,8 @@
 #define SPARSE_SHARE 16
 #define MAX_SPARSE (HOLO_VECTOR_ROWS / SPARSE_SHARE)
 
+_Static_assert(MAX_SPARSE <= 256, "a byte numbers the wanted rows");
+
 #if HOLO_X86
 HOLO_AVX512 static void add_up_avx512(uint64_t start, uint32_t count, int64_t *values)
 {
@@ -136,14 +138,14 @@ static void gather(HoloInput *input, uint32_t count, const Wanted *wanted, int64
     rank_rows(&marks, wanted, ranks);
 
     Wanted inner;
-    uint16_t targets[MAX_SPARSE];
+    uint8_t targets[MAX_SPARSE] = {0};
     uint32_t found = 0;
     for (uint32_t index = 0; index < wanted->count; index++) {
         unsigned row = wanted->positions[index];
         if (encoding == HOLO_COUNTED)
             out[index] = (int64_t)(start + row - ranks[index]);
         inner.positions[found] = (uint16_t)(ranks[index] - 1);
-        targets[found] = (uint16_t)index;
+        targets[found] = (uint8_t)index;
         found += encoding == HOLO_RUNS || holo_bit(marks.bits, row);
     }
     inner.count = found;

@@ -1,6 +1,7 @@
 #include "core/codec/marks.h"
 
 #include "core/base/simd.h"
+#include "core/codec/encoding.h"
 
 static size_t bitmap_size(uint32_t span)
 {
@@ -112,24 +113,62 @@ HOLO_AVX512 static void spread_runs_avx512(const HoloSelection *marks, const int
     }
 }
 
-HOLO_AVX2 static void spread_runs_avx2(const HoloSelection *marks, const int64_t *values,
-                                       int64_t *out)
+/* By the marks of four rows: how many lie before each row, and all ones for the marked rows. */
+#define BEFORE(marks, row) ((int64_t)__builtin_popcount((marks) & ((1 << (row)) - 1)))
+#define WORD_AT(rank) ((rank)*INT64_C(0x200000002) + (INT64_C(1) << 32))
+#define QUAD(m)                                                                                    \
+    {                                                                                              \
+        {WORD_AT(BEFORE(m, 0)), WORD_AT(BEFORE(m, 1)), WORD_AT(BEFORE(m, 2)),                      \
+         WORD_AT(BEFORE(m, 3))},                                                                   \
+            {-((m)&1), -((m) >> 1 & 1), -((m) >> 2 & 1), -((m) >> 3 & 1)},                         \
+            {0, 1 - BEFORE(m, 1), 2 - BEFORE(m, 2), 3 - BEFORE(m, 3)},                             \
+    }
+
+static const struct Quad {
+    __m256i sources; /* as the halves of words that AVX2 permutes */
+    __m256i is_marked;
+    __m256i unmarked_before;
+} quads[16] = {QUAD(0), QUAD(1), QUAD(2),  QUAD(3),  QUAD(4),  QUAD(5),  QUAD(6),  QUAD(7),
+               QUAD(8), QUAD(9), QUAD(10), QUAD(11), QUAD(12), QUAD(13), QUAD(14), QUAD(15)};
+
+HOLO_AVX2 static inline __m256i take_quad(const int64_t *values, unsigned mask)
 {
-    /* By the marks of lanes 1 to 3: the halves of the words that four rows take. */
-    static const int32_t sources[8][8] = {
-        {0, 1, 0, 1, 0, 1, 0, 1}, {0, 1, 2, 3, 2, 3, 2, 3}, {0, 1, 0, 1, 2, 3, 2, 3},
-        {0, 1, 2, 3, 4, 5, 4, 5}, {0, 1, 0, 1, 0, 1, 2, 3}, {0, 1, 2, 3, 2, 3, 4, 5},
-        {0, 1, 0, 1, 2, 3, 4, 5}, {0, 1, 2, 3, 4, 5, 6, 7},
-    };
+    return _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)values),
+                                       quads[mask].sources);
+}
+
+/* `fill` is the encoding whose rule the unmarked rows follow. */
+HOLO_AVX2 HOLO_INLINE void spread_quads(const HoloSelection *marks, const int64_t *values,
+                                        HoloEncoding fill, uint64_t next, int64_t *out)
+{
     size_t groups = bitmap_size(marks->span);
     for (size_t group = 0; group < groups; group++)
         for (unsigned lane = 0; lane < HOLO_GROUP; lane += 4, out += 4) {
             unsigned mask = group_marks(marks, group) >> lane & 15;
-            __m256i runs = _mm256_loadu_si256((const __m256i *)(values - 1 + (mask & 1)));
-            __m256i order = _mm256_loadu_si256((const __m256i *)sources[mask >> 1]);
-            _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(runs, order));
+            __m256i rows;
+            if (fill == HOLO_RUNS) {
+                rows = take_quad(values - 1 + (mask & 1), mask >> 1);
+            } else {
+                rows = fill == HOLO_PATCHED ? _mm256_loadu_si256((const __m256i *)out)
+                                            : _mm256_add_epi64(_mm256_set1_epi64x((int64_t)next),
+                                                               quads[mask].unmarked_before);
+                rows = _mm256_blendv_epi8(rows, take_quad(values, mask), quads[mask].is_marked);
+            }
+            _mm256_storeu_si256((__m256i *)out, rows);
             values += __builtin_popcount(mask);
+            next += 4 - (unsigned)__builtin_popcount(mask);
         }
+}
+
+HOLO_AVX2 static void spread_avx2(const HoloSelection *marks, const int64_t *values,
+                                  HoloEncoding fill, uint64_t next, int64_t *out)
+{
+    if (fill == HOLO_RUNS)
+        spread_quads(marks, values, HOLO_RUNS, 0, out);
+    else if (fill == HOLO_PATCHED)
+        spread_quads(marks, values, HOLO_PATCHED, 0, out);
+    else
+        spread_quads(marks, values, HOLO_COUNTED, next, out);
 }
 
 HOLO_AVX512 static void spread_repeats_avx512(const HoloSelection *marks, const int64_t *values,
@@ -156,6 +195,10 @@ void holo_spread_patches(const HoloSelection *marks, const int64_t *values, int6
         spread_patches_avx512(marks, values, out);
         return;
     }
+    if (holo_simd == HOLO_SIMD_AVX2 && marks->count > marks->span / 6) {
+        spread_avx2(marks, values, HOLO_PATCHED, 0, out);
+        return;
+    }
 #endif
     HOLO_FOR_EACH_BIT (row, marks->bits, holo_words(marks->span))
         out[row] = *values++;
@@ -179,7 +222,7 @@ void holo_spread_runs(const HoloSelection *marks, const int64_t *values, int64_t
     if (holo_simd == HOLO_SIMD_AVX512)
         spread_runs_avx512(marks, values, out);
     else if (holo_simd == HOLO_SIMD_AVX2)
-        spread_runs_avx2(marks, values, out);
+        spread_avx2(marks, values, HOLO_RUNS, 0, out);
     else
 #endif
         spread_runs_portable(marks, values, out);
@@ -191,6 +234,10 @@ void holo_spread_repeats(const HoloSelection *marks, const int64_t *values, uint
 #if HOLO_X86
     if (holo_simd == HOLO_SIMD_AVX512) {
         spread_repeats_avx512(marks, values, next, out);
+        return;
+    }
+    if (holo_simd == HOLO_SIMD_AVX2) {
+        spread_avx2(marks, values, HOLO_COUNTED, next, out);
         return;
     }
 #endif

@@ -29,10 +29,10 @@ HOLO_INLINE void rank_floats_body(const int64_t *words, uint32_t count, int64_t 
 HOLO_DISPATCH(void, rank_floats, (const int64_t *words, uint32_t count, int64_t *restrict ranks),
               (words, count, ranks))
 
-static size_t find_word(const int64_t *words, int64_t word)
+static size_t find_word(const int64_t *words, uint32_t count, int64_t word)
 {
     size_t index = 0;
-    while (words[index] != word)
+    while (index + 1 < count && words[index] != word)
         index++;
     return index;
 }
@@ -42,7 +42,8 @@ static HoloRange bound_floats(const int64_t *words, uint32_t count)
     int64_t ranks[HOLO_VECTOR_ROWS];
     rank_floats(words, count, ranks);
     HoloRange range = holo_find_range(ranks, count);
-    return (HoloRange){words[find_word(ranks, range.min)], words[find_word(ranks, range.max)]};
+    return (HoloRange){words[find_word(ranks, count, range.min)],
+                       words[find_word(ranks, count, range.max)]};
 }
 
 static HoloRange bound_decimals(const int64_t *words, uint32_t count)
@@ -84,7 +85,7 @@ HoloWordBounds holo_merge_bounds(HoloType type, HoloWordBounds left, HoloWordBou
                        compare_words(type, right.max, left.max) > 0 ? right.max : left.max, flags);
 }
 
-/* A key is sixteen bytes, as two numbers. */
+/* A key is a string's first sixteen bytes, as two numbers. */
 HoloKeyedStrings holo_key_strings(const HoloBytes *strings, uint32_t count, HoloArena *arena)
 {
     uint64_t *keys = HOLO_ARRAY(arena, uint64_t, 2 * (size_t)count);

@@ -176,16 +176,15 @@ static HoloInput view_chunk(HoloColumnReader *reader, const VectorEntry *entry)
 HOLO_INLINE void check_range_body(const int64_t *words, uint32_t count, HoloRange range,
                                   uint64_t fixed_bits)
 {
-    uint64_t largest = 0;
+    /* The top bit gathers the borrows of span - offset, since AVX2 has no maximum of words. */
+    uint64_t span = (uint64_t)range.max - (uint64_t)range.min;
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (size_t index = 0; index < count; index++) {
         uint64_t offset = (uint64_t)words[index] - (uint64_t)range.min;
-        largest = HOLO_MAX(largest, offset);
-        bits |= offset;
+        bits |= span > INT64_MAX ? offset & (span - offset) : offset | (span - offset);
     }
-    holo_check_segment(largest <= (uint64_t)range.max - (uint64_t)range.min &&
-                       (bits & fixed_bits) == 0);
+    holo_check_segment((bits & (UINT64_C(1) << 63 | fixed_bits)) == 0);
 }
 HOLO_DISPATCH(void, check_range,
               (const int64_t *words, uint32_t count, HoloRange range, uint64_t fixed_bits),

@@ -49,14 +49,27 @@ HOLO_AVX512 static void look_up_few(const int64_t *words, int64_t *codes, uint32
 }
 #endif
 
+/* Only the low halves count, here and in the lookups: those compare fast on every CPU. */
+HOLO_INLINE HoloRange bound_codes_body(const int64_t *codes, uint32_t count)
+{
+    uint32_t min = UINT32_MAX;
+    uint32_t max = 0;
+    for (size_t index = 0; index < count; index++) {
+        min = HOLO_MIN(min, (uint32_t)codes[index]);
+        max = HOLO_MAX(max, (uint32_t)codes[index]);
+    }
+    return (HoloRange){min, max};
+}
+HOLO_DISPATCH(HoloRange, bound_codes, (const int64_t *codes, uint32_t count), (codes, count))
+
 void holo_word_dictionary_decode(HoloWordDictionary *dictionary, int64_t *codes, uint32_t count)
 {
-    HoloRange range = holo_find_range(codes, count);
-    holo_check_segment(range.min >= 0 && range.max < dictionary->count);
+    HoloRange range = bound_codes(codes, count);
+    holo_check_segment(range.max < dictionary->count);
     /* A lookup of one row needs no room for the others' words. */
-    if (count == 1 && !holo_bit(dictionary->loaded_pages, (size_t)codes[0] / HOLO_PAGE_WORDS)) {
+    if (count == 1 && !holo_bit(dictionary->loaded_pages, (size_t)range.min / HOLO_PAGE_WORDS)) {
         dictionary->file->read(dictionary->file,
-                               dictionary->start + (uint64_t)codes[0] * sizeof *codes,
+                               dictionary->start + (uint64_t)range.min * sizeof *codes,
                                sizeof *codes, codes);
         return;
     }
@@ -68,8 +81,8 @@ void holo_word_dictionary_decode(HoloWordDictionary *dictionary, int64_t *codes,
         load_pages(dictionary, first, last);
     else
         for (uint32_t index = 0; index < count; index++)
-            load_pages(dictionary, (size_t)codes[index] / HOLO_PAGE_WORDS,
-                       (size_t)codes[index] / HOLO_PAGE_WORDS);
+            load_pages(dictionary, (uint32_t)codes[index] / HOLO_PAGE_WORDS,
+                       (uint32_t)codes[index] / HOLO_PAGE_WORDS);
 #if HOLO_X86
     if (holo_simd == HOLO_SIMD_AVX512 && range.max < FEW_WORDS) {
         look_up_few(words, codes, count);
@@ -78,5 +91,5 @@ void holo_word_dictionary_decode(HoloWordDictionary *dictionary, int64_t *codes,
 #endif
 #pragma GCC unroll 8
     for (size_t index = 0; index < count; index++)
-        codes[index] = words[codes[index]];
+        codes[index] = words[(uint32_t)codes[index]];
 }
