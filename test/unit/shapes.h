@@ -192,7 +192,11 @@ static inline size_t spell(const Shape *shape, uint64_t key, char *text)
         }
         return length;
     default: /* a few long values among short ones */
-        return add_words(text, key % 97 == 1 ? 4000 : 2, &random);
+        for (size_t parts = key % 97 == 1 ? 1200 : 1; parts > 0; parts--) {
+            length += add_words(text + length, 3, &random);
+            length += add_noise(text + length, 1, &random);
+        }
+        return length;
     }
 }
 
@@ -252,6 +256,7 @@ static inline HoloVector draw_column(HoloType type, Shape shape, unsigned null_p
 static inline void draw_selection(HoloSelection *rows, uint32_t span, uint64_t sparsity,
                                   uint64_t *random)
 {
+    CHECK(span > 0 && sparsity > 0);
     holo_select_none(rows, span);
     holo_set_bit(rows->bits, random_below(random, span));
     for (uint32_t row = 0; row < span; row++)

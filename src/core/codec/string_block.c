@@ -98,8 +98,9 @@ HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, Ho
     size_t total = 0;
     for (uint32_t index = 0; index < count; index++)
         total += strings[index].length;
+    size_t mean_length = total / HOLO_MAX(count, 1);
     HoloStringWriter writer = {
-        .block_bits = block_bits_for(BLOCK_BYTES, total / count),
+        .block_bits = block_bits_for(BLOCK_BYTES, mean_length),
         .entries = {.memory = arena->memory},
         .scratch = holo_arena(arena->memory),
     };
@@ -113,12 +114,12 @@ HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, Ho
             writer.used = HOLO_USES(HOLO_FSST);
         }
     }
-    if (total / count >= ZSTD_MIN_LENGTH &&
+    if (mean_length >= ZSTD_MIN_LENGTH &&
         try_zstd(&writer, strings, count, total) < ratio * ZSTD_MAX_SHARE) {
         writer.fsst = NULL;
         writer.uses_zstd = true;
         writer.used = HOLO_USES(HOLO_ZSTD);
-        writer.block_bits = block_bits_for(ZSTD_BLOCK_BYTES, total / count);
+        writer.block_bits = block_bits_for(ZSTD_BLOCK_BYTES, mean_length);
     }
     return writer;
 }

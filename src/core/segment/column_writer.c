@@ -80,14 +80,15 @@ typedef struct Chunks {
 static HoloEncodings write_mixed_decimals(ColumnWriter *writer, HoloOutput *output,
                                           const int64_t *words, uint32_t count)
 {
-    int64_t halves[HOLO_VECTOR_ROWS];
-    for (uint32_t index = 0; index < count; index++)
-        halves[index] = holo_decimal_units(words[index]);
+    int64_t *units = HOLO_ARRAY(&writer->arena, int64_t, count);
+    int64_t *tags = HOLO_ARRAY(&writer->arena, int64_t, count);
+    for (uint32_t index = 0; index < count; index++) {
+        units[index] = holo_decimal_units(words[index]);
+        tags[index] = holo_decimal_tag(words[index]);
+    }
     HoloEncodings used =
-        holo_integers_write(output, halves, count, HOLO_INTEGER_CASCADE, &writer->scratch);
-    for (uint32_t index = 0; index < count; index++)
-        halves[index] = holo_decimal_tag(words[index]);
-    holo_integers_write(output, halves, count, HOLO_INTEGER_CASCADE, &writer->scratch);
+        holo_integers_write(output, units, count, HOLO_INTEGER_CASCADE, &writer->scratch);
+    holo_integers_write(output, tags, count, HOLO_INTEGER_CASCADE, &writer->scratch);
     return used;
 }
 
