@@ -131,6 +131,45 @@ static void compare(HoloCall *call)
     }
 }
 
+HOLO_INLINE void flag_code_body(const uint32_t *codes, uint32_t count, uint32_t code,
+                                uint8_t *restrict flags)
+{
+    for (uint32_t row = 0; row < count; row++)
+        flags[row] = codes[row] == code;
+}
+HOLO_DISPATCH(void, flag_code,
+              (const uint32_t *codes, uint32_t count, uint32_t code, uint8_t *flags),
+              (codes, count, code, flags))
+
+static bool compare_codes(HoloCall *call)
+{
+    const HoloVector *coded = &call->arguments[0];
+    HoloDictionary *dictionary = coded->dictionary;
+    unsigned wanted = (unsigned)call->expr->variant;
+    HoloValue constant;
+    if (sole_relation(wanted) != HOLO_EQUAL || !is_bytewise(call->expr) ||
+        !holo_expr_value(call->expr->arguments[1], &constant))
+        return false;
+
+    uint32_t code;
+    if (dictionary->find != NULL) {
+        uint8_t flags[HOLO_VECTOR_ROWS];
+        if (dictionary->find(dictionary, constant.bytes, &code)) {
+            flag_code(coded->codes, call->count, code, flags);
+            holo_mark_flags(flags, call->count, call->marks);
+        }
+    } else if (dictionary->measure != NULL && constant.bytes.length == 0) {
+        int64_t *lengths = HOLO_ARRAY(call->arena, int64_t, call->count);
+        dictionary->measure(dictionary, coded->codes, call->count, lengths);
+        holo_mark_between(lengths, call->count, 0, 0, call->marks);
+    } else {
+        return false;
+    }
+    if (is_opposite(wanted))
+        holo_invert_marks(call);
+    return true;
+}
+
 static unsigned judge_comparison(const HoloExpr *expr, const HoloZone *zone, HoloZones *filters)
 {
     HoloValue constant = {0};
@@ -157,8 +196,11 @@ static unsigned judge_comparison(const HoloExpr *expr, const HoloZone *zone, Hol
            ((possible & ~wanted) != 0 ? HOLO_FALSE : 0);
 }
 
-const HoloKernel holo_compare_kernel = {
-    .run = compare, .judge = judge_comparison, .cost = 1, .is_predicate = true};
+const HoloKernel holo_compare_kernel = {.run = compare,
+                                        .run_on_codes = compare_codes,
+                                        .judge = judge_comparison,
+                                        .cost = 1,
+                                        .is_predicate = true};
 
 /* Of equal values, which may still look different, the first wins. */
 static void pick_extreme(HoloCall *call)

@@ -7,9 +7,15 @@
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/datetime.h"
+#include "utils/fmgroids.h"
 #include "utils/pg_locale.h"
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define F_REVERSE_TEXT F_REVERSE
 #endif
 
 /* A collation's library and handles. */
@@ -43,5 +49,18 @@ static inline bool holo_may_execute(Oid function)
     return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
 #else
     return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+/* Returns TZ, DTZ, DYNTZ or UNKNOWN_FIELD for a name in lower case. The offset is east of UTC. */
+static inline int holo_decode_abbreviation(char *name, int *offset)
+{
+    pg_tz *zone;
+#if PG_VERSION_NUM >= 160000
+    int kind;
+    DateTimeErrorExtra extra;
+    return DecodeTimezoneAbbrev(0, name, &kind, offset, &zone, &extra) == 0 ? kind : DYNTZ;
+#else
+    return DecodeTimezoneAbbrev(0, name, offset, &zone);
 #endif
 }

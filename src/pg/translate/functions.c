@@ -1,6 +1,5 @@
 #include "pg/translate/functions.h"
 
-#include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
 
@@ -10,18 +9,13 @@
 
 static const HoloFunction *look_up(Oid oid)
 {
-    static const HoloFunction *const tables[] = {holo_comparisons, holo_number_functions};
+    static const HoloFunction *const tables[] = {holo_comparisons, holo_number_functions,
+                                                 holo_string_functions, holo_time_functions};
     for (size_t i = 0; i < lengthof(tables); i++)
         for (const HoloFunction *function = tables[i]; OidIsValid(function->oid); function++)
             if (function->oid == oid)
                 return function;
     return NULL;
-}
-
-static bool is_printable(Oid type)
-{
-    return type == TEXTOID || type == VARCHAROID || type == BPCHAROID || type == UNKNOWNOID ||
-           type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
 static bool suits_arguments(unsigned traits, List *arguments, bool in_case)
@@ -32,7 +26,7 @@ static bool suits_arguments(unsigned traits, List *arguments, bool in_case)
         if (index < 4 && (traits & HOLO_CONSTANT_1ST << index) != 0 &&
             holo_expr_varies(lfirst(cell), in_case))
             return false;
-        if ((traits & HOLO_PRINTABLE) != 0 && !is_printable(exprType(lfirst(cell))))
+        if ((traits & HOLO_PRINTABLE) != 0 && !holo_is_printable(exprType(lfirst(cell))))
             return false;
     }
     return true;
@@ -55,7 +49,9 @@ static bool suits_locale(unsigned traits, List *arguments, Oid collation)
 const HoloFunction *holo_function_for(Expr *call, bool in_case)
 {
     const HoloFunction *function = IsA(call, MinMaxExpr) ? holo_extreme_for((MinMaxExpr *)call)
-                                                         : look_up(holo_function_of(call));
+                                   : IsA(call, CoerceViaIO)
+                                       ? holo_text_cast_for((CoerceViaIO *)call)
+                                       : look_up(holo_function_of(call));
     if (function == NULL || (function->traits & ~HOLO_CAN_FAIL) == 0)
         return function;
     List *arguments = holo_operands_of(call);

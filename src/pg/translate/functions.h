@@ -28,6 +28,7 @@ typedef struct HoloBinding {
     List *arguments;
     Oid collation;
     HoloArena *arena;
+    MemoryContext context; /* lasts as long as the node is used */
 } HoloBinding;
 
 /* Completes the node and returns it, or returns an argument to stand for it, or NULL to host it. */
@@ -44,6 +45,8 @@ typedef struct HoloFunction {
 /* Each ends with InvalidOid. */
 extern const HoloFunction holo_comparisons[];
 extern const HoloFunction holo_number_functions[];
+extern const HoloFunction holo_string_functions[];
+extern const HoloFunction holo_time_functions[];
 
 /* The entry for a node, if its kernel suits the call as far as the planner can tell; or NULL. */
 const HoloFunction *holo_function_for(Expr *call, bool in_case);
@@ -56,3 +59,10 @@ bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded);
 
 /* For GREATEST and LEAST. */
 const HoloFunction *holo_extreme_for(const MinMaxExpr *expr);
+
+/* For casts between text and integers; NULL for others. */
+const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast);
+bool holo_is_printable(Oid type);
+
+/* For comparing a date, a timestamp or a timestamptz with another of those types. */
+const HoloExpr *holo_bind_mixed_times(const HoloBinding *binding);

@@ -15,6 +15,7 @@ HoloTranslator *holo_translator_create(PlanState *parent, HoloArena *arena)
 {
     HoloTranslator *translator = HOLO_NEW(arena, HoloTranslator);
     translator->arena = arena;
+    translator->context = CurrentMemoryContext;
     translator->hosting = holo_hosting_create(parent);
     return translator;
 }
@@ -135,8 +136,12 @@ static const HoloExpr *make_call(HoloTranslator *translator, Expr *call,
     node->kernel = function->kernel;
     node->variant = function->variant;
     node->can_fail = (function->traits & HOLO_CAN_FAIL) != 0;
-    HoloBinding binding = {node, call, holo_operands_of(call), recipe->collation,
-                           translator->arena};
+    HoloBinding binding = {node,
+                           call,
+                           holo_operands_of(call),
+                           recipe->collation,
+                           translator->arena,
+                           translator->context};
     const HoloExpr *bound = function->bind != NULL ? function->bind(&binding) : node;
     if (bound != NULL)
         return bound == node ? holo_expr_finish(node) : bound;

@@ -7,6 +7,7 @@
 
 struct HoloTranslator {
     HoloArena *arena;
+    MemoryContext context;
     HoloHosting *hosting;
     const HoloExpr *case_value; /* what a CaseTestExpr stands for */
     bool is_conditional;        /* within a branch that rows may skip */

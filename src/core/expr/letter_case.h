@@ -1,0 +1,34 @@
+/* Changing the case of UTF-8 text, by tables of what the host's own function does. */
+#pragma once
+
+#include "core/expr/node.h"
+
+#define HOLO_CASE_PAGE 256
+#define HOLO_CASE_PAGES (0x110000 / HOLO_CASE_PAGE)
+
+/*
+ * An entry holds the UTF-8 of what a character becomes, from the low byte up: at most twice the
+ * character's own length. It is 0 if that does not fit, or depends on the neighbours.
+ */
+typedef struct HoloCaseMap {
+    /* Sets a page that is NULL, on the host's thread. */
+    void (*load)(struct HoloCaseMap *self, uint32_t page);
+
+    bool is_upper;
+    bool is_usual_on_ascii; /* unlike Turkish */
+    _Atomic(const uint32_t *) pages[HOLO_CASE_PAGES];
+} HoloCaseMap;
+
+/* What one character becomes. False if that is not exactly one character. */
+bool holo_change_character(HoloCaseMap *map, uint32_t character, uint32_t *changed);
+
+/* `room` has twice the text's length and 8 more. False if the text needs the host. */
+bool holo_change_case(HoloCaseMap *map, HoloBytes text, char *room, HoloBytes *changed);
+
+static inline size_t holo_case_room(HoloBytes text)
+{
+    return 2 * text.length + 8;
+}
+
+/* lower() or upper(): `prepared` is the map. */
+extern const HoloKernel holo_letter_case_kernel;

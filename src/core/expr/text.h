@@ -1,0 +1,33 @@
+/* Kernels for string functions. Each takes the arguments of PostgreSQL's function of its name. */
+#pragma once
+
+#include "core/expr/node.h"
+
+/* Bits of their variants. */
+enum {
+    HOLO_TEXT_UTF8 = 1,   /* otherwise a byte is a character */
+    HOLO_TEXT_PADDED = 2, /* of char(n) */
+    HOLO_TEXT_START = 4,  /* the ends to trim or to pad; for substrings, left() and right() */
+    HOLO_TEXT_END = 8,
+    HOLO_TEXT_SEPARATED = 16, /* concat_ws */
+};
+
+/* Longer results are left to PostgreSQL, which knows its own limits. */
+#define HOLO_MAX_TEXT_BYTES ((size_t)1 << 24)
+
+extern const HoloKernel holo_length_kernel;
+extern const HoloKernel holo_substring_kernel;
+extern const HoloKernel holo_trim_kernel;
+extern const HoloKernel holo_position_kernel;
+extern const HoloKernel holo_replace_kernel;
+extern const HoloKernel holo_split_part_kernel;
+extern const HoloKernel holo_pad_kernel;
+extern const HoloKernel holo_reverse_kernel;
+
+/* Both join text and integers. The first is NULL if any argument is; the second skips NULLs. */
+extern const HoloKernel holo_join_kernel;
+extern const HoloKernel holo_concat_kernel;
+
+/* Casts: to varchar(n) or char(n), and from text to an integer within the node's range. */
+extern const HoloKernel holo_fit_length_kernel;
+extern const HoloKernel holo_parse_integer_kernel;
