@@ -1,0 +1,13 @@
+/* What goes into an anchor. */
+#pragma once
+
+#include "pg/store/row.h"
+
+/* The heap tuple for a row's anchor, and the fields of `header` but `older`. */
+HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header);
+
+/* Whether an anchor has the columns that a new one would. DDL may have changed them since. */
+bool holo_anchor_is_current(const HoloRow *row, uint32 columns_hash);
+
+/* Raises an error if logical decoding needs a column that an older anchor lacks. */
+void holo_anchor_check_identity(const HoloRow *row, uint32 columns_hash);

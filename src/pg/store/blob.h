@@ -1,0 +1,43 @@
+/* Immutable byte strings laid over pages: segments, row ids, delete vectors and manifests. */
+#pragma once
+
+#include "core/segment/writer.h"
+#include "pg/store/file.h"
+#include "pg/store/page.h"
+
+typedef struct HoloBlob {
+    HoloSegmentFile bytes; /* its size, and how to read it */
+    HoloBlobId id;
+    uint32 extent_count;
+    HoloExtent *extents;
+    const HoloFile *file;
+
+    /* Its decoded form, made on first use. Only the blobs of a stored manifest have an arena. */
+    HoloArena arena;
+    const HoloSegment *segment;
+    const void *decoded;
+} HoloBlob;
+
+HoloBlobId holo_blob_new_id(void);
+
+/* Does not copy the extents. */
+HoloBlob holo_blob_describe(const HoloFile *file, HoloBlobId id, uint64 size, HoloExtent *extents,
+                            uint32 extent_count);
+
+static inline uint32 holo_blob_pages(uint64 size)
+{
+    return (uint32)((size + HOLO_BLOB_PAYLOAD - 1) / HOLO_BLOB_PAYLOAD);
+}
+
+/* The results lie in the current memory context, and serve only to be named in a manifest. */
+HoloBlob *holo_blob_write(HoloAllocator *allocator, const HoloSegmentImage *image);
+HoloBlob *holo_blob_write_bytes(HoloAllocator *allocator, const void *data, size_t size);
+
+/* The same blob with its pages from `limit` on copied elsewhere; itself if it has none there. */
+HoloBlob *holo_blob_move_below(HoloAllocator *allocator, HoloBlob *blob, BlockNumber limit);
+
+/* Reads all of it through the buffer manager. False if some page is no longer the blob's. */
+bool holo_blob_try_read(const HoloBlob *blob, void *to);
+
+/* On the backend's thread. */
+const HoloSegment *holo_blob_segment(HoloBlob *blob);

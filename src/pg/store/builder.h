@@ -1,0 +1,22 @@
+/* Writing a frozen run: in the order of the clustering key, or else as the rows are added. */
+#pragma once
+
+#include "pg/store/reader.h"
+
+typedef struct HoloBuilder HoloBuilder;
+
+/* What HoloRun.sort_hash is for a run that is built now. */
+uint32 holo_sort_hash(Relation relation);
+
+/* Its memory is bounded by a stage and maintenance_work_mem, however many rows it gets. */
+HoloBuilder *holo_builder_create(HoloAllocator *allocator);
+
+/* The values may be compressed or external. */
+void holo_builder_add_row(HoloBuilder *builder, const Datum *values, const bool *nulls,
+                          HoloIdentity identity);
+
+/* Adds the rows that are not in its delete vector. */
+void holo_builder_add_part(HoloBuilder *builder, const HoloPart *part);
+
+/* Frees the builder. The run lies in the context that made it, and is NULL if it has no rows. */
+HoloRun *holo_builder_finish(HoloBuilder *builder);

@@ -1,0 +1,232 @@
+#include "pg/store/edit.h"
+
+#include "access/bufmask.h"
+#include "access/heapam_xlog.h"
+#include "access/xlog_internal.h"
+#include "access/xloginsert.h"
+#include "access/xlogutils.h"
+#include "miscadmin.h"
+
+#include "pg/compat/store.h"
+
+/* These numbers are stored. */
+#define HOLO_RMGR_ID 187
+#define HOLO_XLOG_EDIT 0x00
+
+/* A block's data in a record is a series of these, each followed by its bytes. */
+typedef struct Patch {
+    uint16 offset;
+    uint16 length;
+} Patch;
+
+static void apply_patches(Page page, bool is_fresh, const char *patches, size_t length)
+{
+    if (is_fresh)
+        memset(page, 0, BLCKSZ);
+    for (const char *end = patches + length; patches < end;) {
+        Patch patch;
+        memcpy(&patch, patches, sizeof patch);
+        memcpy(page + patch.offset, patches + sizeof patch, patch.length);
+        patches += sizeof patch + patch.length;
+    }
+}
+
+void holo_edit_begin(HoloEdit *edit, Relation relation)
+{
+    edit->relation = relation;
+    edit->conflict = InvalidTransactionId;
+    edit->is_locked = false;
+    edit->page_count = 0;
+}
+
+static void add_buffer(HoloEdit *edit, Buffer buffer, bool is_borrowed)
+{
+    Assert(edit->page_count < HOLO_EDIT_PAGES && !edit->is_locked);
+    HoloEditPage *page = &edit->pages[edit->page_count++];
+    page->buffer = buffer;
+    page->is_borrowed = is_borrowed;
+    page->is_fresh = false;
+    page->length = 0;
+}
+
+Buffer holo_edit_add(HoloEdit *edit, BlockNumber block)
+{
+    for (int i = 0; i < edit->page_count; i++)
+        if (BufferGetBlockNumber(edit->pages[i].buffer) == block)
+            return edit->pages[i].buffer;
+    Buffer buffer = ReadBuffer(edit->relation, block);
+    add_buffer(edit, buffer, false);
+    return buffer;
+}
+
+void holo_edit_lock(HoloEdit *edit)
+{
+    Buffer order[HOLO_EDIT_PAGES];
+    for (int i = 0; i < edit->page_count; i++) {
+        Buffer buffer = edit->pages[i].buffer;
+        int place = i;
+        for (; place > 0 && BufferGetBlockNumber(order[place - 1]) > BufferGetBlockNumber(buffer);
+             place--)
+            order[place] = order[place - 1];
+        order[place] = buffer;
+    }
+    for (int i = 0; i < edit->page_count; i++)
+        LockBuffer(order[i], BUFFER_LOCK_EXCLUSIVE);
+    edit->is_locked = true;
+}
+
+void holo_edit_borrow(HoloEdit *edit, Relation relation, Buffer buffer)
+{
+    holo_edit_begin(edit, relation);
+    add_buffer(edit, buffer, true);
+    edit->is_locked = true;
+}
+
+static HoloEditPage *page_holding(HoloEdit *edit, const void *target)
+{
+    for (int i = 0; i < edit->page_count; i++)
+        if ((uintptr_t)target - (uintptr_t)BufferGetPage(edit->pages[i].buffer) < BLCKSZ)
+            return &edit->pages[i];
+    elog(ERROR, "write outside the pages of an edit");
+}
+
+void holo_edit_write(HoloEdit *edit, const void *target, const void *data, size_t length)
+{
+    Assert(edit->is_locked);
+    HoloEditPage *page = page_holding(edit, target);
+    size_t offset = (const char *)target - BufferGetPage(page->buffer);
+    if (offset + length > BLCKSZ || page->length + sizeof(Patch) + length > sizeof page->patches)
+        elog(ERROR, "edit overflows its page");
+    Patch patch = {(uint16)offset, (uint16)length};
+    memcpy(page->patches + page->length, &patch, sizeof patch);
+    memcpy(page->patches + page->length + sizeof patch, data, length);
+    page->length += sizeof patch + length;
+}
+
+void holo_edit_format(HoloEdit *edit, Buffer buffer, LocationIndex lower, LocationIndex upper,
+                      LocationIndex special)
+{
+    PageHeaderData header = {
+        .pd_lower = lower,
+        .pd_upper = upper,
+        .pd_special = special,
+        .pd_pagesize_version = BLCKSZ | PG_PAGE_LAYOUT_VERSION,
+    };
+    page_holding(edit, BufferGetPage(buffer))->is_fresh = true;
+    holo_edit_write(edit, BufferGetPage(buffer), &header, SizeOfPageHeaderData);
+}
+
+static void log_pages(HoloEdit *edit, HoloEditPage **pages, int count)
+{
+    XLogBeginInsert();
+    XLogRegisterData((char *)&edit->conflict, sizeof edit->conflict);
+    for (int i = 0; i < count; i++) {
+        XLogRegisterBuffer(i, pages[i]->buffer,
+                           REGBUF_STANDARD | (pages[i]->is_fresh ? REGBUF_WILL_INIT : 0));
+        XLogRegisterBufData(i, pages[i]->patches, pages[i]->length);
+    }
+    XLogRecPtr position = XLogInsert(HOLO_RMGR_ID, HOLO_XLOG_EDIT);
+    for (int i = 0; i < count; i++)
+        PageSetLSN(BufferGetPage(pages[i]->buffer), position);
+}
+
+void holo_edit_commit(HoloEdit *edit)
+{
+    HoloEditPage *changed[HOLO_EDIT_PAGES];
+    int count = 0;
+    for (int i = 0; i < edit->page_count; i++)
+        if (edit->pages[i].length > 0)
+            changed[count++] = &edit->pages[i];
+
+    START_CRIT_SECTION();
+    for (int i = 0; i < count; i++) {
+        HoloEditPage *page = changed[i];
+        apply_patches(BufferGetPage(page->buffer), page->is_fresh, page->patches, page->length);
+        MarkBufferDirty(page->buffer);
+    }
+    if (count > 0 && RelationNeedsWAL(edit->relation))
+        log_pages(edit, changed, count);
+    END_CRIT_SECTION();
+    holo_edit_cancel(edit);
+}
+
+void holo_edit_cancel(HoloEdit *edit)
+{
+    for (int i = 0; i < edit->page_count; i++) {
+        if (edit->pages[i].is_borrowed)
+            continue;
+        if (edit->is_locked)
+            LockBuffer(edit->pages[i].buffer, BUFFER_LOCK_UNLOCK);
+        ReleaseBuffer(edit->pages[i].buffer);
+    }
+    edit->page_count = 0;
+}
+
+static TransactionId conflict_of(XLogReaderState *record)
+{
+    TransactionId conflict;
+    memcpy(&conflict, XLogRecGetData(record), sizeof conflict);
+    return conflict;
+}
+
+static Buffer redo_block(XLogReaderState *record, uint8 id)
+{
+    bool is_fresh = (XLogRecGetBlock(record, id)->flags & BKPBLOCK_WILL_INIT) != 0;
+    Buffer buffer;
+    if (is_fresh)
+        buffer = XLogInitBufferForRedo(record, id);
+    else if (XLogReadBufferForRedo(record, id, &buffer) != BLK_NEEDS_REDO)
+        return buffer;
+
+    Size length;
+    const char *patches = XLogRecGetBlockData(record, id, &length);
+    apply_patches(BufferGetPage(buffer), is_fresh, patches, length);
+    PageSetLSN(BufferGetPage(buffer), record->EndRecPtr);
+    MarkBufferDirty(buffer);
+    return buffer;
+}
+
+static void redo(XLogReaderState *record)
+{
+    uint8 type = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
+    int count = XLogRecMaxBlockId(record) + 1;
+    if (type != HOLO_XLOG_EDIT || count > HOLO_EDIT_PAGES)
+        elog(PANIC, "unknown holo WAL record of type %u", type);
+
+    if (InHotStandby && TransactionIdIsValid(conflict_of(record))) {
+        HoloLocator locator;
+        XLogRecGetBlockTag(record, 0, &locator, NULL, NULL);
+        holo_resolve_conflict(conflict_of(record), locator);
+    }
+
+    /* All stay locked to the end, so that a standby's readers see the edit whole. */
+    Buffer buffers[HOLO_EDIT_PAGES];
+    for (int id = 0; id < count; id++)
+        buffers[id] = redo_block(record, id);
+    for (int id = 0; id < count; id++)
+        if (BufferIsValid(buffers[id]))
+            UnlockReleaseBuffer(buffers[id]);
+}
+
+static void describe(StringInfo text, XLogReaderState *record)
+{
+    appendStringInfo(text, "conflict %u", conflict_of(record));
+}
+
+static const char *identify(uint8 info)
+{
+    return (info & ~XLR_INFO_MASK) == HOLO_XLOG_EDIT ? "EDIT" : NULL;
+}
+
+void holo_wal_init(void)
+{
+    /* Pages that hold no tuples have no line pointers, so heap's mask suits every kind. */
+    static RmgrData manager = {
+        .rm_name = "holo",
+        .rm_redo = redo,
+        .rm_desc = describe,
+        .rm_identify = identify,
+        .rm_mask = heap_mask,
+    };
+    RegisterCustomRmgr(HOLO_RMGR_ID, &manager);
+}

@@ -1,0 +1,15 @@
+/* A table's size for the planner, from a few pages. */
+#pragma once
+
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+typedef struct HoloEstimate {
+    double flushed_rows;
+    BlockNumber flushed_pages;
+    double memtable_rows;
+    BlockNumber memtable_pages;
+} HoloEstimate;
+
+HoloEstimate holo_estimate(Relation relation);

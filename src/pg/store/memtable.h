@@ -1,0 +1,75 @@
+/* The memtable: heap pages, each under a logical block. */
+#pragma once
+
+#include "pg/store/store.h"
+
+typedef struct HoloMemtablePage {
+    BlockNumber logical;
+    BlockNumber physical;
+} HoloMemtablePage;
+
+typedef struct HoloMemtable {
+    HoloMemtablePage *pages; /* by logical block, which is the order of arrival */
+    uint32 count;
+    uint32 capacity;
+} HoloMemtable;
+
+/* The pages whose rows the manifest lacks, in the current memory context. */
+HoloMemtable holo_memtable_list(const HoloManifest *manifest);
+
+/* The pages that were flushed in `epoch` or before, and are not yet released. */
+HoloMemtable holo_memtable_list_flushed(Relation relation, uint32 epoch);
+
+/* The page of a logical block whose rows the manifest lacks, or 0. */
+BlockNumber holo_memtable_physical(HoloManifest *manifest, BlockNumber logical);
+
+/* Sets `logical` to the TID of a tuple in the memtable. Leaves it alone if the page has none. */
+void holo_memtable_translate(Relation relation, ItemPointerData physical, ItemPointerData *logical);
+
+/* A page's logical block, assigned now if need be. The page must be unable to leave the memtable. */
+BlockNumber holo_memtable_adopt(Relation relation, BlockNumber physical);
+
+/* Marks exactly these blocks, given in order, as flushed by an epoch that is yet to come. */
+void holo_memtable_stamp(Relation relation, uint32 epoch, const BlockNumber *blocks, uint32 count);
+
+/* Leaves a flushed page, which nobody can be reading, to the next sweep. */
+void holo_memtable_release(Relation relation, HoloMemtablePage page);
+
+/* What a snapshot sees of a page. */
+typedef struct HoloPageRows {
+    Buffer buffer; /* pinned */
+    bool is_sealed;
+    XLogRecPtr lsn;
+    uint32 count;
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+} HoloPageRows;
+
+/*
+ * Tracks whether tuples look the same to every later snapshot as they do to one: they do if all
+ * their xids had ended before it.
+ */
+typedef struct HoloSettled {
+    bool is_settled;
+    TransactionId newest;
+} HoloSettled;
+
+void holo_settled_note(HoloSettled *settled, HeapTupleHeader tuple, Snapshot snapshot);
+
+/*
+ * Pins a page and lists the tuples that an MVCC snapshot sees. A sealed page, or any other kind of
+ * snapshot, gives them all. `settled` may be NULL.
+ */
+void holo_memtable_read(Relation relation, BlockNumber physical, Snapshot snapshot,
+                        BufferAccessStrategy strategy, HoloPageRows *rows, HoloSettled *settled);
+
+/* For each offset less 1, the root of the tuple's HOT chain. The page is pinned, not locked. */
+void holo_memtable_roots(Buffer buffer, OffsetNumber *roots);
+
+/* Whether a tuple that is live has no locker either. Its page is locked. */
+bool holo_tuple_is_unlocked(HeapTupleHeader tuple);
+
+/*
+ * Seals a page if its tuples are dead or inserted before `horizon`, and not locked. The caller has
+ * a cleanup lock. Returns whether the page is now sealed.
+ */
+bool holo_memtable_seal(Relation relation, Buffer buffer, TransactionId horizon);

@@ -1,0 +1,161 @@
+#include "pg/store/reader.h"
+
+#include "core/base/error.h"
+
+/* After this many rows of one vector, decoding it whole is the cheaper way. */
+#define DENSE_ROWS 48
+
+typedef struct Column {
+    bool has_type;
+    HoloDatumType type;
+    HoloColumnReader *reader;
+    const HoloSegment *segment; /* that `reader` is open on */
+    uint64 visit;               /* in which the arrays were filled */
+    Datum *datums;
+    bool *nulls;
+} Column;
+
+struct HoloReader {
+    TupleDesc descriptor;
+    HoloArena lasting;
+    HoloArena for_vector;
+    HoloArena for_row;
+    HoloPosition position;
+    uint64 visit; /* rises with each move to another vector */
+    uint32 rows_seen;
+    bool is_dense;
+    Column *columns;
+    Column identity[HOLO_IDS_COLUMNS];
+};
+
+HoloDatumType holo_column_type(Form_pg_attribute attribute)
+{
+    return attribute->attisdropped ? (HoloDatumType){HOLO_INT, sizeof(int64)}
+                                   : holo_datum_type(attribute->atttypid);
+}
+
+const HoloSegment *holo_part_column(const HoloPart *part, uint32 column, HoloType type)
+{
+    const HoloSegment *segment = holo_blob_segment(part->data);
+    if (column >= holo_segment_columns(segment))
+        return NULL;
+    holo_check_stored(holo_segment_summary(segment, column)->type == type, "segment column type");
+    return segment;
+}
+
+HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
+{
+    HoloArena arena = holo_arena(memory);
+    HoloReader *reader = HOLO_NEW(&arena, HoloReader);
+    reader->descriptor = descriptor;
+    reader->columns = HOLO_ZEROS(&arena, Column, descriptor->natts);
+    reader->lasting = arena;
+    reader->for_vector = holo_arena(memory);
+    reader->for_row = holo_arena(memory);
+    for (int i = 0; i < HOLO_IDS_COLUMNS; i++)
+        reader->identity[i].type = (HoloDatumType){HOLO_INT, sizeof(int64)};
+    return reader;
+}
+
+void holo_reader_forget(HoloReader *reader)
+{
+    reader->position.part = NULL;
+    for (int i = 0; i < reader->descriptor->natts; i++)
+        reader->columns[i].segment = NULL;
+    for (int i = 0; i < HOLO_IDS_COLUMNS; i++)
+        reader->identity[i].segment = NULL;
+}
+
+void holo_reader_seek(HoloReader *reader, HoloPosition position)
+{
+    if (!reader->is_dense)
+        holo_arena_reset(&reader->for_row);
+    if (position.part != reader->position.part ||
+        position.row / HOLO_VECTOR_ROWS != reader->position.row / HOLO_VECTOR_ROWS) {
+        reader->is_dense = reader->rows_seen >= DENSE_ROWS;
+        reader->rows_seen = 0;
+        reader->visit++;
+        holo_arena_reset(&reader->for_vector);
+    }
+    if (position.row != reader->position.row && ++reader->rows_seen >= DENSE_ROWS)
+        reader->is_dense = true;
+    reader->position = position;
+}
+
+static void decode_vector(HoloReader *reader, Column *column, const HoloSegment *segment,
+                          uint32 stored)
+{
+    if (column->reader == NULL)
+        column->reader = holo_column_reader_create(&reader->lasting);
+    if (column->segment != segment) {
+        holo_column_reader_open(column->reader, segment, stored);
+        column->segment = segment;
+    }
+    uint32 index = reader->position.row / HOLO_VECTOR_ROWS;
+    HoloSelection rows;
+    holo_part_select(reader->position.part, index, NULL, &rows);
+    HoloVector vector = holo_column_reader_read(column->reader, index, &rows, &reader->for_vector);
+    column->datums = HOLO_ARRAY(&reader->for_vector, Datum, rows.count);
+    column->nulls = HOLO_ARRAY(&reader->for_vector, bool, rows.count);
+    holo_vector_to_datums(column->type, &vector, &reader->for_vector, column->datums,
+                          column->nulls);
+    column->visit = reader->visit;
+}
+
+static Datum decoded_value(const HoloReader *reader, const Column *column, bool *is_null)
+{
+    uint32 row = reader->position.row % HOLO_VECTOR_ROWS;
+    *is_null = column->nulls[row];
+    return column->datums[row];
+}
+
+static Datum stored_value(HoloReader *reader, Column *column, const HoloSegment *segment,
+                          uint32 stored, bool *is_null)
+{
+    if (reader->is_dense) {
+        decode_vector(reader, column, segment, stored);
+        return decoded_value(reader, column, is_null);
+    }
+    HoloValue value;
+    *is_null = !holo_segment_value(segment, stored, reader->position.row, &reader->for_row, &value);
+    return *is_null ? (Datum)0 : holo_value_to_datum(column->type, value, &reader->for_row);
+}
+
+static Datum column_value(HoloReader *reader, int number, bool *is_null)
+{
+    Form_pg_attribute attribute = TupleDescAttr(reader->descriptor, number);
+    Column *column = &reader->columns[number];
+    *is_null = true;
+    if (attribute->attisdropped)
+        return (Datum)0;
+    if (!column->has_type) {
+        column->type = holo_column_type(attribute);
+        column->has_type = true;
+    }
+    const HoloSegment *segment = holo_part_column(reader->position.part, number, column->type.type);
+    return segment == NULL ? getmissingattr(reader->descriptor, number + 1, is_null)
+                           : stored_value(reader, column, segment, number, is_null);
+}
+
+void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls)
+{
+    for (int i = from; i < to; i++)
+        values[i] = reader->columns[i].visit == reader->visit
+                        ? decoded_value(reader, &reader->columns[i], &nulls[i])
+                        : column_value(reader, i, &nulls[i]);
+}
+
+int64 holo_reader_identity(HoloReader *reader, int column)
+{
+    const HoloPart *part = reader->position.part;
+    if (part->ids == NULL)
+        return column == HOLO_IDS_ID     ? holo_load_first_id(part->run) + reader->position.row
+               : column == HOLO_IDS_XMIN ? part->run->xmin
+                                         : 0;
+    Column *state = &reader->identity[column];
+    bool is_null;
+    return DatumGetInt64(
+        state->visit == reader->visit
+            ? decoded_value(reader, state, &is_null)
+            : stored_value(reader, state, holo_blob_segment(part->ids), column, &is_null));
+}

@@ -1,0 +1,35 @@
+/* Flushed rows as Datums: a value at a time, or a vector at a time once they come densely. */
+#pragma once
+
+#include "pg/bridge/datum.h"
+#include "pg/store/run.h"
+
+/* What a row is known by, apart from its values. */
+typedef struct HoloIdentity {
+    HoloRowId id;
+    OffsetNumber root; /* as HOLO_IDS_ROOT */
+    TransactionId xmin;
+} HoloIdentity;
+
+typedef struct HoloReader HoloReader;
+
+/* How a column is held in new segments. */
+HoloDatumType holo_column_type(Form_pg_attribute attribute);
+
+/* It lasts as long as `memory`. The descriptor must too. */
+HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory);
+
+/* Call it before the manifest of the last position is released. */
+void holo_reader_forget(HoloReader *reader);
+
+/* Ends the life of the Datums that it gave before. */
+void holo_reader_seek(HoloReader *reader, HoloPosition position);
+
+/* Fills elements `from` up to `to`. */
+void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls);
+
+/* One of the HOLO_IDS columns. */
+int64 holo_reader_identity(HoloReader *reader, int column);
+
+/* The segment of a part that holds a column of this type, or NULL if the column is newer. */
+const HoloSegment *holo_part_column(const HoloPart *part, uint32 column, HoloType type);

@@ -1,0 +1,140 @@
+/*
+ * ANALYZE picks physical blocks and scales what it finds by their number. So each block stands for
+ * an equal slice of the flushed rows, and an equal slice of the memtable's pages.
+ */
+#include "pg/tam/callbacks.h"
+
+#include "access/xact.h"
+
+#include "pg/tam/slot.h"
+
+typedef struct Slice {
+    uint64 next;
+    uint64 end;
+} Slice;
+
+typedef struct HoloSample {
+    BlockNumber block_count;
+    uint64 flushed_rows;
+    bool has_anchors;
+    Slice rows;
+    Slice pages;
+
+    /* The view's part that the last row lay in. Blocks come in order. */
+    uint32 part;
+    uint64 rows_before_part;
+} HoloSample;
+
+static HoloSample *sample_of(HoloScan *scan)
+{
+    if (scan->sample != NULL)
+        return scan->sample;
+    Relation relation = scan->base.rs_rd;
+    const HoloView *view = &holo_scan_cursor(scan)->view;
+    HoloSample *sample = MemoryContextAllocZero(scan->cursor->context, sizeof *sample);
+    sample->block_count = RelationGetNumberOfBlocks(relation);
+    sample->has_anchors = holo_store_exists(relation) && holo_meta_read(relation).anchor_pages > 0;
+    for (uint32 i = 0; i < view->part_count; i++)
+        sample->flushed_rows += view->parts[i].part->rows;
+    return scan->sample = sample;
+}
+
+static Slice slice_of(uint64 total, BlockNumber block, BlockNumber block_count)
+{
+    return (Slice){(uint64)((uint128)total * block / block_count),
+                   (uint64)((uint128)total * (block + 1) / block_count)};
+}
+
+static bool choose_block(HoloScan *scan, BlockNumber block)
+{
+    HoloSample *sample = sample_of(scan);
+    sample->rows = slice_of(sample->flushed_rows, block, sample->block_count);
+    sample->pages = slice_of(scan->cursor->view.memtable.count, block, sample->block_count);
+    holo_cursor_rewind(scan->cursor);
+    return true;
+}
+
+#if HOLO_ANALYZE_READS_STREAM
+static bool next_block(TableScanDesc scan, ReadStream *stream)
+{
+    BufferAccessStrategy strategy;
+    BlockNumber block = read_stream_next_block(stream, &strategy);
+    return block != InvalidBlockNumber && choose_block((HoloScan *)scan, block);
+}
+#else
+static bool next_block(TableScanDesc scan, BlockNumber block,
+                       BufferAccessStrategy strategy pg_attribute_unused())
+{
+    return choose_block((HoloScan *)scan, block);
+}
+#endif
+
+static bool next_flushed_row(HoloSample *sample, HoloCursor *cursor)
+{
+    while (sample->rows.next < sample->rows.end) {
+        const HoloViewPart *part = &cursor->view.parts[sample->part];
+        uint64 row = sample->rows.next - sample->rows_before_part;
+        if (row >= part->part->rows) {
+            sample->rows_before_part += part->part->rows;
+            sample->part++;
+            continue;
+        }
+        sample->rows.next++;
+        if (part->hidden == NULL || !holo_bit(part->hidden, row)) {
+            holo_cursor_visit(cursor, (HoloPosition){part->part, (uint32)row});
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool next_memtable_row(HoloSample *sample, HoloCursor *cursor)
+{
+    while (!holo_cursor_step_within(cursor, 1)) {
+        if (sample->pages.next == sample->pages.end)
+            return false;
+        holo_cursor_enter(cursor,
+                          cursor->first_units[cursor->view.part_count] + sample->pages.next++);
+    }
+    return true;
+}
+
+/* As on heap, this transaction's changes count as done and those of others as not. */
+static bool counts_as_live(const HoloRow *row, const HoloFate *fate)
+{
+    HeapTupleHeader header = unconstify(HeapTupleHeaderData *, &fate->header);
+    switch (fate->state) {
+    case HEAPTUPLE_INSERT_IN_PROGRESS:
+        return TransactionIdIsCurrentTransactionId(
+            fate->has_header ? HeapTupleHeaderGetXmin(header) : row->position.part->run->xmin);
+    case HEAPTUPLE_DELETE_IN_PROGRESS:
+        return !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(header));
+    default:
+        return fate->state == HEAPTUPLE_LIVE;
+    }
+}
+
+static bool next_tuple(TableScanDesc base, TransactionId oldest, double *live_rows,
+                       double *dead_rows, TupleTableSlot *slot)
+{
+    HoloScan *scan = (HoloScan *)base;
+    HoloCursor *cursor = scan->cursor;
+    while (next_flushed_row(scan->sample, cursor) || next_memtable_row(scan->sample, cursor)) {
+        HoloFate fate;
+        holo_row_fate(&cursor->row, oldest, scan->sample->has_anchors, &fate);
+        if (counts_as_live(&cursor->row, &fate)) {
+            *live_rows += 1;
+            holo_slot_store(slot, &cursor->row);
+            return true;
+        }
+        *dead_rows += fate.state != HEAPTUPLE_INSERT_IN_PROGRESS;
+    }
+    ExecClearTuple(slot);
+    return false;
+}
+
+void holo_install_analyze(TableAmRoutine *routine)
+{
+    routine->scan_analyze_next_block = next_block;
+    routine->scan_analyze_next_tuple = next_tuple;
+}

@@ -1,0 +1,47 @@
+/* The access method's callbacks. Each file of them installs its own, over heap's. */
+#pragma once
+
+#include "postgres.h"
+
+#include "access/tableam.h"
+
+#include "pg/store/cursor.h"
+
+void holo_install_scans(TableAmRoutine *routine);
+void holo_install_fetches(TableAmRoutine *routine);
+void holo_install_writes(TableAmRoutine *routine);
+void holo_install_block_scans(TableAmRoutine *routine);
+void holo_install_analyze(TableAmRoutine *routine);
+void holo_install_indexing(TableAmRoutine *routine);
+void holo_install_rewrite(TableAmRoutine *routine);
+
+/* Keeps the planner and the executor from taking logical blocks for physical ones. */
+void holo_guards_init(void);
+
+typedef struct HoloScan {
+    TableScanDescData base;
+    MemoryContext context;
+    HoloCursor *cursor; /* made on first use */
+
+    /* For bitmap and sample scans: the logical block, and which of its offsets are wanted. */
+    BlockNumber block;
+    BlockNumber block_count;
+    bool is_lossy;
+    int next_offset;
+    int offset_count;
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+
+    struct HoloSample *sample; /* for ANALYZE */
+} HoloScan;
+
+HoloCursor *holo_scan_cursor(HoloScan *scan);
+
+/* The row with this very TID, if the snapshot sees it. */
+bool holo_fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot);
+
+/*
+ * As index_fetch_tuple: the row of the HOT chain at `tid` that the snapshot sees, or with
+ * `is_again` the next after the one at `tid`. Moves `tid` to it. `slot` may be NULL.
+ */
+bool holo_fetch_chain(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
+                      bool is_again, bool *is_dead);

@@ -1,0 +1,227 @@
+/* Building and validating indexes, and telling them which entries are dead. */
+#include "pg/tam/callbacks.h"
+
+#include "catalog/index.h"
+#include "catalog/pg_am_d.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/procarray.h"
+#include "utils/tuplesort.h"
+
+#include "pg/store/id_set.h"
+#include "pg/tam/slot.h"
+
+/* Bottom-up deletion gives up after looking in this many blocks in a row to no avail. */
+#define FRUITLESS_BLOCKS 4
+
+/* Computes an index's values from the table's rows. */
+typedef struct KeyMaker {
+    IndexInfo *info;
+    EState *state;
+    ExprState *predicate;
+    TupleTableSlot *slot;
+    Datum values[INDEX_MAX_KEYS];
+    bool nulls[INDEX_MAX_KEYS];
+} KeyMaker;
+
+static void start_keys(KeyMaker *maker, Relation table, IndexInfo *info)
+{
+    maker->info = info;
+    maker->state = CreateExecutorState();
+    maker->slot = table_slot_create(table, NULL);
+    GetPerTupleExprContext(maker->state)->ecxt_scantuple = maker->slot;
+    maker->predicate = ExecPrepareQual(info->ii_Predicate, maker->state);
+}
+
+/* False if a partial index leaves the row out. */
+static bool make_key(KeyMaker *maker, const HoloRow *row)
+{
+    CHECK_FOR_INTERRUPTS();
+    ResetPerTupleExprContext(maker->state);
+    holo_slot_store(maker->slot, row);
+    if (!ExecQual(maker->predicate, GetPerTupleExprContext(maker->state)))
+        return false;
+    FormIndexDatum(maker->info, maker->slot, maker->state, maker->values, maker->nulls);
+    return true;
+}
+
+static void end_keys(KeyMaker *maker)
+{
+    ExecDropSingleTupleTableSlot(maker->slot);
+    FreeExecutorState(maker->state);
+    maker->info->ii_ExpressionsState = NIL;
+    maker->info->ii_PredicateState = NULL;
+}
+
+/*
+ * Whether a build that keeps writers out must index a row. A deleted row is indexed for older
+ * snapshots, unless a later version in its HOT chain has the entry.
+ */
+static bool needs_entry(const HoloFate *fate, IndexInfo *info, bool *is_alive)
+{
+    *is_alive = fate->state == HEAPTUPLE_LIVE || fate->state == HEAPTUPLE_INSERT_IN_PROGRESS;
+    if (*is_alive || fate->state == HEAPTUPLE_DEAD)
+        return *is_alive;
+    bool is_superseded = (fate->header.t_infomask2 & HEAP_HOT_UPDATED) != 0;
+    info->ii_BrokenHotChain |= is_superseded;
+    return !is_superseded;
+}
+
+static TableScanDesc begin_build_scan(Relation table, const IndexInfo *info)
+{
+    if (!info->ii_Concurrent)
+        return table_beginscan(table, SnapshotAny, 0, NULL);
+    TableScanDesc scan =
+        table_beginscan(table, RegisterSnapshot(GetTransactionSnapshot()), 0, NULL);
+    scan->rs_flags |= SO_TEMP_SNAPSHOT;
+    return scan;
+}
+
+static double build_scan(Relation table, Relation index, IndexInfo *info,
+                         bool allow_sync pg_attribute_unused(),
+                         bool any_visible pg_attribute_unused(),
+                         bool progress pg_attribute_unused(), BlockNumber first_block,
+                         BlockNumber block_count, IndexBuildCallback callback, void *callback_state,
+                         TableScanDesc scan)
+{
+    if (scan == NULL)
+        scan = begin_build_scan(table, info);
+
+    /* BRIN goes by physical blocks. It is kept from the planner, and summarizes nothing. */
+    bool is_brin = index->rd_rel->relam == BRIN_AM_OID;
+    if (is_brin && (first_block != 0 || block_count != InvalidBlockNumber)) {
+        table_endscan(scan);
+        return 0;
+    }
+
+    bool is_mvcc = IsMVCCSnapshot(scan->rs_snapshot);
+    TransactionId oldest = GetOldestNonRemovableTransactionId(table);
+    bool has_anchors = holo_store_exists(table) && holo_meta_read(table).anchor_pages > 0;
+    HoloCursor *cursor = holo_scan_cursor((HoloScan *)scan);
+    KeyMaker maker;
+    start_keys(&maker, table, info);
+    double rows = 0;
+    while (holo_cursor_step(cursor, 1)) {
+        HoloFate fate = {.state = HEAPTUPLE_LIVE};
+        if (!is_mvcc)
+            holo_row_fate(&cursor->row, oldest, has_anchors, &fate);
+        bool is_alive;
+        if (!needs_entry(&fate, info, &is_alive))
+            continue;
+        rows += is_alive;
+        if (!is_brin && make_key(&maker, &cursor->row)) {
+            ItemPointerData root = holo_cursor_root(cursor);
+            callback(index, &root, maker.values, maker.nulls, is_alive, callback_state);
+        }
+    }
+    end_keys(&maker);
+    table_endscan(scan);
+    return rows;
+}
+
+/* Rows do not come in order of TID, so the index's cannot be merged with them. */
+static HoloIdSet read_indexed_ids(Tuplesortstate *sorted)
+{
+    HoloIdSet ids = holo_id_set_create();
+    Datum encoded;
+    bool is_null;
+    while (holo_next_sorted_datum(sorted, &encoded, &is_null)) {
+        ItemPointerData tid;
+        itemptr_decode(&tid, DatumGetInt64(encoded));
+        holo_id_set_add(&ids, holo_row_id_of(&tid));
+    }
+    return ids;
+}
+
+static void validate_scan(Relation table, Relation index, IndexInfo *info, Snapshot snapshot,
+                          ValidateIndexState *state)
+{
+    if (index->rd_rel->relam == BRIN_AM_OID)
+        return;
+    HoloIdSet indexed = read_indexed_ids(state->tuplesort);
+    HoloCursor *cursor = holo_cursor_open(holo_manifest_acquire(table), snapshot);
+    KeyMaker maker;
+    start_keys(&maker, table, info);
+    while (holo_cursor_step(cursor, 1)) {
+        state->htups += 1;
+        ItemPointerData root = holo_cursor_root(cursor);
+        if (holo_id_set_has(&indexed, holo_row_id_of(&root)) || !make_key(&maker, &cursor->row))
+            continue;
+        index_insert(index, maker.values, maker.nulls, &root, table,
+                     info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, info);
+        state->tups_inserted += 1;
+    }
+    end_keys(&maker);
+    holo_cursor_close(cursor);
+    holo_id_set_destroy(&indexed);
+}
+
+static void follow_redirect(HoloRow *row)
+{
+    Page page = BufferGetPage(row->buffer);
+    LockBuffer(row->buffer, BUFFER_LOCK_SHARE);
+    if (row->tid.ip_posid <= PageGetMaxOffsetNumber(page) &&
+        ItemIdIsRedirected(PageGetItemId(page, row->tid.ip_posid)))
+        holo_row_set_offset(row, ItemIdGetRedirect(PageGetItemId(page, row->tid.ip_posid)));
+    LockBuffer(row->buffer, BUFFER_LOCK_UNLOCK);
+}
+
+/* Rows that are no longer there at all have had their standby conflict already. */
+static void advance_conflict(Relation table, ItemPointer tid, TransactionId *conflict)
+{
+    HoloRow row;
+    holo_row_locate_root(table, tid, &row);
+    if (row.place == HOLO_OPEN)
+        follow_redirect(&row);
+    for (uint32 step = 0; row.place != HOLO_NOWHERE && step < HOLO_BLOCK_ROWS; step++) {
+        HoloFate fate;
+        holo_row_fate(&row, RecentXmin, true, &fate);
+        if (!fate.has_header)
+            break;
+        holo_advance_conflict(&fate.header, conflict);
+        if (!HeapTupleHeaderIsHotUpdated(&fate.header))
+            break;
+        holo_row_set_offset(&row, fate.header.t_ctid.ip_posid);
+    }
+    holo_row_release(&row);
+}
+
+static int compare_deletions(const void *left, const void *right)
+{
+    return ItemPointerCompare(unconstify(ItemPointer, &((const TM_IndexDelete *)left)->tid),
+                              unconstify(ItemPointer, &((const TM_IndexDelete *)right)->tid));
+}
+
+static TransactionId delete_entries(Relation table, TM_IndexDeleteOp *operation)
+{
+    SnapshotData not_dead;
+    InitNonVacuumableSnapshot(not_dead, GlobalVisTestFor(table));
+    qsort(operation->deltids, operation->ndeltids, sizeof(TM_IndexDelete), compare_deletions);
+
+    TransactionId conflict = InvalidTransactionId;
+    BlockNumber last_block = InvalidBlockNumber;
+    int fruitless = 0;
+    for (int i = 0; i < operation->ndeltids; i++) {
+        ItemPointerData tid = operation->deltids[i].tid;
+        TM_IndexStatus *status = &operation->status[operation->deltids[i].id];
+        if (!status->knowndeletable) {
+            if (operation->bottomup && (!status->promising || fruitless > FRUITLESS_BLOCKS))
+                continue;
+            fruitless += ItemPointerGetBlockNumber(&tid) != last_block;
+            last_block = ItemPointerGetBlockNumber(&tid);
+            if (holo_fetch_chain(table, &tid, &not_dead, NULL, false, NULL))
+                continue;
+            status->knowndeletable = true;
+            fruitless = 0;
+        }
+        advance_conflict(table, &tid, &conflict);
+    }
+    return conflict;
+}
+
+void holo_install_indexing(TableAmRoutine *routine)
+{
+    routine->index_build_range_scan = build_scan;
+    routine->index_validate_scan = validate_scan;
+    routine->index_delete_tuples = delete_entries;
+}

@@ -1,0 +1,180 @@
+/*
+ * VACUUM FULL and CLUSTER. The rows that every snapshot sees go straight into a run. The others
+ * keep their headers, and go into the new memtable through heap's own rewriter.
+ */
+#include "pg/tam/callbacks.h"
+
+#include "miscadmin.h"
+
+#include "pg/store/builder.h"
+#include "pg/store/publish.h"
+#include "pg/store/space.h"
+#include "pg/tam/slot.h"
+
+typedef struct Rewrite {
+    Relation from;
+    Relation to;
+    Relation index; /* that gives the order, or NULL */
+    TransactionId oldest;
+    bool has_anchors;
+    TupleTableSlot *slot;
+
+    HoloBuilder *builder;
+    HoloRowId next_id;
+    RewriteState heap;
+
+    double kept;
+    double removed;
+    double recently_dead;
+} Rewrite;
+
+typedef void (*Pass)(Rewrite *rewrite, const HoloRow *row, HoloFate *fate);
+
+static void visit(Rewrite *rewrite, const HoloRow *row, Pass pass)
+{
+    CHECK_FOR_INTERRUPTS();
+    HoloFate fate;
+    holo_row_fate(row, rewrite->oldest, rewrite->has_anchors, &fate);
+    holo_slot_store(rewrite->slot, row);
+    pass(rewrite, row, &fate);
+}
+
+static void run_pass(Rewrite *rewrite, Pass pass)
+{
+    if (rewrite->index == NULL) {
+        HoloCursor *cursor = holo_cursor_open(holo_manifest_acquire(rewrite->from), SnapshotAny);
+        while (holo_cursor_step(cursor, 1))
+            visit(rewrite, &cursor->row, pass);
+        holo_cursor_close(cursor);
+        return;
+    }
+    IndexScanDesc scan = holo_index_beginscan(rewrite->from, rewrite->index, SnapshotAny);
+    index_rescan(scan, NULL, 0, NULL, 0);
+    while (index_getnext_slot(scan, ForwardScanDirection, rewrite->slot)) {
+        HoloRow row;
+        holo_row_locate(rewrite->from, &rewrite->slot->tts_tid, &row);
+        visit(rewrite, &row, pass);
+        holo_row_release(&row);
+    }
+    index_endscan(scan);
+}
+
+static bool is_seen_by_all(const Rewrite *rewrite, const HoloRow *row, HoloFate *fate)
+{
+    if (fate->state != HEAPTUPLE_LIVE)
+        return false;
+    if (row->place == HOLO_OPEN)
+        return TransactionIdPrecedes(HeapTupleHeaderGetXmin(&fate->header), rewrite->oldest);
+    return row->place == HOLO_SEALED || row->position.part->run->is_frozen ||
+           TransactionIdPrecedes(row->position.part->run->xmin, rewrite->oldest);
+}
+
+static void copy_to_run(Rewrite *rewrite, const HoloRow *row, HoloFate *fate)
+{
+    rewrite->removed += fate->state == HEAPTUPLE_DEAD;
+    rewrite->kept += fate->state != HEAPTUPLE_DEAD;
+    rewrite->recently_dead +=
+        fate->state == HEAPTUPLE_RECENTLY_DEAD || fate->state == HEAPTUPLE_DELETE_IN_PROGRESS;
+    if (!is_seen_by_all(rewrite, row, fate))
+        return;
+    TupleTableSlot *slot = rewrite->slot;
+    slot_getallattrs(slot);
+    holo_builder_add_row(rewrite->builder, slot->tts_values, slot->tts_isnull,
+                         (HoloIdentity){.id = rewrite->next_id++, .xmin = holo_slot_xmin(slot)});
+}
+
+/* The row as the heap tuple that it would have been. Chains go by physical TIDs. */
+static HeapTuple as_heap_tuple(Rewrite *rewrite, const HoloRow *row, const HoloFate *fate)
+{
+    HeapTuple tuple = ExecCopySlotHeapTuple(rewrite->slot);
+    HeapTupleHeader header = tuple->t_data;
+    if (row->place == HOLO_SEALED)
+        header->t_infomask = (header->t_infomask & ~HEAP_UPDATED) | HEAP_XMIN_FROZEN;
+    tuple->t_self = header->t_ctid = fate->has_header ? fate->physical : row->tid;
+    if (!fate->has_header)
+        return tuple;
+
+    uint16 from_fate = HEAP_XMAX_BITS | HEAP_COMBOCID;
+    header->t_choice.t_heap.t_xmax = fate->header.t_choice.t_heap.t_xmax;
+    header->t_choice.t_heap.t_field3 = fate->header.t_choice.t_heap.t_field3;
+    header->t_ctid = fate->header.t_ctid;
+    header->t_infomask = (header->t_infomask & ~from_fate) | (fate->header.t_infomask & from_fate);
+    header->t_infomask2 = (header->t_infomask2 & ~HEAP_KEYS_UPDATED) |
+                          (fate->header.t_infomask2 & HEAP_KEYS_UPDATED);
+    return tuple;
+}
+
+static void copy_to_heap(Rewrite *rewrite, const HoloRow *row, HoloFate *fate)
+{
+    if (is_seen_by_all(rewrite, row, fate) ||
+        (fate->state == HEAPTUPLE_DEAD && row->place != HOLO_OPEN))
+        return;
+    if (fate->state == HEAPTUPLE_DEAD) {
+        HeapTupleData dead = {.t_self = fate->physical, .t_data = &fate->header};
+        rewrite_heap_dead_tuple(rewrite->heap, &dead);
+        return;
+    }
+
+    HeapTuple old = as_heap_tuple(rewrite, row, fate);
+    TupleTableSlot *slot = rewrite->slot;
+    TupleDesc descriptor = RelationGetDescr(rewrite->to);
+    slot_getallattrs(slot);
+    for (int i = 0; i < descriptor->natts; i++)
+        slot->tts_isnull[i] |= TupleDescAttr(descriptor, i)->attisdropped;
+    HeapTuple copy = heap_form_tuple(descriptor, slot->tts_values, slot->tts_isnull);
+    rewrite_heap_tuple(rewrite->heap, old, copy);
+    heap_freetuple(copy);
+    heap_freetuple(old);
+}
+
+static void write_run(Rewrite *rewrite)
+{
+    HoloAllocator allocator = holo_allocator_open(rewrite->to, NULL);
+    rewrite->builder = holo_builder_create(&allocator);
+    run_pass(rewrite, copy_to_run);
+    HoloRun *run = holo_builder_finish(rewrite->builder);
+    if (run != NULL) {
+        HoloEdit edit;
+        HoloMeta *meta = holo_meta_edit(&edit, rewrite->to);
+        holo_meta_take_blocks(&edit, meta, holo_id_block(rewrite->next_id - 1) + 1);
+        holo_edit_commit(&edit);
+        holo_publish_load(&allocator, run);
+    }
+    holo_allocator_close(&allocator);
+}
+
+static void copy_for_cluster(Relation from, Relation to, Relation index,
+                             bool use_sort pg_attribute_unused(), TransactionId oldest,
+                             TransactionId *freeze_xid, MultiXactId *freeze_multi, double *kept,
+                             double *removed, double *recently_dead)
+{
+    if (!holo_store_exists(from))
+        return;
+    Rewrite rewrite = {
+        .from = from,
+        .to = to,
+        .index = index,
+        .oldest = oldest,
+        .has_anchors = holo_meta_read(from).anchor_pages > 0,
+        .slot = table_slot_create(from, NULL),
+    };
+    holo_store_create(to);
+    write_run(&rewrite);
+    if (rewrite.kept > (double)rewrite.next_id) {
+        rewrite.heap = begin_heap_rewrite(from, to, oldest, *freeze_xid, *freeze_multi);
+        run_pass(&rewrite, copy_to_heap);
+        end_heap_rewrite(rewrite.heap);
+
+        /* This maps the pages that heap's rewriter has added. */
+        holo_sweep(to, true, NULL);
+    }
+    ExecDropSingleTupleTableSlot(rewrite.slot);
+    *kept = rewrite.kept;
+    *removed = rewrite.removed;
+    *recently_dead = rewrite.recently_dead;
+}
+
+void holo_install_rewrite(TableAmRoutine *routine)
+{
+    routine->relation_copy_for_cluster = copy_for_cluster;
+}

@@ -1,0 +1,20 @@
+/* holo's slots: heap's, but also able to hold a flushed row and decode it on demand. */
+#pragma once
+
+#include "postgres.h"
+
+#include "executor/tuptable.h"
+
+#include "pg/store/row.h"
+
+void holo_slots_init(void);
+const TupleTableSlotOps *holo_slot_callbacks(Relation relation);
+
+/* The row exists. The slot takes pins of its own. */
+void holo_slot_store(TupleTableSlot *slot, const HoloRow *row);
+
+/* Gives a row that heapam has just written its logical TID. */
+void holo_slot_set_tid(TupleTableSlot *slot, ItemPointerData tid);
+
+/* A row's xmin, as the system column shows it. */
+TransactionId holo_slot_xmin(TupleTableSlot *slot);
