@@ -5,6 +5,7 @@
 
 #include "access/genam.h"
 #include "access/heapam.h"
+#include "access/heapam_xlog.h"
 #include "access/multixact.h"
 #include "access/rewriteheap.h"
 #include "access/tableam.h"
@@ -24,7 +25,8 @@ typedef TU_UpdateIndexes HoloUpdateIndexes;
 #define HOLO_LOCATOR(relation) ((relation)->rd_locator)
 #define holo_give_new_file RelationSetNewRelfilenumber
 #define holo_advance_conflict HeapTupleHeaderAdvanceConflictHorizon
-#define holo_next_sorted_datum(sort, datum, is_null) tuplesort_getdatum(sort, true, false, datum, is_null, NULL)
+#define holo_next_sorted_datum(sort, datum, is_null)                                               \
+    tuplesort_getdatum(sort, true, false, datum, is_null, NULL)
 #define holo_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #define holo_resolve_conflict(xid, locator) ResolveRecoveryConflictWithSnapshot(xid, false, locator)
 #else
@@ -33,7 +35,8 @@ typedef bool HoloUpdateIndexes;
 #define HOLO_LOCATOR(relation) ((relation)->rd_node)
 #define holo_give_new_file RelationSetNewRelfilenode
 #define holo_advance_conflict HeapTupleHeaderAdvanceLatestRemovedXid
-#define holo_next_sorted_datum(sort, datum, is_null) tuplesort_getdatum(sort, true, datum, is_null, NULL)
+#define holo_next_sorted_datum(sort, datum, is_null)                                               \
+    tuplesort_getdatum(sort, true, datum, is_null, NULL)
 #define holo_owns_relation pg_class_ownercheck
 #define holo_resolve_conflict ResolveRecoveryConflictWithSnapshot
 #endif

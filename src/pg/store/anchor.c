@@ -176,7 +176,8 @@ static Buffer try_to_add(Relation relation, HeapTuple tuple, const HoloAnchorHea
 
     bool is_needed =
         holo_map_slot_is_valid(&slot) && !is_anchored(slot.entry, header->row.ip_posid);
-    bool fits = holo_page_kind(BufferGetPage(buffer)) == HOLO_PAGE_ANCHORS && has_room(buffer, tuple);
+    bool fits =
+        holo_page_kind(BufferGetPage(buffer)) == HOLO_PAGE_ANCHORS && has_room(buffer, tuple);
     if (is_needed && fits) {
         *physical = append(&edit, buffer, tuple, *header, slot.entry);
         IncrBufferRefCount(buffer);
@@ -229,7 +230,10 @@ Buffer holo_anchor_obtain(const HoloRow *row, bool will_write, ItemPointerData *
     HeapTuple tuple = NULL;
     HoloAnchorHeader header;
     Buffer buffer;
-    while (!BufferIsValid(buffer = find_usable(row, physical, will_write))) {
+    for (;;) {
+        buffer = find_usable(row, physical, will_write);
+        if (BufferIsValid(buffer))
+            break;
         if (tuple == NULL)
             tuple = build(row, &header);
         buffer = try_to_add(holo_manifest_relation(row->manifest), tuple, &header, physical);

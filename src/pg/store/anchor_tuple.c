@@ -91,7 +91,7 @@ void holo_anchor_check_identity(const HoloRow *row, uint32 columns_hash)
 }
 
 static void read_sealed(const HoloRow *row, const HoloAnchorShape *shape, Datum *values,
-                                 bool *nulls)
+                        bool *nulls)
 {
     Relation relation = holo_manifest_relation(row->manifest);
     HeapTupleData tuple;
@@ -102,8 +102,7 @@ static void read_sealed(const HoloRow *row, const HoloAnchorShape *shape, Datum 
             values[i] = heap_getattr(&tuple, i + 1, RelationGetDescr(relation), &nulls[i]);
 }
 
-static void read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values,
-                                  bool *nulls)
+static void read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values, bool *nulls)
 {
     if (shape->manifest != row->manifest->load_number)
         holo_reader_forget(shape->reader);

@@ -207,8 +207,8 @@ static bool read_batch(HoloBatches *batches, Source *source)
            batches->next_page < batches->view->memtable.count) {
         enter_page(batches, source);
         add_rows(batches, source);
-        source->is_full = source->rows > HOLO_VECTOR_ROWS - HOLO_BLOCK_ROWS ||
-                          source->page_count == BATCH_PAGES;
+        source->is_full =
+            source->rows > HOLO_VECTOR_ROWS - HOLO_BLOCK_ROWS || source->page_count == BATCH_PAGES;
     }
     holo_deformer_finish(batches->deformer, batches->vectors);
     return !starts_within && !BufferIsValid(batches->page.buffer);

@@ -131,7 +131,7 @@ static bool read_file(const Request *request, BlockNumber block)
     uint32 count = holo_blob_pages(skipped + request->length);
     PageHead heads[PAGES_PER_READ];
     char edges[2][HOLO_BLOB_PAYLOAD];
-    struct iovec pieces[PAGES_PER_READ][2];
+    struct iovec pieces[PAGES_PER_READ][2] = {0};
 
     Request rest = *request;
     for (uint32 i = 0; i < count; i++) {

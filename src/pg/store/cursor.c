@@ -22,7 +22,8 @@ HoloCursor *holo_cursor_open(HoloManifest *manifest, Snapshot snapshot)
 
     cursor->first_units = palloc0((view->part_count + 1) * sizeof(uint32));
     for (uint32 i = 0; i < view->part_count; i++)
-        cursor->first_units[i + 1] = cursor->first_units[i] + holo_part_vectors(view->parts[i].part);
+        cursor->first_units[i + 1] =
+            cursor->first_units[i] + holo_part_vectors(view->parts[i].part);
     cursor->unit_count = cursor->first_units[view->part_count] + view->memtable.count;
     if (view->memtable.count > (uint32)NBuffers / 4)
         cursor->strategy = GetAccessStrategy(BAS_BULKREAD);
@@ -125,9 +126,9 @@ bool holo_cursor_step_within(HoloCursor *cursor, int step)
     cursor->item = next;
     HoloPosition position = cursor->row.position;
     if (cursor->row.place == HOLO_FLUSHED)
-        move_to(cursor, (HoloPosition){position.part, position.row / HOLO_VECTOR_ROWS *
-                                                              HOLO_VECTOR_ROWS +
-                                                          cursor->items[next]});
+        move_to(cursor,
+                (HoloPosition){position.part, position.row / HOLO_VECTOR_ROWS * HOLO_VECTOR_ROWS +
+                                                  cursor->items[next]});
     else
         holo_row_set_offset(&cursor->row, cursor->items[next]);
     return true;

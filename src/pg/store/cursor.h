@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "postgres.h"
+
 #include "port/atomics.h"
 
 #include "pg/store/reader.h"

@@ -18,7 +18,8 @@ static int count_rows(Relation relation, BlockNumber block)
 {
     Buffer buffer = holo_page_read(relation, block);
     int count = 0;
-    for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0; offset--) {
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0;
+         offset--) {
         HeapTupleData tuple;
         count += holo_page_tuple(relation, buffer, offset, &tuple) &&
                  !HeapTupleHeaderXminInvalid(tuple.t_data) &&

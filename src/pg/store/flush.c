@@ -52,7 +52,8 @@ static void add_page(Flush *flush, Buffer buffer, BlockNumber logical)
     Relation relation = flush->allocator.relation;
     Page page = BufferGetPage(buffer);
     OffsetNumber roots[HOLO_BLOCK_ROWS + 1] = {0};
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
+         offset++) {
         ItemId item = PageGetItemId(page, offset);
         if (ItemIdIsRedirected(item))
             roots[ItemIdGetRedirect(item)] = offset;
@@ -63,7 +64,8 @@ static void add_page(Flush *flush, Buffer buffer, BlockNumber logical)
         holo_meta_expect_garbage(relation);
         flush->builder = holo_builder_create(&flush->allocator);
     }
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
+         offset++) {
         HeapTupleData tuple;
         if (!holo_page_tuple(relation, buffer, offset, &tuple))
             continue;
@@ -110,7 +112,10 @@ static void flush_one_run(Flush *flush)
 
 bool holo_flush_pages(Relation relation, TransactionId horizon, HoloPace pace)
 {
+    /* A segment needs a column, so a table that has none stays in the memtable. */
     int width = RelationGetNumberOfAttributes(relation);
+    if (width == 0)
+        return false;
     HoloManifest *manifest = holo_manifest_acquire(relation);
     Flush flush = {
         .allocator = holo_allocator_open(relation, pace),
@@ -120,8 +125,8 @@ bool holo_flush_pages(Relation relation, TransactionId horizon, HoloPace pace)
         .nulls = palloc(width * sizeof(bool)),
     };
     holo_manifest_release(manifest);
-    flush.blocks = MemoryContextAllocHuge(CurrentMemoryContext,
-                                          flush.memtable.count * sizeof(BlockNumber));
+    flush.blocks =
+        MemoryContextAllocHuge(CurrentMemoryContext, flush.memtable.count * sizeof(BlockNumber));
 
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "holo flush", ALLOCSET_DEFAULT_SIZES);

@@ -1,5 +1,3 @@
-#include "postgres.h"
-
 #include "pg/store/id_set.h"
 
 #include "core/base/bits.h"
@@ -16,8 +14,8 @@ HoloIdSet holo_id_set_create(void)
         .entrysize = sizeof(HoloIdBlock),
         .hcxt = CurrentMemoryContext,
     };
-    return (HoloIdSet){
-        .blocks = hash_create("holo row ids", 256, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+    return (HoloIdSet){.blocks = hash_create("holo row ids", 256, &control,
+                                             HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 }
 
 void holo_id_set_destroy(HoloIdSet *set)

@@ -1,6 +1,8 @@
 /* A set of row ids, at a bit for each offset of each block that has a member. */
 #pragma once
 
+#include "postgres.h"
+
 #include "utils/hsearch.h"
 
 #include "pg/store/format.h"

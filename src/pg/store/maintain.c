@@ -98,9 +98,9 @@ static bool is_due(const HoloMeta *meta, bool has_loads)
 {
     bool is_tiny = !has_loads && meta->memtable_pages + meta->anchor_pages < TINY_BACKLOG_PAGES;
     TimestampTz now = GetCurrentTimestamp();
-    return now < meta->tick.time || TimestampDifferenceExceeds(meta->tick.time, now,
-                                                               is_tiny ? TINY_BACKLOG_AGE_MS
-                                                                       : MINIMUM_AGE_MS);
+    return now < meta->tick.time ||
+           TimestampDifferenceExceeds(meta->tick.time, now,
+                                      is_tiny ? TINY_BACKLOG_AGE_MS : MINIMUM_AGE_MS);
 }
 
 /* The xid of the last tick, or `oldest` if that is earlier. */

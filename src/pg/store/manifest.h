@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "postgres.h"
+
 #include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
@@ -85,7 +87,7 @@ typedef struct HoloManifest {
     MemoryContext context;
     int pins;
     uint64 load_number; /* no other manifest in this backend has had it */
-    List *blobs; /* every one that it names, retired or not */
+    List *blobs;        /* every one that it names, retired or not */
     uint32 part_count;
     HoloPart **parts;
 

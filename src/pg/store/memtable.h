@@ -26,7 +26,8 @@ BlockNumber holo_memtable_physical(HoloManifest *manifest, BlockNumber logical);
 /* Sets `logical` to the TID of a tuple in the memtable. Leaves it alone if the page has none. */
 void holo_memtable_translate(Relation relation, ItemPointerData physical, ItemPointerData *logical);
 
-/* A page's logical block, assigned now if need be. The page must be unable to leave the memtable. */
+/* A page's logical block, assigned now if need be. The page must be unable to leave the memtable.
+ */
 BlockNumber holo_memtable_adopt(Relation relation, BlockNumber physical);
 
 /* Marks exactly these blocks, given in order, as flushed by an epoch that is yet to come. */

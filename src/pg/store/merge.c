@@ -67,8 +67,8 @@ static void merge(Relation relation, List *runs, HoloPace pace)
             holo_builder_add_part(builder, &run->parts[i]);
     }
     HoloRun *merged = holo_builder_finish(builder);
-    holo_publish(&allocator,
-                 &(HoloChange){.removed = runs, .added = merged != NULL ? list_make1(merged) : NIL});
+    holo_publish(&allocator, &(HoloChange){.removed = runs,
+                                           .added = merged != NULL ? list_make1(merged) : NIL});
 
     holo_allocator_close(&allocator);
     MemoryContextSwitchTo(previous);

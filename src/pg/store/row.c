@@ -141,9 +141,8 @@ bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead)
         snapshot->xmin = snapshot->xmax = InvalidTransactionId;
         snapshot->speculativeToken = 0;
     }
-    if (row->place == HOLO_FLUSHED &&
-        !holo_run_is_visible(holo_manifest_relation(row->manifest), row->position.part->run,
-                             snapshot))
+    if (row->place == HOLO_FLUSHED && !holo_run_is_visible(holo_manifest_relation(row->manifest),
+                                                           row->position.part->run, snapshot))
         return false;
     return tuple_is_visible(row, snapshot, is_dead);
 }

@@ -149,7 +149,8 @@ static const int64 *read_index_column(HoloLookupCache *cache, const HoloSegment 
     holo_select_all(&rows, count);
     holo_arena_reset(&cache->scratch);
     holo_column_reader_open(cache->reader, segment, column);
-    HoloVector vector = holo_column_reader_read(cache->reader, vector_index, &rows, &cache->scratch);
+    HoloVector vector =
+        holo_column_reader_read(cache->reader, vector_index, &rows, &cache->scratch);
     return holo_vector_flatten(&vector, &cache->scratch).ints;
 }
 

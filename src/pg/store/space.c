@@ -113,8 +113,8 @@ void holo_sweep(Relation relation, bool is_thorough, HoloPace pace)
 /* The lowest block from which the used pages are few enough to move, and have somewhere to go. */
 static BlockNumber choose_limit(const Census *census, BlockNumber most_moves)
 {
-    BlockNumber used = pg_popcount((const char *)census->used,
-                                   (int)(holo_words(census->size) * sizeof(uint64)));
+    BlockNumber used =
+        pg_popcount((const char *)census->used, (int)(holo_words(census->size) * sizeof(uint64)));
     BlockNumber limit = census->size;
     for (BlockNumber moves = 0; limit > used && moves < most_moves; limit--)
         moves += holo_bit(census->used, limit - 1);
@@ -156,8 +156,8 @@ BlockNumber holo_used_pages(Relation relation)
 {
     HoloManifest *manifest = holo_manifest_acquire(relation);
     HoloMeta meta = holo_meta_read(relation);
-    uint64 pages = 1 + holo_blob_pages(manifest->self.bytes.size) + meta.memtable_pages +
-                   meta.anchor_pages;
+    uint64 pages =
+        1 + holo_blob_pages(manifest->self.bytes.size) + meta.memtable_pages + meta.anchor_pages;
     ListCell *cell;
     foreach (cell, manifest->runs) {
         List *fields = holo_run_blob_fields(lfirst(cell));

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "postgres.h"
+
 #include "lib/ilist.h"
 #include "utils/hsearch.h"
 

@@ -81,7 +81,8 @@ static void freeze_page(Vacuum *vacuum, Buffer buffer, bool holds_anchors)
 {
     HoloEdit edit;
     holo_edit_borrow(&edit, vacuum->relation, buffer);
-    for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0; offset--) {
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0;
+         offset--) {
         HeapTupleData tuple;
         if (!holo_page_tuple(vacuum->relation, buffer, offset, &tuple))
             continue;
@@ -271,8 +272,8 @@ static void tidy_storage(Vacuum *vacuum, const VacuumParams *params)
     holo_sweep(relation, true, NULL);
 
     BlockNumber size = RelationGetNumberOfBlocks(relation);
-    if (params->truncate == VACOPTVALUE_ENABLED && holo_used_pages(relation) + 16 < size - size / 8 &&
-        holo_try_exclusive(relation)) {
+    if (params->truncate == VACOPTVALUE_ENABLED &&
+        holo_used_pages(relation) + 16 < size - size / 8 && holo_try_exclusive(relation)) {
         holo_shrink(relation, 0);
         UnlockRelation(relation, AccessExclusiveLock);
     }

@@ -104,7 +104,8 @@ static AnchorPage resolve_page(Resolver *resolver, BlockNumber block)
     Snapshot snapshot = resolver->view->snapshot;
     Buffer buffer = holo_page_read(relation, block);
     Page page = BufferGetPage(buffer);
-    OffsetNumber last = holo_page_kind(page) == HOLO_PAGE_ANCHORS ? PageGetMaxOffsetNumber(page) : 0;
+    OffsetNumber last =
+        holo_page_kind(page) == HOLO_PAGE_ANCHORS ? PageGetMaxOffsetNumber(page) : 0;
     HeapTupleData anchor = {.t_tableOid = RelationGetRelid(relation)};
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         ItemId item = PageGetItemId(page, offset);

@@ -12,8 +12,8 @@ static bool next_in_block(HoloScan *scan, TupleTableSlot *slot)
     Snapshot snapshot = scan->base.rs_snapshot;
     while (scan->next_offset < scan->offset_count) {
         int index = scan->next_offset++;
-        ItemPointerData tid =
-            holo_tid(scan->block, scan->is_lossy ? (OffsetNumber)(index + 1) : scan->offsets[index]);
+        ItemPointerData tid = holo_tid(scan->block, scan->is_lossy ? (OffsetNumber)(index + 1)
+                                                                   : scan->offsets[index]);
         if (scan->is_lossy ? holo_fetch_row(relation, &tid, snapshot, slot)
                            : holo_fetch_chain(relation, &tid, snapshot, slot, false, NULL)) {
             pgstat_count_heap_fetch(relation);

@@ -11,7 +11,8 @@
 #include "pg/tam/callbacks.h"
 #include "pg/tam/slot.h"
 
-/* As heap does, assume so many pages until the first VACUUM, for plans that outlive their table's youth. */
+/* As heap does, assume so many pages until the first VACUUM, for plans that outlive their table's
+ * youth. */
 #define YOUNG_TABLE_PAGES 10
 
 static TableAmRoutine routine;
@@ -37,8 +38,8 @@ static void estimate_size(Relation relation, int32 *widths, BlockNumber *pages, 
     if (estimate.flushed_pages > 0 || *pages >= YOUNG_TABLE_PAGES ||
         relation->rd_rel->reltuples >= 0 || relation->rd_rel->relhassubclass)
         return;
-    int32 row_size = get_rel_data_width(relation, widths) + MAXALIGN(SizeofHeapTupleHeader) +
-                     sizeof(ItemIdData);
+    int32 row_size =
+        get_rel_data_width(relation, widths) + MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData);
     int32 rows_per_page = Max(1, (int32)HOLO_EMPTY_SPACE / row_size);
     *pages = YOUNG_TABLE_PAGES;
     *rows = YOUNG_TABLE_PAGES * rows_per_page;

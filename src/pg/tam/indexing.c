@@ -188,8 +188,9 @@ static void advance_conflict(Relation table, ItemPointer tid, TransactionId *con
 
 static int compare_deletions(const void *left, const void *right)
 {
-    return ItemPointerCompare(unconstify(ItemPointer, &((const TM_IndexDelete *)left)->tid),
-                              unconstify(ItemPointer, &((const TM_IndexDelete *)right)->tid));
+    HoloRowId first = holo_row_id_of(&((const TM_IndexDelete *)left)->tid);
+    HoloRowId second = holo_row_id_of(&((const TM_IndexDelete *)right)->tid);
+    return holo_compare_row_ids(&first, &second);
 }
 
 static TransactionId delete_entries(Relation table, TM_IndexDeleteOp *operation)
@@ -201,6 +202,7 @@ static TransactionId delete_entries(Relation table, TM_IndexDeleteOp *operation)
     TransactionId conflict = InvalidTransactionId;
     BlockNumber last_block = InvalidBlockNumber;
     int fruitless = 0;
+    int deletable_end = 0;
     for (int i = 0; i < operation->ndeltids; i++) {
         ItemPointerData tid = operation->deltids[i].tid;
         TM_IndexStatus *status = &operation->status[operation->deltids[i].id];
@@ -215,7 +217,9 @@ static TransactionId delete_entries(Relation table, TM_IndexDeleteOp *operation)
             fruitless = 0;
         }
         advance_conflict(table, &tid, &conflict);
+        deletable_end = i + 1;
     }
+    operation->ndeltids = deletable_end;
     return conflict;
 }
 

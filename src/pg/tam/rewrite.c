@@ -61,7 +61,7 @@ static void run_pass(Rewrite *rewrite, Pass pass)
 
 static bool is_seen_by_all(const Rewrite *rewrite, const HoloRow *row, HoloFate *fate)
 {
-    if (fate->state != HEAPTUPLE_LIVE)
+    if (fate->state != HEAPTUPLE_LIVE || RelationGetNumberOfAttributes(rewrite->to) == 0)
         return false;
     if (row->place == HOLO_OPEN)
         return TransactionIdPrecedes(HeapTupleHeaderGetXmin(&fate->header), rewrite->oldest);
@@ -99,8 +99,8 @@ static HeapTuple as_heap_tuple(Rewrite *rewrite, const HoloRow *row, const HoloF
     header->t_choice.t_heap.t_field3 = fate->header.t_choice.t_heap.t_field3;
     header->t_ctid = fate->header.t_ctid;
     header->t_infomask = (header->t_infomask & ~from_fate) | (fate->header.t_infomask & from_fate);
-    header->t_infomask2 = (header->t_infomask2 & ~HEAP_KEYS_UPDATED) |
-                          (fate->header.t_infomask2 & HEAP_KEYS_UPDATED);
+    header->t_infomask2 =
+        (header->t_infomask2 & ~HEAP_KEYS_UPDATED) | (fate->header.t_infomask2 & HEAP_KEYS_UPDATED);
     return tuple;
 }
 

@@ -47,10 +47,10 @@ HoloCursor *holo_scan_cursor(HoloScan *scan)
     Relation relation = scan->base.rs_rd;
     ParallelScan *parallel = (ParallelScan *)scan->base.rs_parallel;
     MemoryContext previous = MemoryContextSwitchTo(scan->context);
-    scan->cursor = holo_cursor_open(parallel != NULL
-                                        ? holo_manifest_acquire_epoch(relation, parallel->epoch)
-                                        : holo_manifest_acquire(relation),
-                                    scan->base.rs_snapshot);
+    scan->cursor =
+        holo_cursor_open(parallel != NULL ? holo_manifest_acquire_epoch(relation, parallel->epoch)
+                                          : holo_manifest_acquire(relation),
+                         scan->base.rs_snapshot);
     if (parallel != NULL)
         scan->cursor->shared_next = &parallel->blocks.phs_nallocated;
     MemoryContextSwitchTo(previous);

@@ -86,7 +86,8 @@ static HeapTuple form_flushed(Slot *slot)
 {
     TupleTableSlot *base = &slot->heap.base.base;
     slot_getallattrs(base);
-    HeapTuple tuple = heap_form_tuple(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);
+    HeapTuple tuple =
+        heap_form_tuple(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);
     const HoloRun *run = slot->position.part->run;
     HeapTupleHeader header = tuple->t_data;
     HeapTupleHeaderSetXmin(header, flushed_xmin(slot));

@@ -91,10 +91,11 @@ static void close_target(Target *target)
 static void translate_failure(const Target *target, ItemPointerData own, TM_FailureData *failure)
 {
     ItemPointerData next = failure->ctid;
-    if (ItemPointerIndicatesMovedPartitions(&next))
+    bool is_set = next.ip_posid != InvalidOffsetNumber;
+    if (is_set && ItemPointerIndicatesMovedPartitions(&failure->ctid))
         return;
     failure->ctid = own;
-    if (ItemPointerIsValid(&next) && memcmp(&next, &target->physical, sizeof next) != 0)
+    if (is_set && memcmp(&next, &target->physical, sizeof next) != 0)
         holo_memtable_translate(target->relation, next, &failure->ctid);
 }
 
@@ -155,7 +156,8 @@ static TM_Result lock_row(Relation relation, ItemPointer tid, Snapshot snapshot,
 {
     Target target;
     open_target(&target, relation, tid, false);
-    TupleTableSlot *locked = MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsBufferHeapTuple);
+    TupleTableSlot *locked =
+        MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsBufferHeapTuple);
     ItemPointerSetInvalid(&failure->ctid);
 
     /* heapam moves the TID along the chain of updates. Our snapshot keeps those pages open. */
