@@ -178,6 +178,15 @@ static bool repeats_fixed(const Node *node, int length)
            (length == VARIABLE ? length_of(body) > 0 : length_of(body) == length);
 }
 
+/* Such as (/|$). A parse that is at the end before it is still the later one after it. */
+static bool is_character_or_end(const Node *node)
+{
+    for (const Node *branch = node->child; branch != NULL; branch = branch->next)
+        if (branch->kind != HOLO_PATTERN_CHARACTER && !is_end(branch))
+            return false;
+    return node->kind == HOLO_PATTERN_CHOICE;
+}
+
 bool holo_pattern_suits_backtracking(const HoloPattern *pattern, HoloArena *arena)
 {
     if (pattern->has_lazy && pattern->has_greedy)
@@ -190,7 +199,8 @@ bool holo_pattern_suits_backtracking(const HoloPattern *pattern, HoloArena *aren
     }
     for (; next < parts.count; next++) {
         const Node *part = parts.items[next];
-        if (!repeats_fixed(part, 1) && (length_of(part) == VARIABLE || has_captures(part)))
+        if (!repeats_fixed(part, 1) && !is_character_or_end(part) &&
+            (length_of(part) == VARIABLE || has_captures(part)))
             return false;
     }
     return true;
