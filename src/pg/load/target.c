@@ -1,0 +1,304 @@
+#include "pg/load/target.h"
+
+#include "access/htup_details.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "utils/memutils.h"
+
+#include "core/base/threads.h"
+#include "pg/bridge/options.h"
+#include "pg/bridge/order.h"
+#include "pg/compat/load.h"
+#include "pg/store/load.h"
+#include "pg/tam/handler.h"
+
+#define TUPLES_AT_ONCE 256
+
+/* TOAST can move any longer value out of its row, and leaves no more than this. */
+#define LONGEST_UNTOASTED 24
+
+/* The room for values in the widest row that heap stores. */
+#define ROW_ROOM                                                                                   \
+    (MaxHeapTupleSize - MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(MaxHeapAttributeNumber)))
+
+static Relation relation_of(const HoloTarget *target)
+{
+    return target->table->ri_RelationDesc;
+}
+
+/* At least the room that a value of this length takes in a toasted row, with its padding. */
+static size_t room_for(const FormData_pg_attribute *attribute, size_t length)
+{
+    if (attribute->attlen > 0)
+        return (size_t)attribute->attlen + Min(attribute->attlen, MAXIMUM_ALIGNOF) - 1;
+    if (attribute->attstorage == TYPSTORAGE_PLAIN)
+        return VARHDRSZ + length + MAXIMUM_ALIGNOF;
+    return length < LONGEST_UNTOASTED - VARHDRSZ ? length + 1 : LONGEST_UNTOASTED + MAXIMUM_ALIGNOF;
+}
+
+static bool may_overflow_page(TupleDesc description)
+{
+    size_t room = 0;
+    for (int column = 0; column < description->natts; column++)
+        room += room_for(TupleDescAttr(description, column), BLCKSZ);
+    return room > ROW_ROOM;
+}
+
+static bool has_overflowing_row(const HoloTarget *target, const HoloVector *columns,
+                                HoloArena *arena)
+{
+    size_t *room = HOLO_ZEROS(arena, size_t, columns->count);
+    for (int column = 0; column < target->column_count; column++) {
+        const HoloVector *values = &columns[column];
+        Form_pg_attribute attribute = TupleDescAttr(relation_of(target)->rd_att, column);
+        for (uint32 row = 0; row < values->count; row++) {
+            size_t length = values->type == HOLO_BYTES ? values->bytes[row].length : BLCKSZ;
+            room[row] += holo_vector_is_null(values, row) ? 0 : room_for(attribute, length);
+            if (room[row] > ROW_ROOM)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool has_after_triggers(const HoloTarget *target)
+{
+    const TriggerDesc *triggers = target->table->ri_TrigDesc;
+    return (triggers != NULL && triggers->trig_insert_after_row) ||
+           target->copy->transition_capture != NULL;
+}
+
+static void find_examined_columns(HoloTarget *target)
+{
+    const int offset = -FirstLowInvalidHeapAttributeNumber;
+    Bitmapset *used = NULL;
+    for (int number = 0; number < target->table->ri_NumIndices; number++) {
+        const IndexInfo *index = target->table->ri_IndexRelationInfo[number];
+        for (int key = 0; key < index->ii_NumIndexAttrs; key++)
+            if (index->ii_IndexAttrNumbers[key] != InvalidAttrNumber)
+                used = bms_add_member(used, index->ii_IndexAttrNumbers[key] + offset);
+        pull_varattnos((Node *)index->ii_Expressions, 1, &used);
+        pull_varattnos((Node *)index->ii_Predicate, 1, &used);
+    }
+    bool uses_whole_row = has_after_triggers(target) || bms_is_member(offset, used);
+    target->is_examined = palloc(sizeof(bool) * target->column_count);
+    for (int column = 0; column < target->column_count; column++)
+        target->is_examined[column] = uses_whole_row || bms_is_member(column + 1 + offset, used);
+}
+
+/* The clustering key, as far as the core can follow it. */
+static void find_sort_keys(HoloTarget *target)
+{
+    HoloOptions options;
+    holo_options_of(relation_of(target), &options);
+    for (int index = 0; index < options.cluster_count; index++) {
+        const HoloClusterColumn *cluster = &options.cluster[index];
+        HoloSortKey *key = &target->keys[index];
+        *key = (HoloSortKey){
+            .column = cluster->attnum - 1,
+            .descending = cluster->descending,
+            .nulls_first = cluster->nulls_first,
+        };
+        Form_pg_attribute attribute = TupleDescAttr(relation_of(target)->rd_att, key->column);
+        if (!holo_order_of(attribute->atttypid, attribute->attcollation, &key->order))
+            return;
+        target->key_count++;
+    }
+}
+
+void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, ResultRelInfo *table)
+{
+    Relation relation = table->ri_RelationDesc;
+    TupleDesc description = RelationGetDescr(relation);
+    *target = (HoloTarget){
+        .copy = copy,
+        .estate = estate,
+        .table = table,
+        .column_count = description->natts,
+        .types = palloc(sizeof(HoloDatumType) * description->natts),
+        .takes_segments = description->natts > 0 && holo_is_holo_relation(relation) &&
+                          holo_can_load_directly(relation),
+        .may_overflow_page = may_overflow_page(description),
+    };
+    for (int column = 0; column < description->natts; column++) {
+        Form_pg_attribute attribute = TupleDescAttr(description, column);
+        target->types[column] = attribute->attisdropped ? (HoloDatumType){HOLO_INT, sizeof(int64)}
+                                                        : holo_datum_type(attribute->atttypid);
+    }
+    target->has_origins = table->ri_NumIndices > 0 || has_after_triggers(target);
+    target->quotes_lines =
+        table->ri_NumIndices > 0 &&
+        (copy->volatile_defexprs || contain_volatile_functions(copy->whereClause));
+    if (target->has_origins)
+        find_examined_columns(target);
+    if (target->takes_segments)
+        find_sort_keys(target);
+}
+
+HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory)
+{
+    HoloType types[MaxHeapAttributeNumber + HOLO_EXTRA_COLUMNS];
+    for (int column = 0; column < target->column_count; column++)
+        types[column] = target->types[column].type;
+    types[target->column_count] = HOLO_INT;
+    types[target->column_count + 1] = HOLO_BYTES;
+    return holo_stage_create(memory, types,
+                             target->column_count + target->has_origins + target->quotes_lines);
+}
+
+static HoloVector *columns_of(const HoloTarget *target, const HoloStage *stage, HoloArena *arena)
+{
+    HoloVector *columns = HOLO_ARRAY(arena, HoloVector, target->column_count);
+    for (int column = 0; column < target->column_count; column++)
+        columns[column] = holo_stage_column(stage, column);
+    return columns;
+}
+
+const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *stage,
+                                           HoloArena *arena)
+{
+    if (target->may_overflow_page &&
+        has_overflowing_row(target, columns_of(target, stage, arena), arena))
+        return NULL;
+    if (target->key_count > 0)
+        holo_stage_sort(stage, target->keys, target->key_count);
+    HoloSegmentImage *image = HOLO_NEW(arena, HoloSegmentImage);
+    *image = holo_segment_encode(columns_of(target, stage, arena), target->column_count,
+                                 holo_worker_limit(), arena);
+    return image;
+}
+
+/* A stage's rows on their way into the table. */
+typedef struct Rows {
+    const HoloTarget *target;
+    const HoloVector *columns;
+    uint32 count;
+    ItemPointerData *ids;
+    HoloArena datums;
+} Rows;
+
+/* The columns that are not wanted become NULL. With no `is_wanted`, all are. */
+static void fill_slot(Rows *rows, uint32 row, const bool *is_wanted, TupleTableSlot *slot)
+{
+    const HoloTarget *target = rows->target;
+    ExecClearTuple(slot);
+    for (int column = 0; column < target->column_count; column++) {
+        const HoloVector *values = &rows->columns[column];
+        slot->tts_isnull[column] =
+            (is_wanted != NULL && !is_wanted[column]) || holo_vector_is_null(values, row);
+        slot->tts_values[column] =
+            slot->tts_isnull[column]
+                ? 0
+                : holo_value_to_datum(target->types[column], holo_vector_value(values, row),
+                                      &rows->datums);
+    }
+    ExecStoreVirtualTuple(slot);
+}
+
+static void insert_tuples(Rows *rows)
+{
+    Relation relation = relation_of(rows->target);
+    EState *estate = rows->target->estate;
+    TupleTableSlot *slots[TUPLES_AT_ONCE];
+    uint32 slot_count = Min(rows->count, TUPLES_AT_ONCE);
+    for (uint32 index = 0; index < slot_count; index++)
+        slots[index] = table_slot_create(relation, NULL);
+
+    for (uint32 first = 0; first < rows->count; first += slot_count) {
+        CHECK_FOR_INTERRUPTS();
+        uint32 count = Min(rows->count - first, slot_count);
+        for (uint32 index = 0; index < count; index++)
+            fill_slot(rows, first + index, NULL, slots[index]);
+        MemoryContext before = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+        table_multi_insert(relation, slots, (int)count, estate->es_output_cid, 0, NULL);
+        MemoryContextSwitchTo(before);
+        for (uint32 index = 0; index < count; index++)
+            rows->ids[first + index] = slots[index]->tts_tid;
+        ResetPerTupleExprContext(estate);
+        holo_arena_reset(&rows->datums);
+    }
+    for (uint32 index = 0; index < slot_count; index++)
+        ExecDropSingleTupleTableSlot(slots[index]);
+}
+
+void holo_target_announce(const HoloTarget *target, TupleTableSlot *slot)
+{
+    List *rechecks = NIL;
+    if (target->table->ri_NumIndices > 0)
+        rechecks = holo_insert_index_entries(target->table, slot, target->estate);
+    ExecARInsertTriggers(target->estate, target->table, slot, rechecks,
+                         target->copy->transition_capture);
+    list_free(rechecks);
+}
+
+static void quote_line(const HoloTarget *target, const HoloStage *stage, uint32 row)
+{
+    CopyFromState copy = target->copy;
+    HoloBytes line = holo_stage_column(stage, target->column_count + 1).bytes[row];
+    resetStringInfo(&copy->line_buf);
+    appendBinaryStringInfo(&copy->line_buf, line.data, (int)line.length);
+    copy->line_buf_valid = true;
+}
+
+static void announce_rows(Rows *rows, const HoloStage *stage, uint64 last_line, HoloArena *arena)
+{
+    const HoloTarget *target = rows->target;
+    const int64 *origins = holo_stage_column(stage, target->column_count).ints;
+    uint32 *row_at = HOLO_ARRAY(arena, uint32, rows->count);
+    for (uint32 row = 0; row < rows->count; row++)
+        row_at[origins[row] % HOLO_SEGMENT_ROWS] = row;
+
+    TupleTableSlot *slot = MakeSingleTupleTableSlot(relation_of(target)->rd_att, &TTSOpsVirtual);
+    slot->tts_tableOid = RelationGetRelid(relation_of(target));
+    for (uint32 position = 0; position < rows->count; position++) {
+        uint32 row = row_at[position];
+        target->copy->cur_lineno = origins[row] / HOLO_SEGMENT_ROWS;
+        if (target->copy->cur_lineno > last_line)
+            break;
+        CHECK_FOR_INTERRUPTS();
+        if (target->quotes_lines && !target->copy->opts.binary)
+            quote_line(target, stage, row);
+        fill_slot(rows, row, target->is_examined, slot);
+        slot->tts_tid = rows->ids[row];
+        holo_target_announce(target, slot);
+        if (position % TUPLES_AT_ONCE == 0) {
+            ResetPerTupleExprContext(target->estate);
+            holo_arena_reset(&rows->datums);
+        }
+    }
+    ExecDropSingleTupleTableSlot(slot);
+}
+
+void holo_target_write(const HoloTarget *target, const HoloStage *stage,
+                       const HoloSegmentImage *image, uint64 last_line, HoloArena *arena)
+{
+    /* An error here is not about the line that was read last, so its text is put aside. */
+    CopyFromState copy = target->copy;
+    uint64 line = copy->cur_lineno;
+    StringInfoData text = copy->line_buf;
+    bool shows_line = copy->line_buf_valid;
+    copy->line_buf_valid = false;
+    initStringInfo(&copy->line_buf);
+
+    Rows rows = {
+        .target = target,
+        .columns = columns_of(target, stage, arena),
+        .count = holo_stage_rows(stage),
+        .datums = holo_arena(arena->memory),
+    };
+    if (image == NULL || target->has_origins)
+        rows.ids = HOLO_ARRAY(arena, ItemPointerData, rows.count);
+    if (image == NULL)
+        insert_tuples(&rows);
+    else
+        holo_load_segment(relation_of(target), target->estate->es_output_cid, image, rows.ids);
+    if (target->has_origins)
+        announce_rows(&rows, stage, last_line, arena);
+    holo_arena_free(&rows.datums);
+
+    pfree(copy->line_buf.data);
+    copy->line_buf = text;
+    copy->cur_lineno = line;
+    copy->line_buf_valid = shows_line;
+}

@@ -1,0 +1,66 @@
+/* A table or partition that a COPY fills, and how a stage of its rows gets into it. */
+#pragma once
+
+#include "postgres.h"
+
+#include "commands/copy.h"
+
+#include "core/segment/writer.h"
+#include "pg/bridge/datum.h"
+
+/* How many columns a stage may have beyond the table's. */
+#define HOLO_EXTRA_COLUMNS 2
+
+typedef struct HoloTarget {
+    CopyFromState copy;
+    EState *estate;
+    ResultRelInfo *table;
+
+    int column_count;
+    HoloDatumType *types;
+
+    /* Whether rows get index entries or triggers. If so, stages have a column of origins. */
+    bool has_origins;
+
+    /*
+     * With volatile defaults or WHERE, heap's COPY indexes each row as it is read, and an error
+     * then quotes the line. If this is set, a column with the start of each line follows the
+     * origins.
+     */
+    bool quotes_lines;
+
+    bool *is_examined; /* by column: whether an index or trigger may look at it */
+
+    bool takes_segments;
+    bool may_overflow_page;
+    uint32 key_count;
+    HoloSortKey keys[INDEX_MAX_KEYS];
+} HoloTarget;
+
+/* Says which line a row came from and, after sorting, where in its stage it was. */
+static inline int64 holo_origin(uint64 line, uint32 position)
+{
+    return (int64)(line * HOLO_SEGMENT_ROWS + position);
+}
+
+/* The table's indexes must be open. */
+void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, ResultRelInfo *table);
+
+HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory);
+
+/*
+ * Sorts and encodes the stage. Returns NULL if a row may be too wide for a page, which only heap's
+ * code can tell. Safe on a thread.
+ */
+const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *stage,
+                                           HoloArena *arena);
+
+/*
+ * Stores the stage's rows: as the image, or with none, as heap tuples. Then adds index entries and
+ * queues triggers, in the order of the input, for the rows up to `last_line`.
+ */
+void holo_target_write(const HoloTarget *target, const HoloStage *stage,
+                       const HoloSegmentImage *image, uint64 last_line, HoloArena *arena);
+
+/* Adds the index entries of a stored row, and queues its triggers. */
+void holo_target_announce(const HoloTarget *target, TupleTableSlot *slot);
