@@ -263,11 +263,12 @@ bool holo_call_function_on_codes(const HoloExpr *expr, const HoloVector *argumen
 }
 
 bool holo_call_predicate_on_codes(const HoloExpr *expr, const HoloVector *arguments,
-                                  HoloArena *arena, HoloTruth *truth)
+                                  HoloFinding *finding, HoloArena *arena, HoloTruth *truth)
 {
     HoloCall call;
     begin_call(&call, expr, arguments, arguments[0].count, arena);
     call.marks = memset(truth->yes, 0, BITMAP_BYTES);
+    call.finding = finding;
     if (!expr->kernel->run_on_codes(&call))
         return false;
     finish_predicate(&call, truth);

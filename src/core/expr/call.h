@@ -19,7 +19,7 @@ void holo_call_predicate(const HoloExpr *expr, HoloVector *arguments, uint32_t c
 bool holo_call_function_on_codes(const HoloExpr *expr, const HoloVector *arguments,
                                  HoloArena *arena, HoloVector *result);
 bool holo_call_predicate_on_codes(const HoloExpr *expr, const HoloVector *arguments,
-                                  HoloArena *arena, HoloTruth *truth);
+                                  HoloFinding *finding, HoloArena *arena, HoloTruth *truth);
 
 void holo_truth_of_vector(const HoloVector *booleans, HoloTruth *truth);
 HoloVector holo_vector_of_truth(const HoloTruth *truth, uint32_t count, HoloArena *arena);

@@ -151,19 +151,19 @@ static bool compare_codes(HoloCall *call)
         !holo_expr_value(call->expr->arguments[1], &constant))
         return false;
 
-    uint32_t code;
-    if (dictionary->find != NULL) {
+    /* Finding a text may read much of the dictionary, which a few rows do not repay. */
+    HoloFinding *finding = call->finding;
+    if (finding->identity != dictionary->identity) {
+        if (dictionary->find == NULL ||
+            (constant.bytes.length != 0 && call->count < HOLO_VECTOR_ROWS / 8))
+            return false;
+        finding->is_present = dictionary->find(dictionary, constant.bytes, &finding->code);
+        finding->identity = dictionary->identity;
+    }
+    if (finding->is_present) {
         uint8_t flags[HOLO_VECTOR_ROWS];
-        if (dictionary->find(dictionary, constant.bytes, &code)) {
-            flag_code(coded->codes, call->count, code, flags);
-            holo_mark_flags(flags, call->count, call->marks);
-        }
-    } else if (dictionary->measure != NULL && constant.bytes.length == 0) {
-        int64_t *lengths = HOLO_ARRAY(call->arena, int64_t, call->count);
-        dictionary->measure(dictionary, coded->codes, call->count, lengths);
-        holo_mark_between(lengths, call->count, 0, 0, call->marks);
-    } else {
-        return false;
+        flag_code(coded->codes, call->count, finding->code, flags);
+        holo_mark_flags(flags, call->count, call->marks);
     }
     if (is_opposite(wanted))
         holo_invert_marks(call);

@@ -18,6 +18,7 @@ typedef struct Slot {
     uint64_t batch; /* that `rows` and `values` are of */
     HoloVector values;
     HoloMemo *memo;
+    HoloFinding finding;
     HoloJoinedLayout layout;
     HoloSelection rows;
 } Slot;
@@ -290,9 +291,10 @@ static bool decide_by_entry(HoloEvaluator *evaluator, const HoloExpr *expr,
     if (!may_remember(evaluator, expr))
         return false;
     const HoloVector *coded = coded_arguments(evaluator, expr, rows);
-    if (coded != NULL && holo_call_predicate_on_codes(expr, coded, &evaluator->arena, truth))
-        return true;
     Slot *slot = slot_of(evaluator, expr);
+    if (coded != NULL &&
+        holo_call_predicate_on_codes(expr, coded, &slot->finding, &evaluator->arena, truth))
+        return true;
     if (remember(evaluator, slot, rows) == NULL)
         return false;
     holo_memo_truth(slot->memo, rows->count, truth);

@@ -14,6 +14,7 @@ struct HoloCall {
     const HoloVector *arguments; /* flat or constant; if all are constant, `count` is 1 */
     uint32_t count;
     HoloArena *arena;
+    HoloFinding *finding; /* for a predicate's run_on_codes */
 
     /* Room for the result. A predicate's bitmap starts clear, and its rest is ignored. */
     union {

@@ -5,7 +5,10 @@
 #include "core/expr/scan_text.h"
 #include "core/expr/text.h"
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+#define STRETCH_BYTES 16384
+
+typedef uint8_t Block __attribute__((vector_size(16)));
 
 typedef struct PageRequest {
     HoloCaseMap *map;
@@ -45,57 +48,81 @@ bool holo_change_character(HoloCaseMap *map, uint32_t character, uint32_t *chang
     return length == length_of_entry(entry);
 }
 
-/* Flips the case of the ASCII letters from `first` on, in a word's bytes before any other byte. */
-static uint64_t flip_letters(uint64_t word, unsigned first)
+/* Changes the ASCII at the start of a text, and returns its length. May write a register more. */
+HOLO_INLINE size_t change_ascii(HoloBytes text, unsigned first, char *to)
 {
-    uint64_t from_first = word + EACH_BYTE(0x80 - first);
-    uint64_t past_last = word + EACH_BYTE(0x80 - first - 26);
-    return word ^ ((from_first & ~past_last & EACH_BYTE(0x80)) >> 2);
+    for (size_t at = 0; at < text.length; at += sizeof(Block)) {
+        Block block;
+        memcpy(&block, text.data + at, sizeof block);
+        Block changed = block ^ ((Block)((Block)(block - (uint8_t)first) < 26) & 0x20);
+        memcpy(to + at, &changed, sizeof changed);
+        uint64_t halves[2];
+        memcpy(halves, &block, sizeof halves);
+        if (((halves[0] | halves[1]) & HIGH_BITS) == 0)
+            continue;
+        bool is_in_second = (halves[0] & HIGH_BITS) == 0;
+        size_t run = 8 * (size_t)is_in_second +
+                     (size_t)__builtin_ctzll(halves[is_in_second] & HIGH_BITS) / 8;
+        return HOLO_MIN(at + run, text.length);
+    }
+    return text.length;
 }
 
-bool holo_change_case(HoloCaseMap *map, HoloBytes text, char *room, HoloBytes *changed)
+/* Returns the end of what it wrote, or NULL if the text needs the host. */
+static char *change_text(HoloCaseMap *map, HoloBytes text, char *to)
 {
     unsigned first = map->is_upper ? 'a' : 'A';
     bool is_usual = map->is_usual_on_ascii;
-    char *to = room;
     for (size_t at = 0; at < text.length;) {
-        uint64_t word;
-        memcpy(&word, text.data + at, sizeof word);
-        if (is_usual && (word & 0x80) == 0) {
-            uint64_t others = word & EACH_BYTE(0x80);
-            size_t run = others == 0 ? 8 : (size_t)__builtin_ctzll(others) / 8;
-            run = HOLO_MIN(run, text.length - at);
-            word = flip_letters(word, first);
-            memcpy(to, &word, sizeof word);
+        const uint8_t *bytes = (const uint8_t *)text.data + at;
+        if (is_usual && bytes[0] < 0x80) {
+            size_t run = change_ascii(holo_slice(text, at, text.length), first, to);
             to += run;
             at += run;
             continue;
         }
         /* Alphabets of two bytes a letter are worth a predictable branch. */
-        uint32_t entry;
-        if ((word & 0xE0) == 0xC0) {
-            entry = entry_of(map, (uint32_t)((word & 0x1F) << 6 | (word >> 8 & 0x3F)));
+        uint32_t entry = 0;
+        if ((bytes[0] & 0xE0) == 0xC0) {
+            entry = entry_of(map, (uint32_t)((bytes[0] & 0x1F) << 6 | (bytes[1] & 0x3F)));
             at += 2;
-        } else {
+        } else if (!holo_continues_character(text.data[at])) {
             entry = entry_of(map, holo_read_character(text.data, &at));
         }
-        if (entry == 0 || at > text.length || (word & 0xC0) == 0x80)
-            return false;
+        if (entry == 0 || at > text.length)
+            return NULL;
         memcpy(to, &entry, sizeof entry);
         to += length_of_entry(entry);
     }
-    *changed = (HoloBytes){room, (size_t)(to - room)};
-    return true;
+    return to;
 }
 
-HOLO_INLINE bool change_case_row(HoloCall *call, uint32_t row)
+void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed)
 {
-    HoloBytes text = call->arguments[0].bytes[row];
-    return text.length <= HOLO_MAX_TEXT_BYTES &&
-           holo_change_case((HoloCaseMap *)call->expr->prepared, text,
-                            holo_alloc_aligned(call->arena, holo_case_room(text), 1),
-                            &call->bytes[row]);
+    const HoloBytes *texts = call->arguments[0].bytes;
+    char *next = NULL;
+    size_t room = 0;
+    for (uint32_t row = 0; row < call->count; row++) {
+        char *end = NULL;
+        if (texts[row].length <= HOLO_MAX_TEXT_BYTES) {
+            size_t most = 2 * texts[row].length + sizeof(Block);
+            if (most > room) {
+                room = most * HOLO_MIN(call->count - row, 1 + STRETCH_BYTES / most);
+                next = holo_alloc(call->arena, room);
+            }
+            end = change_text(map, texts[row], next);
+        }
+        changed[row] = end != NULL ? (HoloBytes){next, (size_t)(end - next)} : holo_empty_bytes;
+        if (end == NULL)
+            holo_decline(call, row);
+        room -= changed[row].length;
+        next = end != NULL ? end : next;
+    }
 }
-HOLO_BY_ROW(change_case)
+
+static void change_case(HoloCall *call)
+{
+    holo_change_cases(call, (HoloCaseMap *)call->expr->prepared, call->bytes);
+}
 
 const HoloKernel holo_letter_case_kernel = {.run = change_case, .cost = 30};

@@ -22,13 +22,8 @@ typedef struct HoloCaseMap {
 /* What one character becomes. False if that is not exactly one character. */
 bool holo_change_character(HoloCaseMap *map, uint32_t character, uint32_t *changed);
 
-/* `room` has twice the text's length and 8 more. False if the text needs the host. */
-bool holo_change_case(HoloCaseMap *map, HoloBytes text, char *room, HoloBytes *changed);
-
-static inline size_t holo_case_room(HoloBytes text)
-{
-    return 2 * text.length + 8;
-}
+/* Changes a call's first argument, and lays the results end to end. A declined row's is empty. */
+void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed);
 
 /* lower() or upper(): `prepared` is the map. */
 extern const HoloKernel holo_letter_case_kernel;

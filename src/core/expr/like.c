@@ -7,7 +7,6 @@
 #include "core/base/threads.h"
 #include "core/expr/kernel.h"
 #include "core/expr/scan_text.h"
-#include "core/expr/text.h"
 
 /* Literal text, then some _ signs. */
 typedef struct Step {
@@ -26,6 +25,7 @@ struct HoloLike {
     HoloLikeOptions options;
     Segment *segments;
     size_t segment_count;
+    HoloBytes needle; /* the longest literal that may lie anywhere */
 };
 
 static bool is_empty(const Segment *segment)
@@ -51,13 +51,20 @@ static void add_skip(HoloLike *like)
     segment->characters++;
 }
 
+static void choose_needle(HoloLike *like)
+{
+    for (size_t i = 1; i + 1 < like->segment_count; i++)
+        if (like->segments[i].steps[0].literal.length > like->needle.length)
+            like->needle = like->segments[i].steps[0].literal;
+}
+
 const HoloLike *holo_like_compile(HoloBytes pattern, HoloLikeOptions options, HoloArena *arena)
 {
     size_t most_steps = 2;
     for (size_t at = 0; at < pattern.length; at++)
         most_steps += pattern.data[at] == '%' || pattern.data[at] == '_';
     HoloLike *like = HOLO_NEW(arena, HoloLike);
-    *like = (HoloLike){options, HOLO_ARRAY(arena, Segment, most_steps), 0};
+    *like = (HoloLike){options, HOLO_ARRAY(arena, Segment, most_steps), 0, holo_empty_bytes};
     char *literals = holo_alloc(arena, pattern.length);
     Step *step = open_segment(like, HOLO_ARRAY(arena, Step, most_steps), literals);
 
@@ -83,6 +90,7 @@ const HoloLike *holo_like_compile(HoloBytes pattern, HoloLikeOptions options, Ho
     }
     if (options.is_prefix)
         open_segment(like, step + 1, literals);
+    choose_needle(like);
     return like;
 }
 
@@ -141,33 +149,39 @@ HOLO_INLINE bool matches(const HoloLike *like, HoloBytes text)
     return start >= at && start <= text.length && match_at(like, last, text, start) == text.length;
 }
 
-static void match_ignoring_case(HoloCall *call, const HoloLike *like)
+/* Texts often lie end to end, and then one search passes over all that lack the needle. */
+static void match_texts(HoloCall *call, const HoloLike *like, const HoloBytes *texts)
 {
-    char *room = NULL;
-    size_t room_size = 0;
-    for (uint32_t row = 0; row < call->count; row++) {
-        HoloBytes text = call->arguments[0].bytes[row];
-        if (text.length <= HOLO_MAX_TEXT_BYTES && holo_case_room(text) > room_size) {
-            room_size = 2 * holo_case_room(text);
-            room = holo_alloc(call->arena, room_size);
+    for (uint32_t row = 0; row < call->count;) {
+        const char *end = texts[row].data + texts[row].length;
+        uint32_t after = row + 1;
+        for (; after < call->count && texts[after].data == end; after++)
+            end = texts[after].data + texts[after].length;
+        while (row < after) {
+            HoloBytes rest = {texts[row].data, (size_t)(end - texts[row].data)};
+            size_t found = holo_search(rest, 0, like->needle);
+            if (found == HOLO_NOT_FOUND)
+                break;
+            while (texts[row].data + texts[row].length < rest.data + found + like->needle.length &&
+                   row + 1 < after)
+                row++;
+            holo_mark(call, row, matches(like, texts[row]));
+            row++;
         }
-        if (text.length <= HOLO_MAX_TEXT_BYTES &&
-            holo_change_case(like->options.lower, text, room, &text))
-            holo_mark(call, row, matches(like, text));
-        else
-            holo_decline(call, row);
+        row = after;
     }
 }
 
 static void match_all(HoloCall *call)
 {
     const HoloLike *like = call->expr->prepared;
-    if (like->options.lower != NULL)
-        match_ignoring_case(call, like);
-    else
-        for (uint32_t row = 0; row < call->count; row++)
-            if (matches(like, call->arguments[0].bytes[row]))
-                holo_mark(call, row, true);
+    const HoloBytes *texts = call->arguments[0].bytes;
+    if (like->options.lower != NULL) {
+        HoloBytes *lowered = HOLO_ARRAY(call->arena, HoloBytes, call->count);
+        holo_change_cases(call, like->options.lower, lowered);
+        texts = lowered;
+    }
+    match_texts(call, like, texts);
     if (call->expr->variant != 0)
         holo_invert_marks(call);
 }

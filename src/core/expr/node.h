@@ -34,6 +34,13 @@ typedef struct HoloFallback {
 
 typedef struct HoloCall HoloCall;
 
+/* Where a node's constant was last looked for, by one evaluator. Starts zeroed. */
+typedef struct HoloFinding {
+    uint64_t identity;
+    bool is_present;
+    uint32_t code;
+} HoloFinding;
+
 /* A function over vectors; kernel.h has its side of the contract. */
 typedef struct HoloKernel {
     void (*run)(HoloCall *call);
