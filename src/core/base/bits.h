@@ -46,3 +46,5 @@ static inline unsigned holo_bit_width(uint64_t value)
 
 /* The struct that `pointer` is a member of. */
 #define HOLO_CONTAINER(pointer, Type, member) ((Type *)((char *)(pointer)-offsetof(Type, member)))
+
+#define HOLO_UNUSED __attribute__((unused))

@@ -22,6 +22,7 @@ typedef enum HoloCode {
     HOLO_IO_ERROR,
     HOLO_LIMIT_EXCEEDED,
     HOLO_OUT_OF_RANGE,
+    HOLO_TIME_OUT_OF_RANGE,
     HOLO_HOST_ERROR, /* raised by the host inside holo_host_call */
     HOLO_ABANDONED,  /* another thread of the same job failed first */
     HOLO_INTERNAL,

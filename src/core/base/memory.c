@@ -17,6 +17,9 @@
 #define FIRST_ARENA_BLOCK ((size_t)32 << 10)
 #define LAST_ARENA_BLOCK ((size_t)4 << 20)
 
+/* Under a tight limit, blocks stay small enough for their unused ends not to matter. */
+#define ARENAS_PER_LIMIT 64
+
 /* Spare blocks would hide overruns and stale pointers from the sanitizer. */
 #if defined(__SANITIZE_ADDRESS__)
 #define KEEPS_SPARES false
@@ -250,7 +253,9 @@ void holo_arena_grow(HoloArena *arena, size_t size)
 {
     /* Each block is larger than all before it, so a reset arena soon needs only its newest. */
     size_t usual = (size_t)1 << holo_bit_width(arena->size);
-    usual = HOLO_MIN(HOLO_MAX(usual, FIRST_ARENA_BLOCK), LAST_ARENA_BLOCK);
+    size_t largest =
+        HOLO_MIN(LAST_ARENA_BLOCK, holo_memory_limit(arena->memory) / ARENAS_PER_LIMIT);
+    usual = HOLO_MAX(HOLO_MIN(usual, largest), FIRST_ARENA_BLOCK);
     size_t needed = HOLO_MIN(size, LARGEST_BLOCK) + sizeof(HoloArenaBlock) + 1;
     HoloArenaBlock *block =
         holo_block_alloc(arena->memory, HOLO_MAX(needed, usual - BLOCK_OVERHEAD));

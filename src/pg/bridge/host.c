@@ -34,6 +34,8 @@ static int sqlstate_of(HoloCode code)
         return ERRCODE_PROGRAM_LIMIT_EXCEEDED;
     case HOLO_OUT_OF_RANGE:
         return ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE;
+    case HOLO_TIME_OUT_OF_RANGE:
+        return ERRCODE_DATETIME_VALUE_OUT_OF_RANGE;
     default:
         return ERRCODE_INTERNAL_ERROR;
     }

@@ -1,0 +1,51 @@
+#include "core/exec/collect.h"
+
+typedef struct Piece {
+    struct Piece *next;
+    HoloRows rows;
+} Piece;
+
+typedef struct Collector {
+    HoloSink sink;
+    HoloResult result;
+    HoloRun *run;
+    HoloExprList outputs;
+    Piece *_Atomic pieces;
+} Collector;
+
+static void consume(HoloSink *sink, HoloChunk *chunk)
+{
+    Collector *collector = (Collector *)sink;
+    uint64_t start = holo_profile_clock(collector->run);
+    HoloArena *arena = holo_worker_arena(collector->run, chunk->worker);
+    const HoloVector *outputs = holo_chunk_evaluate(chunk, collector->outputs);
+    HoloVector *copies = HOLO_ARRAY(arena, HoloVector, collector->outputs.count);
+    for (uint32_t i = 0; i < collector->outputs.count; i++)
+        copies[i] = holo_vector_copy(&outputs[i], arena);
+
+    Piece *piece = HOLO_NEW(arena, Piece);
+    piece->rows = (HoloRows){copies, chunk->rows.count};
+    piece->next = atomic_exchange(&collector->pieces, piece);
+    HOLO_PROFILE(collector->run, output, start, chunk->rows.count);
+}
+
+static HoloRows next_rows(HoloResult *result)
+{
+    Collector *collector = HOLO_CONTAINER(result, Collector, result);
+    Piece *piece = collector->pieces;
+    if (piece == NULL)
+        return (HoloRows){0};
+    collector->pieces = piece->next;
+    return piece->rows;
+}
+
+HoloSink *holo_collect_create(HoloRun *run, HoloExprList outputs, HoloResult **result)
+{
+    Collector *collector = HOLO_NEW(holo_worker_arena(run, 0), Collector);
+    collector->sink.consume = consume;
+    collector->result.next = next_rows;
+    collector->run = run;
+    collector->outputs = outputs;
+    *result = &collector->result;
+    return &collector->sink;
+}

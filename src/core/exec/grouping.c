@@ -1,0 +1,251 @@
+#include "core/exec/grouping.h"
+
+#include "core/base/threads.h"
+#include "core/exec/code_memo.h"
+#include "core/exec/group_merge.h"
+
+/* A worker first looks for waste in its store at this size, or earlier if memory is short. */
+#define FIRST_REVIEW_BYTES ((size_t)256 << 20)
+#define LEAST_REVIEW_BYTES ((size_t)256 << 10)
+
+typedef struct Worker {
+    HoloGroupStore store;
+    HoloGroupFinder *finder;
+    HoloCodeMemo *last_groups; /* for each accumulator, the last group that took each entry */
+    HoloGroupMerge merge;
+    size_t review_bytes;
+    size_t review_state_bytes;
+} Worker;
+
+struct HoloGrouping {
+    HoloRun *run;
+    const HoloGroupLayout *layout;
+    Worker **workers;
+
+    /* While finishing. */
+    HoloGroupStore **stores;
+    int store_count;
+    HoloGroupConsumer consume;
+    void *argument;
+};
+
+HoloGrouping *holo_grouping_create(HoloRun *run, const HoloGroupLayout *layout)
+{
+    HoloArena *arena = holo_worker_arena(run, 0);
+    HoloGrouping *grouping = HOLO_NEW(arena, HoloGrouping);
+    grouping->run = run;
+    grouping->layout = layout;
+    grouping->workers = HOLO_ZEROS(arena, Worker *, run->workers);
+    return grouping;
+}
+
+static Worker *worker_of(HoloGrouping *grouping, int index)
+{
+    if (grouping->workers[index] != NULL)
+        return grouping->workers[index];
+    HoloRun *run = grouping->run;
+    HoloArena *arena = holo_worker_arena(run, index);
+    Worker *worker = HOLO_NEW(arena, Worker);
+    holo_group_store_init(&worker->store, grouping->layout, run->memory);
+    worker->finder = holo_group_finder_create(&worker->store, arena);
+    worker->last_groups = HOLO_ZEROS(arena, HoloCodeMemo, grouping->layout->accumulator_count);
+    size_t share = holo_memory_limit(run->memory) / 8 / (size_t)run->workers;
+    worker->review_bytes = HOLO_MAX(HOLO_MIN(share, FIRST_REVIEW_BYTES), LEAST_REVIEW_BYTES);
+    worker->review_state_bytes = worker->review_bytes / 4;
+    return grouping->workers[index] = worker;
+}
+
+static void merge_own_list(Worker *worker, uint64_t index, HoloArena *heap)
+{
+    const HoloGroupList *list = &worker->store.lists[index];
+    holo_merge_groups(&worker->merge, worker->store.layout, &list, 1, worker->store.rows.memory,
+                      heap);
+}
+
+/* Judged by one partition. */
+static bool repeats_many_keys(Worker *worker)
+{
+    merge_own_list(worker, 0, NULL);
+    size_t rows = holo_group_list_count(&worker->store.lists[0], worker->store.layout->row_words);
+    return worker->merge.count * 3 <= rows * 2;
+}
+
+/* Replaces the store with one that has each key once, and nothing that no group points to. */
+static void compact_store(Worker *worker)
+{
+    HoloGroupStore *store = &worker->store;
+    HoloGroupStore fresh;
+    holo_group_store_init(&fresh, store->layout, store->rows.memory);
+    bool is_partitioned = holo_group_store_is_partitioned(store);
+    if (is_partitioned) {
+        holo_group_store_scatter(store);
+        holo_group_store_partition(&fresh);
+    }
+    for (uint64_t list = 0; list <= store->list_mask; list++) {
+        merge_own_list(worker, list, &store->state_heap);
+        for (size_t i = 0; i < worker->merge.count; i++)
+            holo_relocate_group(store->layout,
+                                holo_group_store_copy(&fresh, worker->merge.groups[i]),
+                                &fresh.key_heap, &fresh.state_heap);
+    }
+    holo_group_store_free(store);
+    *store = fresh;
+    if (!is_partitioned)
+        store->lists = &store->first;
+}
+
+static size_t key_bytes(const HoloGroupStore *store)
+{
+    return store->rows.size + store->key_heap.size;
+}
+
+/* Keeps memory in step with the groups, not the rows, at a cost that doubling amortizes. */
+static void review_store(Worker *worker)
+{
+    HoloGroupStore *store = &worker->store;
+    bool has_outgrown_states = store->state_heap.size > worker->review_state_bytes;
+    if (key_bytes(store) <= worker->review_bytes && !has_outgrown_states)
+        return;
+    if (has_outgrown_states || repeats_many_keys(worker)) {
+        compact_store(worker);
+        holo_group_finder_forget(worker->finder);
+        for (uint32_t i = 0; i < store->layout->accumulator_count; i++)
+            holo_code_memo_forget(&worker->last_groups[i]);
+    }
+    size_t keys = key_bytes(store);
+    worker->review_bytes = HOLO_MAX(worker->review_bytes, keys + keys / 2);
+    worker->review_state_bytes =
+        HOLO_MAX(worker->review_state_bytes, 2 * store->state_heap.size + keys);
+}
+
+HoloRowGroups holo_grouping_find(HoloGrouping *grouping, int worker, const HoloVector *keys,
+                                 uint32_t count, HoloArena *scratch)
+{
+    Worker *own = worker_of(grouping, worker);
+    review_store(own);
+    return holo_find_groups(own->finder, keys, count, scratch);
+}
+
+HoloRowGroups holo_select_groups(HoloRowGroups groups, const HoloSelection *rows,
+                                 HoloArena *scratch)
+{
+    if (groups.each != NULL) {
+        HoloVector pointers = {.type = HOLO_INT, .count = rows->span, .values = groups.each};
+        groups.each = holo_vector_select(&pointers, rows, scratch).values;
+    }
+    return groups;
+}
+
+static void keep_rows(HoloRowGroups *groups, HoloVector *values, const HoloSelection *rows,
+                      HoloArena *scratch)
+{
+    *groups = holo_select_groups(*groups, rows, scratch);
+    *values = holo_vector_select(values, rows, scratch);
+}
+
+/* Spares the decoding of entries that their row's group has just taken. */
+static void drop_repeats(HoloCodeMemo *memo, HoloRowGroups *groups, HoloVector *values,
+                         HoloArena *scratch)
+{
+    HoloGroup *last = holo_code_memo(memo, values->dictionary, sizeof(HoloGroup), scratch->memory);
+    uint8_t is_new[HOLO_VECTOR_ROWS];
+    for (uint32_t row = 0; row < values->count; row++) {
+        HoloGroup group = groups->each != NULL ? groups->each[row] : groups->all;
+        is_new[row] = last[values->codes[row]] != group;
+        last[values->codes[row]] = group;
+    }
+    HoloSelection rows;
+    holo_select_none(&rows, values->count);
+    holo_mark_flags(is_new, values->count, rows.bits);
+    holo_selection_recount(&rows);
+    keep_rows(groups, values, &rows, scratch);
+}
+
+void holo_grouping_accumulate(HoloGrouping *grouping, int worker, uint32_t index,
+                              HoloRowGroups groups, HoloVector values, HoloArena *scratch)
+{
+    Worker *own = grouping->workers[worker];
+    const HoloAccumulator *accumulator = &grouping->layout->accumulators[index];
+    if (values.is_constant && holo_vector_is_null(&values, 0))
+        return;
+    if (!values.is_constant && values.nulls != NULL) {
+        HoloSelection rows;
+        holo_select_all(&rows, values.count);
+        holo_selection_remove(&rows, values.nulls);
+        keep_rows(&groups, &values, &rows, scratch);
+    }
+    if (values.dictionary != NULL && holo_accumulator_ignores_repeats(accumulator))
+        drop_repeats(&own->last_groups[index], &groups, &values, scratch);
+    if (values.count == 0)
+        return;
+    if (accumulator->kind != HOLO_COUNT)
+        values = holo_vector_flatten(&values, scratch);
+    if (groups.each != NULL)
+        holo_accumulate(accumulator, groups.each, &values, &own->store.state_heap);
+    else
+        holo_accumulate_one(accumulator, groups.all, &values, &own->store.state_heap);
+}
+
+static HoloVector read_groups(HoloBatch *self, uint32_t column, const HoloSelection *rows,
+                              HoloArena *arena)
+{
+    const HoloGroupBatch *batch = (HoloGroupBatch *)self;
+    const HoloGroupLayout *layout = batch->layout;
+    const HoloGroup *groups =
+        holo_select_groups((HoloRowGroups){.each = batch->groups}, rows, arena).each;
+    if (column < layout->key_count)
+        return holo_unpack_key(layout, column, groups, rows->count, arena);
+    column -= layout->key_count;
+    const HoloAccumulator *accumulator = &layout->accumulators[column / 2];
+    return column % 2 == 0 ? holo_accumulator_results(accumulator, groups, rows->count, arena)
+                           : holo_accumulator_counts(accumulator, groups, rows->count, arena);
+}
+
+static void scatter_store(void *argument, uint32_t index, int worker HOLO_UNUSED)
+{
+    holo_group_store_scatter(((HoloGrouping *)argument)->stores[index]);
+}
+
+static void finish_partition(void *argument, uint32_t partition, int worker)
+{
+    HoloGrouping *grouping = argument;
+    HoloRun *run = grouping->run;
+    uint64_t start = holo_profile_clock(run);
+    Worker *own = worker_of(grouping, worker);
+    const HoloGroupList *lists[HOLO_MAX_WORKERS];
+    for (int i = 0; i < grouping->store_count; i++)
+        lists[i] = &grouping->stores[i]->lists[partition];
+    holo_merge_groups(&own->merge, grouping->layout, lists, grouping->store_count, run->memory,
+                      &own->store.state_heap);
+    HOLO_PROFILE(run, aggregate, start, 0);
+
+    for (size_t done = 0; done < own->merge.count; done += HOLO_VECTOR_ROWS) {
+        holo_poll();
+        uint32_t count = (uint32_t)HOLO_MIN(own->merge.count - done, HOLO_VECTOR_ROWS);
+        HoloGroupBatch batch = {{count, read_groups}, grouping->layout, own->merge.groups + done};
+        grouping->consume(grouping->argument, worker, &batch);
+    }
+}
+
+void holo_grouping_finish(HoloGrouping *grouping, HoloGroupConsumer consume, void *argument)
+{
+    HoloRun *run = grouping->run;
+    grouping->consume = consume;
+    grouping->argument = argument;
+    grouping->stores = HOLO_ARRAY(holo_worker_arena(run, 0), HoloGroupStore *, run->workers);
+    bool is_partitioned = false;
+    for (int i = 0; i < run->workers; i++)
+        if (grouping->workers[i] != NULL) {
+            grouping->stores[grouping->store_count++] = &grouping->workers[i]->store;
+            is_partitioned |= holo_group_store_is_partitioned(&grouping->workers[i]->store);
+        }
+    if (is_partitioned)
+        holo_run_each(run->workers, (uint32_t)grouping->store_count, scatter_store, grouping);
+    holo_run_each(run->workers, is_partitioned ? HOLO_PARTITIONS : 1, finish_partition, grouping);
+
+    for (int i = 0; i < run->workers; i++)
+        if (grouping->workers[i] != NULL) {
+            holo_arena_free(&grouping->workers[i]->store.rows);
+            holo_arena_free(&grouping->workers[i]->store.state_heap);
+        }
+}

@@ -1,0 +1,39 @@
+/*
+ * Groups rows by key on all workers, with accumulators in each group. Workers fill stores of their
+ * own, and then merge them partition by partition.
+ */
+#pragma once
+
+#include "core/exec/group_finder.h"
+#include "core/exec/pipeline.h"
+
+typedef struct HoloGrouping HoloGrouping;
+
+HoloGrouping *holo_grouping_create(HoloRun *run, const HoloGroupLayout *layout);
+
+/*
+ * The groups of some rows. They last until this worker's next call. Where the layout has no
+ * accumulators, the groups are made, but the result means nothing.
+ */
+HoloRowGroups holo_grouping_find(HoloGrouping *grouping, int worker, const HoloVector *keys,
+                                 uint32_t count, HoloArena *scratch);
+
+/* Gives an accumulator each row's value, in any form. NULLs are left out. */
+void holo_grouping_accumulate(HoloGrouping *grouping, int worker, uint32_t accumulator,
+                              HoloRowGroups groups, HoloVector values, HoloArena *scratch);
+
+/* The groups of the selected rows. */
+HoloRowGroups holo_select_groups(HoloRowGroups groups, const HoloSelection *rows,
+                                 HoloArena *scratch);
+
+/* Finished groups. The columns are the keys, and then each accumulator's result and count. */
+typedef struct HoloGroupBatch {
+    HoloBatch batch;
+    const HoloGroupLayout *layout;
+    const HoloGroup *groups;
+} HoloGroupBatch;
+
+typedef void (*HoloGroupConsumer)(void *argument, int worker, HoloGroupBatch *groups);
+
+/* Merges, hands out every group once, on all workers, and frees all but their keys' strings. */
+void holo_grouping_finish(HoloGrouping *grouping, HoloGroupConsumer consume, void *argument);

@@ -1,0 +1,83 @@
+/* What operators share: each pushes chunks of rows into the next, on several workers at once. */
+#pragma once
+
+#include <time.h>
+
+#include "core/exec/plan.h"
+#include "core/exec/profile.h"
+
+/* One execution of a plan. */
+typedef struct HoloRun {
+    HoloMemory *memory;
+    int workers;
+    HoloArena **arenas;   /* of each worker, or NULL until it has run */
+    HoloProfile *profile; /* or NULL */
+} HoloRun;
+
+/* Lasts as long as the run. Only that worker may use it while a job runs. */
+HoloArena *holo_worker_arena(HoloRun *run, int worker);
+
+/* The surviving rows of the batch that `evaluator` is on. */
+typedef struct HoloChunk {
+    int worker;
+    HoloEvaluator *evaluator;
+    HoloArena *arena; /* reset with the next batch */
+    HoloSelection rows;
+} HoloChunk;
+
+/* Moves the chunk to a batch, with every row selected. */
+void holo_chunk_begin(HoloChunk *chunk, HoloBatch *batch);
+
+/* An array in the chunk's arena. */
+HoloVector *holo_chunk_evaluate(HoloChunk *chunk, HoloExprList exprs);
+
+/* Applies the conditions in order. */
+void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions);
+
+bool holo_any_can_fail(HoloExprList exprs);
+
+typedef struct HoloSink {
+    /* Takes at least one row. It may change the selection. */
+    void (*consume)(struct HoloSink *self, HoloChunk *chunk);
+
+    /*
+     * A sink that keeps only the best rows by some column of its input says so here, so that a
+     * scan can read the best segments first and drop hopeless rows before it filters them.
+     */
+    const HoloSortKey *preference;
+    bool (*may_keep)(struct HoloSink *self, int worker, HoloZone zone);
+    void (*narrow)(struct HoloSink *self, HoloChunk *chunk);
+} HoloSink;
+
+/* Rows of a result, which last until the next are asked for. A count of zero is the end. */
+typedef struct HoloRows {
+    const HoloVector *columns;
+    uint32_t count;
+} HoloRows;
+
+typedef struct HoloResult {
+    HoloRows (*next)(struct HoloResult *self);
+} HoloResult;
+
+static inline uint64_t holo_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* For HOLO_PROFILE. */
+static inline uint64_t holo_profile_clock(const HoloRun *run)
+{
+    return run->profile != NULL && run->profile->is_timed ? holo_nanoseconds() : 0;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define HOLO_TALLY(run, counter, amount)                                                           \
+    ((run)->profile != NULL ? (void)((run)->profile->counter += (amount)) : (void)0)
+
+/* Charges an operator with some rows, and the time since `start`. */
+#define HOLO_PROFILE(run, name, start, row_count)                                                  \
+    (HOLO_TALLY(run, name.rows, row_count),                                                        \
+     HOLO_TALLY(run, name.nanoseconds, holo_profile_clock(run) - (start)))
+// NOLINTEND(bugprone-macro-parentheses)

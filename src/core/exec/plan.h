@@ -1,0 +1,76 @@
+/*
+ * What the engine runs: scan, filter, optionally aggregate, optionally keep the top rows, project.
+ * A plan is immutable, and outlives its query.
+ */
+#pragma once
+
+#include "core/exec/table.h"
+#include "core/expr/evaluate.h"
+
+typedef struct HoloExprList {
+    const HoloExpr **items;
+    uint32_t count;
+} HoloExprList;
+
+/* Two keys are equal when their bits or bytes are. */
+typedef struct HoloGroupKey {
+    const HoloExpr *expr;
+    unsigned bits; /* a HOLO_INT fits this many, with its sign */
+} HoloGroupKey;
+
+typedef enum HoloAggregateKind {
+    HOLO_COUNT,
+    HOLO_SUM_INT,  /* of integers up to 32 bits wide, as an integer */
+    HOLO_SUM_LONG, /* of any integers, as a decimal */
+    HOLO_SUM_REAL, /* rounded to float4 at each step */
+    HOLO_SUM_DOUBLE,
+    HOLO_AVERAGE_DOUBLE,
+    HOLO_VARIANCE, /* of floats */
+    HOLO_SAMPLE_VARIANCE,
+    HOLO_SUM_DECIMAL,
+    HOLO_SUM_INTERVAL,
+    HOLO_SUM_INTERVAL_OR_INFINITY, /* where the extremes of an interval stand for infinities */
+    HOLO_LEAST,
+    HOLO_GREATEST,
+    HOLO_ANY_VALUE,
+} HoloAggregateKind;
+
+typedef struct HoloAggregate {
+    HoloAggregateKind kind;
+    const HoloExpr *argument; /* NULL to count rows */
+    const HoloExpr *filter;   /* or NULL */
+    HoloGroupKey distinct;    /* the argument as a key; its `expr` is NULL without DISTINCT */
+    HoloOrder order;          /* for HOLO_LEAST and HOLO_GREATEST */
+} HoloAggregate;
+
+typedef struct HoloAggregatePlan {
+    const HoloGroupKey *keys;
+    uint32_t key_count;
+    const HoloAggregate *aggregates;
+    uint32_t aggregate_count;
+
+    /*
+     * The columns that HAVING and the outputs see. They are computed, only where wanted, from each
+     * group's keys followed by two columns for each aggregate: its value, and, for counts and sums,
+     * how many values it took.
+     */
+    HoloExprList columns;
+    HoloExprList having;
+} HoloAggregatePlan;
+
+typedef struct HoloPlan {
+    HoloTable **tables;
+    uint32_t table_count;
+    uint32_t column_count;
+
+    /* One that can fail sees only rows that passed all before it. */
+    HoloExprList conditions;
+
+    const HoloAggregatePlan *aggregate; /* or NULL */
+    HoloExprList outputs;
+
+    /* If there are sort keys, which name outputs, the result is the first `limit` rows in order. */
+    const HoloSortKey *sort_keys;
+    uint32_t sort_key_count;
+    uint64_t limit;
+} HoloPlan;

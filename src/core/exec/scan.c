@@ -1,0 +1,349 @@
+#include "core/exec/scan.h"
+
+#include <stdlib.h>
+
+#include "core/base/threads.h"
+#include "core/exec/filter.h"
+
+/* With fewer rows in segments than this, waking a thread costs more than it saves. */
+#define ROWS_WORTH_THREADS 20000
+
+typedef struct Morsel {
+    HoloTable *table;
+    uint32_t segment;   /* within the table */
+    HoloZone preferred; /* of the column that the sink sorts by */
+} Morsel;
+
+struct HoloScan {
+    HoloRun *run;
+    const HoloPlan *plan;
+    Morsel *morsels;
+    uint32_t morsel_count;
+    uint64_t segment_rows;
+    HoloScanner **scanners;
+    uint32_t next_memtable;
+
+    HoloSink *sink;
+    const HoloSortKey *preference; /* the sink's, if rows may be dropped for it unfiltered */
+    _Atomic uint32_t next_morsel;
+};
+
+typedef struct ScannerZones {
+    HoloZones zones;
+    HoloScanner *scanner;
+} ScannerZones;
+
+typedef struct Column {
+    HoloColumnReader *reader;
+    const Morsel *morsel; /* that the reader is open on */
+} Column;
+
+struct HoloScanner {
+    HoloBatch batch; /* the current vector */
+    ScannerZones segment_zones;
+    ScannerZones vector_zones;
+    HoloScan *scan;
+    HoloArena *arena;
+    HoloFilter *filter;
+    Column *columns;
+    const Morsel *morsel;
+    uint32_t vector_index;
+    HoloChunk chunk;
+};
+
+static const HoloTableSegment *table_segment(const Morsel *morsel)
+{
+    return &morsel->table->segments[morsel->segment];
+}
+
+static bool is_stored(const Morsel *morsel, uint32_t column)
+{
+    const HoloTableColumn *source = &morsel->table->columns[column];
+    const HoloSegment *segment = table_segment(morsel)->segment;
+    if (source->is_row_id || source->stored >= holo_segment_columns(segment))
+        return false;
+    holo_check_stored(holo_segment_summary(segment, source->stored)->type == source->type,
+                      "segment: a column has another type than the table's");
+    return true;
+}
+
+static HoloZone morsel_zone(const Morsel *morsel, uint32_t column)
+{
+    const HoloTableColumn *source = &morsel->table->columns[column];
+    if (is_stored(morsel, column))
+        return holo_segment_summary(table_segment(morsel)->segment, source->stored)->zone;
+    if (source->is_row_id)
+        return (HoloZone){.has_values = true};
+    if (source->missing == NULL)
+        return (HoloZone){.has_nulls = true};
+    return (HoloZone){
+        .has_values = true, .has_bounds = true, .min = *source->missing, .max = *source->missing};
+}
+
+static HoloColumnReader *open_reader(HoloScanner *scanner, uint32_t index)
+{
+    const Morsel *morsel = scanner->morsel;
+    Column *column = &scanner->columns[index];
+    if (column->morsel == morsel)
+        return column->reader;
+    if (!is_stored(morsel, index))
+        return NULL;
+    if (column->reader == NULL)
+        column->reader = holo_column_reader_create(scanner->arena);
+    holo_column_reader_open(column->reader, table_segment(morsel)->segment,
+                            morsel->table->columns[index].stored);
+    column->morsel = morsel;
+    return column->reader;
+}
+
+static HoloZone segment_zone(HoloZones *zones, uint32_t column)
+{
+    return morsel_zone(((ScannerZones *)zones)->scanner->morsel, column);
+}
+
+static bool segment_may_contain(HoloZones *zones, uint32_t column, HoloValue value)
+{
+    const Morsel *morsel = ((ScannerZones *)zones)->scanner->morsel;
+    return !is_stored(morsel, column) ||
+           holo_segment_may_contain(table_segment(morsel)->segment,
+                                    morsel->table->columns[column].stored, value);
+}
+
+static HoloZone vector_zone(HoloZones *zones, uint32_t column)
+{
+    HoloScanner *scanner = ((ScannerZones *)zones)->scanner;
+    HoloColumnReader *reader = open_reader(scanner, column);
+    return reader != NULL ? holo_column_reader_zone(reader, scanner->vector_index)
+                          : morsel_zone(scanner->morsel, column);
+}
+
+typedef struct RowIdRequest {
+    const HoloScanner *scanner;
+    const HoloSelection *rows;
+    int64_t *ids;
+} RowIdRequest;
+
+static void fetch_row_ids(void *argument)
+{
+    const RowIdRequest *request = argument;
+    const Morsel *morsel = request->scanner->morsel;
+    morsel->table->row_ids(morsel->table, morsel->segment, request->scanner->vector_index,
+                           request->rows, request->ids);
+}
+
+static HoloVector read_column(HoloBatch *batch, uint32_t column, const HoloSelection *rows,
+                              HoloArena *arena)
+{
+    HoloScanner *scanner = (HoloScanner *)batch;
+    HoloColumnReader *reader = open_reader(scanner, column);
+    if (reader != NULL)
+        return holo_column_reader_read(reader, scanner->vector_index, rows, arena);
+
+    const HoloTableColumn *source = &scanner->morsel->table->columns[column];
+    if (!source->is_row_id)
+        return holo_vector_constant(source->type, source->missing, rows->count, arena);
+    RowIdRequest request = {scanner, rows, HOLO_ARRAY(arena, int64_t, rows->span)};
+    holo_host_call(fetch_row_ids, &request);
+    return (HoloVector){.type = HOLO_INT, .count = rows->count, .ints = request.ids};
+}
+
+HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan)
+{
+    HoloArena *arena = holo_worker_arena(run, 0);
+    HoloScan *scan = HOLO_NEW(arena, HoloScan);
+    scan->run = run;
+    scan->plan = plan;
+    scan->scanners = HOLO_ZEROS(arena, HoloScanner *, run->workers);
+    for (uint32_t table = 0; table < plan->table_count; table++)
+        scan->morsel_count += plan->tables[table]->segment_count;
+    Morsel *morsel = scan->morsels = HOLO_ARRAY(arena, Morsel, scan->morsel_count);
+    for (uint32_t table = 0; table < plan->table_count; table++)
+        for (uint32_t segment = 0; segment < plan->tables[table]->segment_count; segment++) {
+            *morsel = (Morsel){.table = plan->tables[table], .segment = segment};
+            scan->segment_rows += holo_segment_rows(table_segment(morsel++)->segment);
+        }
+    return scan;
+}
+
+uint32_t holo_scan_segment_count(const HoloScan *scan)
+{
+    return scan->morsel_count;
+}
+
+HoloScanner *holo_scanner(HoloScan *scan, int worker)
+{
+    if (scan->scanners[worker] != NULL)
+        return scan->scanners[worker];
+    HoloArena *arena = holo_worker_arena(scan->run, worker);
+    HoloScanner *scanner = HOLO_NEW(arena, HoloScanner);
+    scanner->batch.read = read_column;
+    scanner->segment_zones = (ScannerZones){{segment_zone, segment_may_contain}, scanner};
+    scanner->vector_zones = (ScannerZones){{vector_zone, NULL}, scanner};
+    scanner->scan = scan;
+    scanner->arena = arena;
+    scanner->filter = holo_filter_create(scan->plan->conditions, arena);
+    scanner->columns = HOLO_ZEROS(arena, Column, scan->plan->column_count);
+    scanner->chunk.worker = worker;
+    scanner->chunk.evaluator = holo_evaluator_create(arena);
+    return scan->scanners[worker] = scanner;
+}
+
+HoloChunk *holo_scanner_chunk(HoloScanner *scanner)
+{
+    return &scanner->chunk;
+}
+
+static bool sink_may_keep(const HoloScanner *scanner, HoloZones *zones)
+{
+    const HoloScan *scan = scanner->scan;
+    return scan->preference == NULL ||
+           scan->sink->may_keep(scan->sink, scanner->chunk.worker,
+                                zones->zone(zones, scan->preference->column));
+}
+
+uint32_t holo_scanner_enter_segment(HoloScanner *scanner, uint32_t segment)
+{
+    holo_poll();
+    scanner->morsel = &scanner->scan->morsels[segment];
+    HoloZones *zones = &scanner->segment_zones.zones;
+    if (!sink_may_keep(scanner, zones) || !holo_filter_enter_segment(scanner->filter, zones)) {
+        HOLO_TALLY(scanner->scan->run, segments_skipped, 1);
+        return 0;
+    }
+    HOLO_TALLY(scanner->scan->run, segments_read, 1);
+    uint32_t rows = holo_segment_rows(table_segment(scanner->morsel)->segment);
+    return (rows + HOLO_VECTOR_ROWS - 1) / HOLO_VECTOR_ROWS;
+}
+
+static void select_visible_rows(HoloScanner *scanner)
+{
+    const HoloTableSegment *segment = table_segment(scanner->morsel);
+    uint32_t first_row = scanner->vector_index * HOLO_VECTOR_ROWS;
+    uint32_t rest = holo_segment_rows(segment->segment) - first_row;
+    scanner->batch.count = HOLO_MIN(rest, HOLO_VECTOR_ROWS);
+    holo_chunk_begin(&scanner->chunk, &scanner->batch);
+    if (segment->hidden != NULL)
+        holo_selection_remove(&scanner->chunk.rows, segment->hidden + first_row / 64);
+}
+
+bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index)
+{
+    HoloRun *run = scanner->scan->run;
+    uint64_t start = holo_profile_clock(run);
+    holo_poll();
+    scanner->vector_index = vector_index;
+    HoloZones *zones = &scanner->vector_zones.zones;
+    if (sink_may_keep(scanner, zones) && holo_filter_enter_vector(scanner->filter, zones)) {
+        select_visible_rows(scanner);
+    } else {
+        holo_select_none(&scanner->chunk.rows, 0);
+        HOLO_TALLY(run, vectors_skipped, 1);
+    }
+    HOLO_PROFILE(run, scan, start, scanner->chunk.rows.count);
+    return scanner->chunk.rows.count > 0;
+}
+
+void holo_scanner_revisit(HoloScanner *scanner, uint32_t segment, uint32_t vector_index)
+{
+    scanner->morsel = &scanner->scan->morsels[segment];
+    scanner->vector_index = vector_index;
+    holo_filter_enter_rows(scanner->filter);
+    select_visible_rows(scanner);
+}
+
+typedef struct MemtableRequest {
+    HoloScan *scan;
+    HoloBatch *batch;
+} MemtableRequest;
+
+static void fetch_memtable_rows(void *argument)
+{
+    MemtableRequest *request = argument;
+    HoloScan *scan = request->scan;
+    while (request->batch == NULL && scan->next_memtable < scan->plan->table_count) {
+        HoloTable *table = scan->plan->tables[scan->next_memtable];
+        request->batch = table->next_rows(table);
+        scan->next_memtable += request->batch == NULL;
+    }
+}
+
+bool holo_scanner_enter_memtable(HoloScanner *scanner)
+{
+    HoloRun *run = scanner->scan->run;
+    uint64_t start = holo_profile_clock(run);
+    holo_poll();
+    MemtableRequest request = {.scan = scanner->scan};
+    holo_host_call(fetch_memtable_rows, &request);
+    uint32_t count = request.batch != NULL ? request.batch->count : 0;
+    if (request.batch != NULL) {
+        holo_filter_enter_rows(scanner->filter);
+        holo_chunk_begin(&scanner->chunk, request.batch);
+    }
+    HOLO_TALLY(run, memtable_rows, count);
+    HOLO_PROFILE(run, scan, start, count);
+    return request.batch != NULL;
+}
+
+void holo_scanner_filter(HoloScanner *scanner)
+{
+    HoloRun *run = scanner->scan->run;
+    uint64_t start = holo_profile_clock(run);
+    holo_filter_apply(scanner->filter, &scanner->chunk);
+    HOLO_PROFILE(run, filter, start, scanner->chunk.rows.count);
+}
+
+static void push_chunk(HoloScanner *scanner)
+{
+    const HoloScan *scan = scanner->scan;
+    HoloChunk *chunk = &scanner->chunk;
+    /* Comparing strings may cost more than the conditions that it would spare. */
+    if (scan->preference != NULL && scan->plan->conditions.count > 0 && chunk->rows.count > 0 &&
+        scan->plan->tables[0]->columns[scan->preference->column].type != HOLO_BYTES)
+        scan->sink->narrow(scan->sink, chunk);
+    holo_scanner_filter(scanner);
+    if (chunk->rows.count > 0)
+        scan->sink->consume(scan->sink, chunk);
+}
+
+static void push_rows(void *argument, int worker)
+{
+    HoloScan *scan = argument;
+    HoloScanner *scanner = holo_scanner(scan, worker);
+    while (worker == 0 && holo_scanner_enter_memtable(scanner))
+        push_chunk(scanner);
+
+    /* Rows tend to arrive in rising order, so the greatest are at a segment's end. */
+    bool is_backward = scan->preference != NULL && scan->preference->descending;
+    for (uint32_t next = scan->next_morsel++; next < scan->morsel_count;
+         next = scan->next_morsel++) {
+        uint32_t vectors = holo_scanner_enter_segment(scanner, next);
+        for (uint32_t i = 0; i < vectors; i++)
+            if (holo_scanner_enter_vector(scanner, is_backward ? vectors - 1 - i : i))
+                push_chunk(scanner);
+    }
+}
+
+static int compare_promise(const void *left_morsel, const void *right_morsel, void *argument)
+{
+    const HoloScan *scan = argument;
+    const HoloZone *left = &((const Morsel *)left_morsel)->preferred;
+    const HoloZone *right = &((const Morsel *)right_morsel)->preferred;
+    if (!left->has_bounds || !right->has_bounds)
+        return right->has_bounds - left->has_bounds;
+    HoloType type = scan->plan->tables[0]->columns[scan->preference->column].type;
+    return scan->preference->descending ? holo_value_compare(type, NULL, right->max, left->max)
+                                        : holo_value_compare(type, NULL, left->min, right->min);
+}
+
+void holo_scan_into(HoloScan *scan, HoloSink *sink)
+{
+    scan->sink = sink;
+    if (sink->preference != NULL && !holo_any_can_fail(scan->plan->conditions)) {
+        scan->preference = sink->preference;
+        for (uint32_t i = 0; i < scan->morsel_count; i++)
+            scan->morsels[i].preferred = morsel_zone(&scan->morsels[i], sink->preference->column);
+        qsort_r(scan->morsels, scan->morsel_count, sizeof(Morsel), compare_promise, scan);
+    }
+    uint32_t workers = HOLO_MIN((uint32_t)scan->run->workers, scan->morsel_count);
+    holo_run_workers(scan->segment_rows < ROWS_WORTH_THREADS ? 1 : (int)workers, push_rows, scan);
+}

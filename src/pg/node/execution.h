@@ -1,0 +1,34 @@
+/* One execution of a spec, read row by row as Datums. */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/execnodes.h"
+
+#include "core/exec/query.h"
+#include "pg/bridge/datum.h"
+#include "pg/plan/spec.h"
+
+typedef struct HoloExecution {
+    MemoryContext context; /* of all that it has */
+    HoloPlan plan;
+    List *relations;
+    HoloQuery *query;
+    bool is_done;
+
+    /* The current rows, column by column. */
+    HoloArena arena;
+    HoloDatumType *types;
+    Datum **datums;
+    bool **nulls;
+    uint32 row_count;
+    uint32 next_row;
+} HoloExecution;
+
+/* Reads parameters and opens the tables. `profile` may be NULL. */
+HoloExecution *holo_execution_open(const HoloSpec *spec, PlanState *parent, HoloProfile *profile);
+
+/* Replaces the current rows, or returns false at the end. */
+bool holo_execution_fetch(HoloExecution *execution);
+
+void holo_execution_close(HoloExecution *execution);

@@ -1,0 +1,208 @@
+#include "pg/node/node.h"
+
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/rel.h"
+
+#include "pg/node/execution.h"
+#include "pg/node/explain.h"
+#include "pg/plan/translate.h"
+
+typedef struct NodeState {
+    CustomScanState base;
+    HoloSpec spec;
+    HoloExecution *execution; /* NULL until a row is wanted */
+    HoloProfile *profile;
+
+    /* The engine's outputs go into the scan slot or, where it projects, into the result slot. */
+    bool projects;
+    int *places;
+
+    ExprState *recheck;
+} NodeState;
+
+static bool can_project(const NodeState *state)
+{
+    const PlanState *node = &state->base.ss.ps;
+    if (node->ps_ProjInfo == NULL || node->qual != NULL || node->state->es_epq_active != NULL)
+        return false;
+    ListCell *cell;
+    foreach (cell, node->plan->targetlist) {
+        Expr *culprit;
+        if (holo_expr_support(lfirst_node(TargetEntry, cell)->expr, &culprit) != HOLO_NATIVE)
+            return false;
+    }
+    return true;
+}
+
+static void output_targets(NodeState *state)
+{
+    ListCell *cell;
+    foreach (cell, state->base.ss.ps.plan->targetlist)
+        state->spec.outputs = lappend(state->spec.outputs, lfirst_node(TargetEntry, cell)->expr);
+}
+
+/* The columns that PostgreSQL's filter and projection read. The slot's others stay NULL. */
+static void output_needed_columns(NodeState *state)
+{
+    const Scan *scan = (Scan *)state->base.ss.ps.plan;
+    TupleDesc descriptor = RelationGetDescr(state->base.ss.ss_currentRelation);
+    Bitmapset *needed = NULL;
+    pull_varattnos((Node *)list_make2(scan->plan.targetlist, scan->plan.qual), scan->scanrelid,
+                   &needed);
+    bool needs_all = bms_is_member(-FirstLowInvalidHeapAttributeNumber, needed);
+    state->places = palloc(descriptor->natts * sizeof *state->places);
+    for (int i = 0; i < descriptor->natts; i++) {
+        const FormData_pg_attribute *column = TupleDescAttr(descriptor, i);
+        if (column->attisdropped ||
+            !(needs_all || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, needed)))
+            continue;
+        state->places[list_length(state->spec.outputs)] = i;
+        state->spec.outputs =
+            lappend(state->spec.outputs, makeVar(1, column->attnum, column->atttypid,
+                                                 column->atttypmod, column->attcollation, 0));
+    }
+}
+
+/* A plain scan's target list is settled only after holo has planned it. */
+static void begin_plain_scan(NodeState *state)
+{
+    ScanState *scan = &state->base.ss;
+    state->spec.conditions = ((CustomScan *)scan->ps.plan)->custom_exprs;
+    state->projects = can_project(state);
+    if (state->projects)
+        output_targets(state);
+    else
+        output_needed_columns(state);
+    if (scan->ps.state->es_epq_active != NULL)
+        state->recheck = ExecInitQual(state->spec.conditions, &scan->ps);
+    ExecClearTuple(ExecStoreAllNullTuple(scan->ss_ScanTupleSlot));
+    scan->ss_ScanTupleSlot->tts_tableOid = state->spec.relation;
+}
+
+static void begin_node(CustomScanState *node, EState *estate, int flags pg_attribute_unused())
+{
+    NodeState *state = (NodeState *)node;
+    const CustomScan *plan = (CustomScan *)node->ss.ps.plan;
+    state->spec = holo_spec_from_list(plan->custom_private);
+    if (plan->scan.scanrelid != 0)
+        begin_plain_scan(state);
+    if (estate->es_instrument != 0) {
+        state->profile = palloc0(sizeof *state->profile);
+        state->profile->is_timed = (estate->es_instrument & INSTRUMENT_TIMER) != 0;
+    }
+}
+
+static void store_row_id(NodeState *state, uint32 row)
+{
+    TupleTableSlot *slot = state->base.ss.ss_ScanTupleSlot;
+    int64 id = DatumGetInt64(state->execution->datums[list_length(state->spec.outputs)][row]);
+    if (TTS_EMPTY(slot))
+        ExecStoreVirtualTuple(slot);
+    ItemPointerSet(&slot->tts_tid, (BlockNumber)(id >> 16), (OffsetNumber)id);
+}
+
+static TupleTableSlot *fill_slot(NodeState *state, TupleTableSlot *slot)
+{
+    ExecClearTuple(slot);
+    if (state->execution == NULL)
+        state->execution = holo_execution_open(&state->spec, &state->base.ss.ps, state->profile);
+    HoloExecution *execution = state->execution;
+    if (execution->next_row == execution->row_count && !holo_execution_fetch(execution)) {
+        ExecClearTuple(state->base.ss.ss_ScanTupleSlot);
+        return slot;
+    }
+    uint32 row = execution->next_row++;
+    for (int i = 0; i < list_length(state->spec.outputs); i++) {
+        int place = state->places != NULL ? state->places[i] : i;
+        slot->tts_values[place] = execution->datums[i][row];
+        slot->tts_isnull[place] = execution->nulls[i][row];
+    }
+    ExecStoreVirtualTuple(slot);
+    if (state->spec.has_row_ids)
+        store_row_id(state, row);
+    return slot;
+}
+
+static TupleTableSlot *next_scan_row(ScanState *scan)
+{
+    return fill_slot((NodeState *)scan, scan->ss_ScanTupleSlot);
+}
+
+static bool recheck_row(ScanState *scan, TupleTableSlot *slot)
+{
+    /* Expressions were compiled for the node's virtual slot, so they do not deform this one. */
+    slot_getallattrs(slot);
+    scan->ps.ps_ExprContext->ecxt_scantuple = slot;
+    return ExecQualAndReset(((NodeState *)scan)->recheck, scan->ps.ps_ExprContext);
+}
+
+static TupleTableSlot *next_row(CustomScanState *node)
+{
+    NodeState *state = (NodeState *)node;
+    if (state->projects)
+        return fill_slot(state, node->ss.ps.ps_ResultTupleSlot);
+    return ExecScan(&node->ss, next_scan_row, recheck_row);
+}
+
+static void end_node(CustomScanState *node)
+{
+    NodeState *state = (NodeState *)node;
+    if (state->execution != NULL)
+        holo_execution_close(state->execution);
+    state->execution = NULL;
+}
+
+static void rescan_node(CustomScanState *node)
+{
+    end_node(node);
+    ExecScanReScan(&node->ss);
+}
+
+static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unused(),
+                         ExplainState *explain)
+{
+    const NodeState *state = (NodeState *)node;
+    holo_explain_spec(&state->spec, node->ss.ss_currentRelation == NULL, explain);
+    if (explain->analyze && state->profile != NULL)
+        holo_explain_profile(&state->spec, state->profile, explain);
+}
+
+static Node *create_node(CustomScan *plan);
+
+#define NODE_KIND(name)                                                                            \
+    {                                                                                              \
+        .plan = {.CustomName = (name), .CreateCustomScanState = create_node}, .execution = {       \
+            .CustomName = (name),                                                                  \
+            .BeginCustomScan = begin_node,                                                         \
+            .ExecCustomScan = next_row,                                                            \
+            .EndCustomScan = end_node,                                                             \
+            .ReScanCustomScan = rescan_node,                                                       \
+            .ExplainCustomScan = explain_node,                                                     \
+        }                                                                                          \
+    }
+
+/* They differ in name alone. */
+static const struct NodeKind {
+    CustomScanMethods plan;
+    CustomExecMethods execution;
+} kinds[] = {NODE_KIND(HOLO_SCAN_NODE), NODE_KIND(HOLO_AGGREGATE_NODE), NODE_KIND(HOLO_TOP_N_NODE)};
+
+static Node *create_node(CustomScan *plan)
+{
+    NodeState *state = (NodeState *)newNode(sizeof(NodeState), T_CustomScanState);
+    state->base.methods = &((const struct NodeKind *)plan->methods)->execution;
+    return (Node *)state;
+}
+
+void holo_node_init(void)
+{
+    for (size_t i = 0; i < lengthof(kinds); i++)
+        RegisterCustomScanMethods(&kinds[i].plan);
+}

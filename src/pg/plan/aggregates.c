@@ -1,0 +1,260 @@
+#include "pg/plan/aggregates.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "pg/bridge/order.h"
+#include "pg/compat/plan.h"
+#include "pg/plan/groups.h"
+
+/* Up to this precision, the squares and roots of a variance meet none of numeric's limits. */
+#define MOST_SPREAD_DIGITS 100
+
+#define SUM_INTERVAL                                                                               \
+    (HOLO_HAS_INFINITE_INTERVALS ? HOLO_SUM_INTERVAL_OR_INFINITY : HOLO_SUM_INTERVAL)
+
+typedef struct Total {
+    Oid function;
+    HoloAggregateKind kind;
+    bool is_divided; /* by its count, as PostgreSQL's final function would */
+} Total;
+
+static const Total totals[] = {
+    {F_COUNT_, HOLO_COUNT, false},
+    {F_COUNT_ANY, HOLO_COUNT, false},
+    {F_SUM_INT2, HOLO_SUM_INT, false},
+    {F_SUM_INT4, HOLO_SUM_INT, false},
+    {F_SUM_INT8, HOLO_SUM_LONG, false},
+    {F_SUM_FLOAT4, HOLO_SUM_REAL, false},
+    {F_SUM_FLOAT8, HOLO_SUM_DOUBLE, false},
+    {F_SUM_NUMERIC, HOLO_SUM_DECIMAL, false},
+    {F_SUM_INTERVAL, SUM_INTERVAL, false},
+    {F_AVG_INT2, HOLO_SUM_INT, true},
+    {F_AVG_INT4, HOLO_SUM_INT, true},
+    {F_AVG_INT8, HOLO_SUM_LONG, true},
+    {F_AVG_FLOAT4, HOLO_AVERAGE_DOUBLE, false},
+    {F_AVG_FLOAT8, HOLO_AVERAGE_DOUBLE, false},
+    {F_AVG_NUMERIC, HOLO_SUM_DECIMAL, true},
+    {F_AVG_INTERVAL, SUM_INTERVAL, true},
+};
+
+static const Total *find_total(Oid function)
+{
+    for (size_t i = 0; i < lengthof(totals); i++)
+        if (totals[i].function == function)
+            return &totals[i];
+    return NULL;
+}
+
+typedef struct Spread {
+    const char *name;
+    bool is_of_sample;
+    bool is_rooted;
+} Spread;
+
+static const Spread spreads[] = {
+    {"variance", true, false}, {"var_samp", true, false},   {"var_pop", false, false},
+    {"stddev", true, true},    {"stddev_samp", true, true}, {"stddev_pop", false, true},
+};
+
+static const Spread *find_spread(Oid function)
+{
+    const char *name = function < FirstGenbkiObjectId ? get_func_name(function) : "";
+    for (size_t i = 0; i < lengthof(spreads); i++)
+        if (strcmp(spreads[i].name, name) == 0)
+            return &spreads[i];
+    return NULL;
+}
+
+Expr *holo_aggregate_argument(const Aggref *aggref)
+{
+    return aggref->args != NIL ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+}
+
+static Oid sort_operator_of(Oid function)
+{
+    HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+    if (!HeapTupleIsValid(tuple))
+        elog(ERROR, "cache lookup failed for aggregate %u", function);
+    Oid sort_operator = ((Form_pg_aggregate)GETSTRUCT(tuple))->aggsortop;
+    ReleaseSysCache(tuple);
+    return sort_operator;
+}
+
+/* min, max, bool_and, bool_or and every: the built-in aggregates that have a sort operator. */
+static bool classify_extreme(const Aggref *aggref, HoloAggregate *aggregate)
+{
+    if (aggref->aggfnoid >= FirstGenbkiObjectId || list_length(aggref->args) != 1)
+        return false;
+    Oid type = exprType((Node *)holo_aggregate_argument(aggref));
+    Oid sort_operator = sort_operator_of(aggref->aggfnoid);
+    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+    aggregate->kind = sort_operator == entry->lt_opr ? HOLO_LEAST : HOLO_GREATEST;
+    return OidIsValid(sort_operator) &&
+           (sort_operator == entry->lt_opr || sort_operator == entry->gt_opr) &&
+           holo_order_of(type, aggref->inputcollid, &aggregate->order);
+}
+
+static bool can_spread(const Aggref *aggref)
+{
+    Node *argument = (Node *)holo_aggregate_argument(aggref);
+    int32 typmod = exprTypmod(argument) - VARHDRSZ;
+    int32 precision = typmod >> 16;
+    int32 scale = typmod & 0x7FF;
+    return aggref->aggdistinct == NIL &&
+           (exprType(argument) != NUMERICOID ||
+            (typmod >= 0 && precision <= MOST_SPREAD_DIGITS && scale <= precision));
+}
+
+bool holo_can_aggregate(const Aggref *aggref)
+{
+    if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggorder != NIL || aggref->aggvariadic ||
+        aggref->agglevelsup != 0 || aggref->aggsplit != AGGSPLIT_SIMPLE)
+        return false;
+    if (find_total(aggref->aggfnoid) != NULL)
+        return aggref->aggdistinct == NIL ||
+               holo_can_group_by(holo_aggregate_argument(aggref), linitial(aggref->aggdistinct));
+    return classify_extreme(aggref, &(HoloAggregate){0}) ||
+           (find_spread(aggref->aggfnoid) != NULL && can_spread(aggref));
+}
+
+/* `second` may be NULL. */
+static Expr *call(Oid function, Oid result_type, Expr *first, Expr *second)
+{
+    List *arguments = second != NULL ? list_make2(first, second) : list_make1(first);
+    return (Expr *)makeFuncExpr(function, result_type, arguments, InvalidOid, InvalidOid,
+                                COERCE_EXPLICIT_CALL);
+}
+
+static Expr *compute(Oid function, Expr *first, Expr *second)
+{
+    return call(function, NUMERICOID, first, second);
+}
+
+static Expr *part(int attnum, Oid type)
+{
+    return (Expr *)makeVar(1, (AttrNumber)attnum, type, -1, InvalidOid, 0);
+}
+
+static Expr *integer(int32 value)
+{
+    return (Expr *)makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false,
+                             true);
+}
+
+static Expr *as_numeric(Expr *expr)
+{
+    switch (exprType((Node *)expr)) {
+    case INT2OID:
+        return compute(F_NUMERIC_INT2, expr, NULL);
+    case INT4OID:
+        return compute(F_NUMERIC_INT4, expr, NULL);
+    case INT8OID:
+        return compute(F_NUMERIC_INT8, expr, NULL);
+    default:
+        return expr;
+    }
+}
+
+static Expr *choose(Expr *condition, Expr *if_true, Expr *otherwise)
+{
+    CaseWhen *branch = makeNode(CaseWhen);
+    branch->expr = condition;
+    branch->result = if_true;
+    CaseExpr *choice = makeNode(CaseExpr);
+    choice->casetype = exprType((Node *)otherwise);
+    choice->args = list_make1(branch);
+    choice->defresult = otherwise;
+    return (Expr *)choice;
+}
+
+static Expr *express_total(const Aggref *aggref, const Total *total, HoloAggregateParts *parts)
+{
+    AttrNumber column =
+        parts->add(parts, (HoloAggregate){.kind = total->kind}, holo_aggregate_argument(aggref));
+    Expr *count = part(column + 1, INT8OID);
+    if (!total->is_divided)
+        return part(column, aggref->aggtype);
+    if (aggref->aggtype == INTERVALOID)
+        return call(F_INTERVAL_DIV, INTERVALOID, part(column, INTERVALOID),
+                    call(F_FLOAT8_INT8, FLOAT8OID, count, NULL));
+    Expr *sum = part(column, total->kind == HOLO_SUM_INT ? INT8OID : NUMERICOID);
+    return compute(F_NUMERIC_DIV, as_numeric(sum), as_numeric(count));
+}
+
+/* The root at the variance's own scale. Twice as many digits first make rounding twice harmless. */
+static Expr *exact_root(Expr *variance)
+{
+    Expr *scale = call(F_SCALE, INT4OID, variance, NULL);
+    Expr *finer = call(F_INT4PL, INT4OID, call(F_INT4PL, INT4OID, scale, scale),
+                       integer(MOST_SPREAD_DIGITS + 4));
+    Expr *root = compute(F_SQRT_NUMERIC, compute(F_ROUND_NUMERIC_INT4, variance, finer), NULL);
+    return compute(F_ROUND_NUMERIC_INT4, root, scale);
+}
+
+static Expr *express_exact_spread(const Spread *spread, Expr *argument, HoloAggregateParts *parts,
+                                  Expr **count)
+{
+    Oid type = exprType((Node *)argument);
+    bool is_narrow = type == INT2OID || type == INT4OID;
+    Expr *value = is_narrow
+                      ? call(type == INT2OID ? F_INT8_INT2 : F_INT8_INT4, INT8OID, argument, NULL)
+                      : as_numeric(argument);
+    Expr *square =
+        is_narrow ? call(F_INT8MUL, INT8OID, value, value) : compute(F_NUMERIC_MUL, value, value);
+    HoloAggregate total = {.kind = is_narrow ? HOLO_SUM_LONG : HOLO_SUM_DECIMAL};
+    AttrNumber column = parts->add(parts, total, value);
+    Expr *sum = part(column, NUMERICOID);
+    Expr *squares = part(parts->add(parts, total, square), NUMERICOID);
+    *count = part(column + 1, INT8OID);
+
+    Expr *n = as_numeric(*count);
+    Expr *freedom = compute(F_NUMERIC_SUB, n, as_numeric(integer(spread->is_of_sample)));
+    Expr *scatter = compute(F_NUMERIC_SUB, compute(F_NUMERIC_MUL, n, squares),
+                            compute(F_NUMERIC_MUL, sum, sum));
+    Expr *variance = compute(F_NUMERIC_DIV, scatter, compute(F_NUMERIC_MUL, n, freedom));
+    Expr *zero = as_numeric(integer(0));
+    /* NaN has no scale to round its root to. */
+    Expr *is_nan = call(F_NUMERIC_EQ, BOOLOID, scatter, compute(F_NUMERIC_ADD, scatter, n));
+    return choose(call(F_NUMERIC_LE, BOOLOID, scatter, zero), zero,
+                  spread->is_rooted ? choose(is_nan, scatter, exact_root(variance)) : variance);
+}
+
+static Expr *express_spread(const Aggref *aggref, const Spread *spread, HoloAggregateParts *parts)
+{
+    Expr *argument = holo_aggregate_argument(aggref);
+    Expr *result;
+    Expr *count;
+    if (aggref->aggtype == NUMERICOID) {
+        result = express_exact_spread(spread, argument, parts, &count);
+    } else {
+        HoloAggregateKind kind = spread->is_of_sample ? HOLO_SAMPLE_VARIANCE : HOLO_VARIANCE;
+        AttrNumber column = parts->add(parts, (HoloAggregate){.kind = kind}, argument);
+        result = part(column, FLOAT8OID);
+        count = part(column + 1, INT8OID);
+        if (spread->is_rooted)
+            result = call(F_DSQRT, FLOAT8OID, result, NULL);
+    }
+    return choose(call(F_INT84LE, BOOLOID, count, integer(spread->is_of_sample)),
+                  (Expr *)makeNullConst(aggref->aggtype, -1, InvalidOid), result);
+}
+
+Expr *holo_express_aggregate(const Aggref *aggref, HoloAggregateParts *parts)
+{
+    const Total *total = find_total(aggref->aggfnoid);
+    HoloAggregate extreme = {0};
+    if (total != NULL)
+        return express_total(aggref, total, parts);
+    if (classify_extreme(aggref, &extreme))
+        return (Expr *)holo_var_for((const Expr *)aggref,
+                                    parts->add(parts, extreme, holo_aggregate_argument(aggref)));
+    return express_spread(aggref, find_spread(aggref->aggfnoid), parts);
+}

@@ -1,0 +1,156 @@
+#include "pg/plan/scan_path.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "nodes/extensible.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
+
+#include "pg/compat/plan.h"
+#include "pg/plan/require.h"
+#include "pg/plan/spec.h"
+#include "pg/tam/handler.h"
+
+/* A little more than a lookup by key, which therefore keeps its index on the smallest table. */
+#define STARTUP_COST 10.0
+
+/* The engine's work on a row, as a share of the row executor's. */
+#define TUPLE_SHARE 0.01
+#define OPERATOR_SHARE 0.04
+
+bool holo_is_holo_scan(const RangeTblEntry *entry)
+{
+    if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
+        (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW))
+        return false;
+    Relation relation = table_open(entry->relid, NoLock);
+    bool is_holo = holo_is_holo_relation(relation) && RelationIsScannable(relation);
+    table_close(relation, NoLock);
+    return is_holo;
+}
+
+void holo_cost_scan(Path *path, const RelOptInfo *rel, double tuples)
+{
+    Cost per_tuple =
+        cpu_tuple_cost * TUPLE_SHARE + rel->baserestrictcost.per_tuple * OPERATOR_SHARE;
+    path->startup_cost = STARTUP_COST + rel->baserestrictcost.startup;
+    path->total_cost = path->startup_cost + per_tuple * tuples + cpu_tuple_cost * path->rows;
+    if (!enable_seqscan)
+        holo_disable_path(path);
+}
+
+CustomPath *holo_make_path(RelOptInfo *rel, PathTarget *target, double rows)
+{
+    CustomPath *path = makeNode(CustomPath);
+    path->path.pathtype = T_CustomScan;
+    path->path.parent = rel;
+    path->path.pathtarget = target;
+    path->path.rows = rows;
+    return path;
+}
+
+/* As pull_varattnos gives them. */
+static Bitmapset *attributes_of(const RelOptInfo *rel)
+{
+    Bitmapset *attributes = NULL;
+    pull_varattnos((Node *)rel->reltarget->exprs, rel->relid, &attributes);
+    ListCell *cell;
+    foreach (cell, rel->baserestrictinfo)
+        pull_varattnos((Node *)lfirst_node(RestrictInfo, cell)->clause, rel->relid, &attributes);
+    return attributes;
+}
+
+static bool has_attribute(const Bitmapset *attributes, int attnum)
+{
+    return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, attributes);
+}
+
+static bool needs_transaction_columns(const Bitmapset *attributes)
+{
+    return has_attribute(attributes, MinTransactionIdAttributeNumber) ||
+           has_attribute(attributes, MinCommandIdAttributeNumber) ||
+           has_attribute(attributes, MaxTransactionIdAttributeNumber) ||
+           has_attribute(attributes, MaxCommandIdAttributeNumber);
+}
+
+/*
+ * The clauses come in PostgreSQL's order, which row-level security relies on. The engine's run
+ * first, so one may pass a clause that stays with PostgreSQL only if it is leakproof.
+ */
+static void split_clauses(List *clauses, List **taken, List **left)
+{
+    ListCell *cell;
+    foreach (cell, extract_actual_clauses(clauses, false)) {
+        Expr *clause = lfirst(cell);
+        if (holo_accept_expr(clause) && (*left == NIL || !contain_leaked_vars((Node *)clause)))
+            *taken = lappend(*taken, clause);
+        else
+            *left = lappend(*left, clause);
+    }
+}
+
+static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
+                       List *clauses, List *children pg_attribute_unused())
+{
+    CustomScan *scan = makeNode(CustomScan);
+    scan->methods = GetCustomScanMethods(HOLO_SCAN_NODE, false);
+    scan->flags = path->flags;
+    scan->scan.scanrelid = rel->relid;
+    scan->scan.plan.targetlist = targets;
+    split_clauses(clauses, &scan->custom_exprs, &scan->scan.plan.qual);
+
+    /* A query on one table may be a cursor's, and WHERE CURRENT OF asks its scan for the row. */
+    Oid relation = root->simple_rte_array[rel->relid]->relid;
+    HoloSpec spec = {
+        .relation = relation,
+        .leaves = list_make1_oid(relation),
+        .has_row_ids =
+            has_attribute(attributes_of(rel), SelfItemPointerAttributeNumber) ||
+            (bms_membership(root->all_baserels) == BMS_SINGLETON && !root->parse->hasAggs),
+    };
+    scan->custom_private = holo_spec_to_list(&spec);
+    return &scan->scan.plan;
+}
+
+static const CustomPathMethods scan_path_methods = {
+    .CustomName = HOLO_SCAN_NODE,
+    .PlanCustomPath = plan_scan,
+};
+
+static bool is_current_of(const RelOptInfo *rel)
+{
+    ListCell *cell;
+    foreach (cell, rel->baserestrictinfo)
+        if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
+            return true;
+    return false;
+}
+
+void holo_add_scan_path(RelOptInfo *rel)
+{
+    if (is_current_of(rel))
+        return;
+    if (!bms_is_empty(rel->lateral_relids)) {
+        holo_decline("a scan with a lateral reference");
+        return;
+    }
+    if (needs_transaction_columns(attributes_of(rel))) {
+        holo_decline("a scan of xmin, xmax, cmin or cmax");
+        return;
+    }
+
+    /* PostgreSQL's own scans decode every column of every row, whatever their cost says. */
+    ListCell *cell;
+    foreach (cell, rel->pathlist)
+        if (((Path *)lfirst(cell))->pathtype == T_SeqScan)
+            rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+    rel->partial_pathlist = NIL;
+
+    CustomPath *path = holo_make_path(rel, rel->reltarget, rel->rows);
+    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    path->methods = &scan_path_methods;
+    holo_cost_scan(&path->path, rel, rel->tuples);
+    add_path(rel, &path->path);
+}

@@ -1,0 +1,46 @@
+#include "pg/plan/spec.h"
+
+#include "nodes/value.h"
+
+enum Field {
+    RELATIONS,
+    FLAGS,
+    CONDITIONS,
+    KEYS,
+    HAVING,
+    OUTPUTS,
+    SORT_KEYS,
+    BOUNDS,
+};
+
+List *holo_spec_to_list(const HoloSpec *spec)
+{
+    List *list = list_make5(lcons_oid(spec->relation, list_copy(spec->leaves)),
+                            list_make2_int(spec->is_grouped, spec->has_row_ids), spec->conditions,
+                            spec->keys, spec->having);
+    return list_concat(
+        list, list_make3(spec->outputs, spec->sort_keys, list_make2(spec->limit, spec->offset)));
+}
+
+HoloSpec holo_spec_from_list(const List *list)
+{
+    return (HoloSpec){
+        .relation = linitial_oid(list_nth(list, RELATIONS)),
+        .leaves = list_copy_tail(list_nth(list, RELATIONS), 1),
+        .conditions = list_nth(list, CONDITIONS),
+        .is_grouped = linitial_int(list_nth(list, FLAGS)),
+        .keys = list_nth(list, KEYS),
+        .having = list_nth(list, HAVING),
+        .outputs = list_nth(list, OUTPUTS),
+        .has_row_ids = lsecond_int(list_nth(list, FLAGS)),
+        .sort_keys = list_nth(list, SORT_KEYS),
+        .limit = linitial(list_nth(list, BOUNDS)),
+        .offset = lsecond(list_nth(list, BOUNDS)),
+    };
+}
+
+List *holo_spec_exprs(const HoloSpec *spec)
+{
+    return list_make5(spec->conditions, spec->keys, spec->having, spec->outputs,
+                      list_make2(spec->limit, spec->offset));
+}

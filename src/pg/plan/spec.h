@@ -1,0 +1,42 @@
+/* What one of holo's plan nodes does, in PostgreSQL's expressions. */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/plannodes.h"
+
+/* The names that EXPLAIN shows. */
+#define HOLO_SCAN_NODE "HoloScan"
+#define HOLO_AGGREGATE_NODE "HoloAggregate"
+#define HOLO_TOP_N_NODE "HoloTopN"
+
+/* The fields of an IntList in HoloSpec.sort_keys. */
+typedef enum HoloSortField {
+    HOLO_SORT_OUTPUT,
+    HOLO_SORT_DESCENDING,
+    HOLO_SORT_NULLS_FIRST,
+} HoloSortField;
+
+typedef struct HoloSpec {
+    Oid relation; /* whose columns all Vars name, whatever their varno */
+    List *leaves; /* the OIDs of the tables that hold its rows */
+    List *conditions;
+
+    bool is_grouped;
+    List *keys;
+    List *having;
+
+    List *outputs;
+    bool has_row_ids; /* as one more output */
+
+    List *sort_keys;
+    Expr *limit;
+    Expr *offset;
+} HoloSpec;
+
+/* As nodes, which PostgreSQL can copy with a plan. */
+List *holo_spec_to_list(const HoloSpec *spec);
+HoloSpec holo_spec_from_list(const List *list);
+
+/* All its expressions. */
+List *holo_spec_exprs(const HoloSpec *spec);

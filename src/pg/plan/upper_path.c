@@ -1,0 +1,184 @@
+#include "pg/plan/upper_path.h"
+
+#include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planmain.h"
+
+#include "pg/plan/fuse.h"
+#include "pg/plan/require.h"
+#include "pg/plan/scan_path.h"
+
+/* The engine's work to group or rank a row, as a share of one of PostgreSQL's operators. */
+#define ROW_SHARE 0.1
+
+/*
+ * The planner takes costs within 1% as equal, and then prefers a sorted path. Each fused step is
+ * never slower than PostgreSQL's own above the same scan, so it must be cheaper by more than that.
+ */
+#define FUSED_STEP_DISCOUNT 0.97
+
+/* For more rows than this, PostgreSQL's sort is the better one: it can spill. */
+#define MOST_TOP_ROWS 1000000
+
+static bool find_params(Node *node, void *found)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param))
+        *(List **)found = lappend(*(List **)found, node);
+    return expression_tree_walker(node, find_params, found);
+}
+
+/*
+ * The spec's expressions must not be in custom_exprs, where their Vars would be taken for the
+ * node's own outputs. So the planner is told of their parameters and dependencies by hand.
+ */
+static Plan *plan_fusion(PlannerInfo *root, RelOptInfo *rel pg_attribute_unused(), CustomPath *path,
+                         List *targets, List *clauses pg_attribute_unused(),
+                         List *children pg_attribute_unused())
+{
+    CustomScan *scan = makeNode(CustomScan);
+    scan->custom_private = copyObject(linitial_node(List, path->custom_private));
+    scan->scan.plan.targetlist = targets;
+    scan->scan.plan.qual = lsecond(path->custom_private);
+
+    HoloSpec spec = holo_spec_from_list(scan->custom_private);
+    scan->methods =
+        GetCustomScanMethods(spec.is_grouped ? HOLO_AGGREGATE_NODE : HOLO_TOP_N_NODE, false);
+    ListCell *cell;
+    foreach (cell, copyObject(spec.outputs))
+        scan->custom_scan_tlist =
+            lappend(scan->custom_scan_tlist,
+                    makeTargetEntry(lfirst(cell), (AttrNumber)(foreach_current_index(cell) + 1),
+                                    NULL, false));
+    Node *exprs = (Node *)holo_spec_exprs(&spec);
+    find_params(exprs, &scan->custom_exprs);
+    extract_query_dependencies_walker(exprs, root);
+    return &scan->scan.plan;
+}
+
+static const CustomPathMethods fusion_path_methods = {
+    .CustomName = "HoloFusion",
+    .PlanCustomPath = plan_fusion,
+};
+
+static Path *make_fusion_path(const HoloFusion *fusion, RelOptInfo *rel, PathTarget *target,
+                              double rows)
+{
+    CustomPath *custom = holo_make_path(rel, target, rows);
+    custom->methods = &fusion_path_methods;
+    custom->custom_private = list_make2(holo_spec_to_list(&fusion->spec), fusion->left_having);
+    Path *path = &custom->path;
+    holo_cost_scan(path, fusion->source, fusion->tuples);
+    path->total_cost += fusion->source->rows * cpu_operator_cost * ROW_SHARE;
+    if (fusion->spec.is_grouped)
+        path->total_cost *= FUSED_STEP_DISCOUNT;
+    if (fusion->spec.sort_keys != NIL)
+        path->total_cost *= FUSED_STEP_DISCOUNT;
+    path->startup_cost = path->total_cost;
+    return path;
+}
+
+static void offer(RelOptInfo *rel, Path *path)
+{
+    if (holo_is_required())
+        rel->pathlist = rel->partial_pathlist = NIL;
+    add_path(rel, path);
+}
+
+static bool has_aggregation(const PlannerInfo *root)
+{
+    const Query *query = root->parse;
+    return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+           root->hasHavingQual;
+}
+
+/* The scan, and the aggregation or DISTINCT that comes straight after it. */
+static bool fuse_through_grouping(PlannerInfo *root, HoloFusion *fusion)
+{
+    const Query *query = root->parse;
+    if (!holo_fuse_scan(root, fusion))
+        return false;
+    if (query->groupingSets != NIL)
+        return holo_decline("grouping sets");
+    if (has_aggregation(root))
+        return holo_fuse_grouping(root, query->groupClause, (List *)query->havingQual, fusion);
+    if (query->hasDistinctOn)
+        return holo_decline("DISTINCT ON");
+    return query->distinctClause == NIL ||
+           holo_fuse_grouping(root, query->distinctClause, NIL, fusion);
+}
+
+static void add_grouping_path(PlannerInfo *root, RelOptInfo *rel)
+{
+    HoloFusion fusion;
+    if (rel->pathlist == NIL)
+        return;
+    const Path *model = linitial(rel->pathlist);
+    if (fuse_through_grouping(root, &fusion) &&
+        holo_fuse_outputs(model->pathtarget->exprs, &fusion))
+        offer(rel, make_fusion_path(&fusion, rel, model->pathtarget, model->rows));
+}
+
+static bool is_top_n(const PlannerInfo *root, const FinalPathExtraData *final)
+{
+    const Query *query = root->parse;
+    return query->sortClause != NIL && final->count_est != 0 &&
+           (double) final->count_est + (double) final->offset_est <= MOST_TOP_ROWS &&
+           query->limitOption != LIMIT_OPTION_WITH_TIES && query->commandType == CMD_SELECT &&
+           query->rowMarks == NIL && !query->hasWindowFuncs &&
+           !(has_aggregation(root) && query->distinctClause != NIL);
+}
+
+static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathExtraData *final)
+{
+    const Query *query = root->parse;
+    PathTarget *target = root->upper_targets[UPPERREL_FINAL];
+    HoloFusion fusion;
+    if (!fuse_through_grouping(root, &fusion) || !holo_fuse_outputs(target->exprs, &fusion) ||
+        !holo_fuse_order(root, &fusion))
+        return;
+    double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);
+    Path *path = make_fusion_path(&fusion, rel, target, rows);
+    path->pathkeys = root->sort_pathkeys;
+    Path *limit =
+        (Path *)create_limit_path(root, rel, path, query->limitOffset, query->limitCount,
+                                  query->limitOption, final->offset_est, final->count_est);
+    offer(rel, limit);
+}
+
+/* The scan will project for itself if it can, so this only reports what it cannot. */
+static void require_projection(const PlannerInfo *root)
+{
+    ListCell *cell;
+    foreach (cell, root->upper_targets[UPPERREL_FINAL]->exprs)
+        if (!IsA(lfirst(cell), Var))
+            holo_accept_expr(lfirst(cell));
+}
+
+static void add_final_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathExtraData *final)
+{
+    if (holo_is_required() && bms_membership(root->all_baserels) == BMS_MULTIPLE)
+        holo_decline("a join");
+    if (is_top_n(root, final))
+        add_top_n_path(root, rel, final);
+    else if (holo_is_required() && !has_aggregation(root) && root->parse->commandType == CMD_SELECT)
+        require_projection(root);
+}
+
+void holo_add_upper_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *rel, void *extra)
+{
+    if (rel->reloptkind != RELOPT_UPPER_REL || root->parse->setOperations != NULL ||
+        !holo_query_scans_holo(root))
+        return;
+    if (stage == UPPERREL_GROUP_AGG ||
+        (stage == UPPERREL_DISTINCT && !has_aggregation(root) && !root->parse->hasWindowFuncs))
+        add_grouping_path(root, rel);
+    else if (stage == UPPERREL_WINDOW)
+        holo_decline("window functions");
+    else if (stage == UPPERREL_FINAL)
+        add_final_path(root, rel, extra);
+}
