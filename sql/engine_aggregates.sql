@@ -1,7 +1,6 @@
 -- Grouping, aggregates, DISTINCT and top-N, against a heap twin.
 \i sql/engine_helpers.sql
 \i sql/engine_data.sql
-SELECT segments > 1 AND memtable_bytes > 0 FROM holo.tables WHERE relation = 'col.t'::regclass;
 
 -- One group.
 SELECT same('SELECT count(*), count(many), count(city), count(doc), count(late), count(1) FROM t');

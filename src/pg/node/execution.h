@@ -31,4 +31,13 @@ HoloExecution *holo_execution_open(const HoloSpec *spec, PlanState *parent, Holo
 /* Replaces the current rows, or returns false at the end. */
 bool holo_execution_fetch(HoloExecution *execution);
 
+/* Moves to the next row, and gives its place among the current ones. Returns false at the end. */
+static inline bool holo_execution_next(HoloExecution *execution, uint32 *row)
+{
+    if (execution->next_row == execution->row_count && !holo_execution_fetch(execution))
+        return false;
+    *row = execution->next_row++;
+    return true;
+}
+
 void holo_execution_close(HoloExecution *execution);

@@ -12,6 +12,7 @@
 
 #include "pg/node/execution.h"
 #include "pg/node/explain.h"
+#include "pg/node/history.h"
 #include "pg/plan/translate.h"
 
 typedef struct NodeState {
@@ -25,6 +26,9 @@ typedef struct NodeState {
     int *places;
 
     ExprState *recheck;
+
+    bool scrolls;
+    HoloHistory *history;
 } NodeState;
 
 static bool can_project(const NodeState *state)
@@ -86,11 +90,12 @@ static void begin_plain_scan(NodeState *state)
     scan->ss_ScanTupleSlot->tts_tableOid = state->spec.relation;
 }
 
-static void begin_node(CustomScanState *node, EState *estate, int flags pg_attribute_unused())
+static void begin_node(CustomScanState *node, EState *estate, int flags)
 {
     NodeState *state = (NodeState *)node;
     const CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     state->spec = holo_spec_from_list(plan->custom_private);
+    state->scrolls = (flags & EXEC_FLAG_BACKWARD) != 0;
     if (plan->scan.scanrelid != 0)
         begin_plain_scan(state);
     if (estate->es_instrument != 0) {
@@ -99,34 +104,56 @@ static void begin_node(CustomScanState *node, EState *estate, int flags pg_attri
     }
 }
 
-static void store_row_id(NodeState *state, uint32 row)
+static void store_output(NodeState *state, TupleTableSlot *slot, int output, Datum value,
+                         bool is_null)
 {
-    TupleTableSlot *slot = state->base.ss.ss_ScanTupleSlot;
-    int64 id = DatumGetInt64(state->execution->datums[list_length(state->spec.outputs)][row]);
-    if (TTS_EMPTY(slot))
-        ExecStoreVirtualTuple(slot);
-    ItemPointerSet(&slot->tts_tid, (BlockNumber)(id >> 16), (OffsetNumber)id);
+    if (output < list_length(state->spec.outputs)) {
+        int place = state->places != NULL ? state->places[output] : output;
+        slot->tts_values[place] = value;
+        slot->tts_isnull[place] = is_null;
+        return;
+    }
+    int64 id = DatumGetInt64(value);
+    ItemPointerSet(&state->base.ss.ss_ScanTupleSlot->tts_tid, (BlockNumber)(id >> 16),
+                   (OffsetNumber)id);
+}
+
+static bool store_next_row(NodeState *state, TupleTableSlot *slot)
+{
+    HoloExecution *execution = state->execution;
+    int count = (int)execution->plan.outputs.count;
+    if (state->history != NULL) {
+        bool is_forward = !ScanDirectionIsBackward(state->base.ss.ps.state->es_direction);
+        const TupleTableSlot *row = holo_history_step(state->history, is_forward);
+        for (int i = 0; row != NULL && i < count; i++)
+            store_output(state, slot, i, row->tts_values[i], row->tts_isnull[i]);
+        return row != NULL;
+    }
+    uint32 row;
+    if (!holo_execution_next(execution, &row))
+        return false;
+    for (int i = 0; i < count; i++)
+        store_output(state, slot, i, execution->datums[i][row], execution->nulls[i][row]);
+    return true;
 }
 
 static TupleTableSlot *fill_slot(NodeState *state, TupleTableSlot *slot)
 {
-    ExecClearTuple(slot);
-    if (state->execution == NULL)
+    if (state->execution == NULL) {
         state->execution = holo_execution_open(&state->spec, &state->base.ss.ps, state->profile);
-    HoloExecution *execution = state->execution;
-    if (execution->next_row == execution->row_count && !holo_execution_fetch(execution)) {
-        ExecClearTuple(state->base.ss.ss_ScanTupleSlot);
+        if (state->scrolls)
+            state->history = holo_history_begin(state->execution, &state->spec);
+    }
+    TupleTableSlot *scan_slot = state->base.ss.ss_ScanTupleSlot;
+    ExecClearTuple(slot);
+    if (!store_next_row(state, slot)) {
+        ExecClearTuple(scan_slot);
         return slot;
     }
-    uint32 row = execution->next_row++;
-    for (int i = 0; i < list_length(state->spec.outputs); i++) {
-        int place = state->places != NULL ? state->places[i] : i;
-        slot->tts_values[place] = execution->datums[i][row];
-        slot->tts_isnull[place] = execution->nulls[i][row];
-    }
     ExecStoreVirtualTuple(slot);
-    if (state->spec.has_row_ids)
-        store_row_id(state, row);
+    /* WHERE CURRENT OF looks for the row's id there, even if the engine has projected. */
+    if (TTS_EMPTY(scan_slot))
+        ExecStoreVirtualTuple(scan_slot);
     return slot;
 }
 
@@ -154,14 +181,22 @@ static TupleTableSlot *next_row(CustomScanState *node)
 static void end_node(CustomScanState *node)
 {
     NodeState *state = (NodeState *)node;
+    if (state->history != NULL)
+        holo_history_end(state->history);
     if (state->execution != NULL)
         holo_execution_close(state->execution);
+    state->history = NULL;
     state->execution = NULL;
 }
 
 static void rescan_node(CustomScanState *node)
 {
-    end_node(node);
+    NodeState *state = (NodeState *)node;
+    /* A flush may have changed the rows' order, which a rewound cursor must not notice. */
+    if (state->history != NULL && node->ss.ps.chgParam == NULL)
+        holo_history_rewind(state->history);
+    else
+        end_node(node);
     ExecScanReScan(&node->ss);
 }
 

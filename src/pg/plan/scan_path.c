@@ -149,7 +149,7 @@ void holo_add_scan_path(RelOptInfo *rel)
     rel->partial_pathlist = NIL;
 
     CustomPath *path = holo_make_path(rel, rel->reltarget, rel->rows);
-    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+    path->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
     path->methods = &scan_path_methods;
     holo_cost_scan(&path->path, rel, rel->tuples);
     add_path(rel, &path->path);

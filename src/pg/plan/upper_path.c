@@ -42,6 +42,7 @@ static Plan *plan_fusion(PlannerInfo *root, RelOptInfo *rel pg_attribute_unused(
 {
     CustomScan *scan = makeNode(CustomScan);
     scan->custom_private = copyObject(linitial_node(List, path->custom_private));
+    scan->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = lsecond(path->custom_private);
 
