@@ -27,12 +27,23 @@
 #define SHRINK_SHARE 0.25
 #define SHRINK_MOVES 2048
 
-static void flush_and_fold(Relation relation)
+static void flush_and_fold(Relation relation, HoloPace pace)
 {
     TransactionId horizon = GetOldestNonRemovableTransactionId(relation);
     holo_settle_loads(relation, horizon);
-    holo_flush_pages(relation, horizon, NULL);
-    holo_fold_anchors(relation, horizon, NULL);
+    while (holo_flush_pages(relation, horizon, pace))
+        continue;
+    holo_fold_anchors(relation, horizon, pace);
+}
+
+static void keep_going(uint64 bytes_written pg_attribute_unused())
+{
+}
+
+void holo_flush_quietly(Relation relation)
+{
+    if (holo_store_exists(relation))
+        flush_and_fold(relation, keep_going);
 }
 
 static bool reclaim_and_sweep(Relation relation, HoloReclaimer reclaimer, HoloPace pace)
@@ -47,7 +58,7 @@ void holo_flush(Relation relation)
 {
     if (!holo_store_exists(relation))
         return;
-    flush_and_fold(relation);
+    flush_and_fold(relation, NULL);
     reclaim_and_sweep(relation, HOLO_RECLAIM_SHARED, NULL);
     holo_note_table(RelationGetRelid(relation));
 }
@@ -56,7 +67,7 @@ void holo_compact(Relation relation)
 {
     if (!holo_store_exists(relation))
         return;
-    flush_and_fold(relation);
+    flush_and_fold(relation, NULL);
     holo_merge_all(relation);
     if (holo_try_exclusive(relation)) {
         holo_reclaim(relation, HOLO_RECLAIM_EXCLUSIVE);

@@ -8,6 +8,9 @@
 /* Moves every row that all snapshots see from the memtable into segments. */
 void holo_flush(Relation relation);
 
+/* The same, but it neither waits for pinned pages nor uses up an xid to free space. */
+void holo_flush_quietly(Relation relation);
+
 /* Flushes, merges segments and drops dead rows. Frees the space at once if the table is idle. */
 void holo_compact(Relation relation);
 

@@ -18,6 +18,8 @@ void holo_install_rewrite(TableAmRoutine *routine);
 /* Keeps the planner and the executor from taking logical blocks for physical ones. */
 void holo_guards_init(void);
 
+void holo_early_flush_init(void);
+
 typedef struct HoloScan {
     TableScanDescData base;
     MemoryContext context;

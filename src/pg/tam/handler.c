@@ -51,6 +51,7 @@ void holo_storage_init(void)
     holo_stores_init();
     holo_slots_init();
     holo_guards_init();
+    holo_early_flush_init();
 
     /* Creating, copying and measuring the file, and TOAST, are as on heap. */
     routine = *GetHeapamTableAmRoutine();
