@@ -67,40 +67,40 @@ $standby->append_conf('postgresql.conf',
 $standby->start;
 
 my $pick = qq{\\set a random(1, $accounts - 20)\n\\set b :a + random(1, 20)\n\\set n random(1, 99)\n};
-my $audit = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT audit('@'); SELECT audit('@'); END;";
+my $audit = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT audit('%T'); SELECT audit('%T'); END;";
 
-# Each script's weight and text. It is run on both tables, which @ stands for.
+# Each script's weight and text. It is run on both tables, which %T stands for.
 my @scripts = (
     [ 200, qq{$pick BEGIN;
-        UPDATE @ SET balance = balance - :n WHERE id = :a;
-        UPDATE @ SET balance = balance + :n, tag = :n WHERE id = :b;
+        UPDATE %T SET balance = balance - :n WHERE id = :a;
+        UPDATE %T SET balance = balance + :n, tag = :n WHERE id = :b;
         END;} ],
-    [ 60, qq{$pick INSERT INTO @ VALUES (:a, :n), (:b, -:n)
-        ON CONFLICT (id) DO UPDATE SET balance = @.balance + excluded.balance;} ],
+    [ 60, qq{$pick INSERT INTO %T VALUES (:a, :n), (:b, -:n)
+        ON CONFLICT (id) DO UPDATE SET balance = %T.balance + excluded.balance;} ],
     [ 40, qq{$pick BEGIN;
-        SELECT FROM @ WHERE id = :a FOR KEY SHARE;
+        SELECT FROM %T WHERE id = :a FOR KEY SHARE;
         SAVEPOINT s;
-        DELETE FROM @ WHERE id = :b;
+        DELETE FROM %T WHERE id = :b;
         ROLLBACK TO s;
         END;} ],
-    [ 10, qq{$pick UPDATE @ SET note = (SELECT string_agg(md5(i || note), '')
+    [ 10, qq{$pick UPDATE %T SET note = (SELECT string_agg(md5(i || note), '')
         FROM generate_series(1, :n * 2) i) WHERE id = :a AND length(note) < 100;} ],
-    [ 10, qq{$pick INSERT INTO @ SELECT -:a - i, 0, i, '' FROM generate_series(1, :n) i
+    [ 10, qq{$pick INSERT INTO %T SELECT -:a - i, 0, i, '' FROM generate_series(1, :n) i
         ON CONFLICT DO NOTHING;} ],
-    [ 5, qq{$pick DELETE FROM @ WHERE id BETWEEN -:a - 300 AND -:a;} ],
+    [ 5, qq{$pick DELETE FROM %T WHERE id BETWEEN -:a - 300 AND -:a;} ],
     [ 2, qq{$pick BEGIN;
         SELECT pg_advisory_xact_lock(1);
-        DELETE FROM @ WHERE id < -1000000;
-        COPY @ FROM PROGRAM 'seq -f %.0f,0,1,x -1000500 -1000001' (FORMAT csv);
+        DELETE FROM %T WHERE id < -1000000;
+        COPY %T FROM PROGRAM 'seq -f %.0f,0,1,x -1000500 -1000001' (FORMAT csv);
         \\if :n < 50
         ROLLBACK;
         \\else
         END;
         \\endif} ],
     [ 2, $audit ],
-    [ 6, "SELECT holo.flush('@');" ],
-    [ 2, "SELECT holo.compact('@');" ],
-    [ 2, 'VACUUM (FREEZE) @;' ]);
+    [ 6, "SELECT holo.flush('%T');" ],
+    [ 2, "SELECT holo.compact('%T');" ],
+    [ 2, 'VACUUM (FREEZE) %T;' ]);
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $script_count = 0;
@@ -110,7 +110,7 @@ sub script_arguments
     my ($weight, $text) = @{ $_[0] };
     return map {
         my $path = "$folder/" . $script_count++;
-        append_to_file($path, $text =~ s/@/$_/gr);
+        append_to_file($path, $text =~ s/%T/$_/gr);
         ('--file', "$path\@$weight");
     } qw(accounts sorted);
 }
@@ -142,7 +142,7 @@ for my $round (1 .. $kills) {
 
     is($primary->safe_psql('postgres', 'SELECT count(*) FROM marks'),
         $round, "no commit is lost in crash $round");
-    is($primary->psql('postgres', $audit =~ s/@/$_/gr), 0, "$_ balances after crash $round")
+    is($primary->psql('postgres', $audit =~ s/%T/$_/gr), 0, "$_ balances after crash $round")
       for qw(accounts sorted);
 }
 

@@ -282,6 +282,9 @@ static void unlink_anchor(HoloEdit *edit, HoloAnchorEntry *stored, ItemPointerDa
     HOLO_EDIT_SET(edit, *stored, entry);
     HOLO_EDIT_SET(edit, *pointer, header->older);
     HOLO_EDIT_SET(edit, *PageGetItemId(BufferGetPage(buffer), anchor->t_self.ip_posid), item);
+
+    /* Its hint bits differ on a standby, and wal_consistency_checking would no longer mask them. */
+    holo_edit_write(edit, anchor->t_data, &(HeapTupleHeaderData){0}, SizeofHeapTupleHeader);
 }
 
 bool holo_anchor_remove(Relation relation, const ItemPointerData *tid)

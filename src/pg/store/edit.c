@@ -1,6 +1,5 @@
 #include "pg/store/edit.h"
 
-#include "access/bufmask.h"
 #include "access/heapam_xlog.h"
 #include "access/xlog_internal.h"
 #include "access/xloginsert.h"
@@ -8,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "pg/compat/store.h"
+#include "pg/store/format.h"
 
 /* These numbers are stored. */
 #define HOLO_RMGR_ID 187
@@ -218,15 +218,27 @@ static const char *identify(uint8 info)
     return (info & ~XLR_INFO_MASK) == HOLO_XLOG_EDIT ? "EDIT" : NULL;
 }
 
+/* Heap's mask suits every kind of page, but misses the free space that sealing has covered. */
+static void mask(char *page, BlockNumber block)
+{
+    PageHeader header = (PageHeader)page;
+    if (header->pd_prune_xid == HOLO_SEALED_MARK) {
+        header->pd_upper = BLCKSZ;
+        for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
+            if (ItemIdIsNormal(PageGetItemId(page, offset)))
+                header->pd_upper = Min(header->pd_upper, PageGetItemId(page, offset)->lp_off);
+    }
+    heap_mask(page, block);
+}
+
 void holo_wal_init(void)
 {
-    /* Pages that hold no tuples have no line pointers, so heap's mask suits every kind. */
     static RmgrData manager = {
         .rm_name = "holo",
         .rm_redo = redo,
         .rm_desc = describe,
         .rm_identify = identify,
-        .rm_mask = heap_mask,
+        .rm_mask = mask,
     };
     RegisterCustomRmgr(HOLO_RMGR_ID, &manager);
 }
