@@ -38,8 +38,9 @@ static void test_special_values(void)
     HoloDecimal minus_infinity = STORED(0xF000);
     HoloDecimal huge = STORED(0x0000, 500, 1);
     HoloDecimal tiny = STORED(2000, (uint16_t)-500, 1);
-    HoloDecimal in_order[] = {minus_infinity, holo_decimal(-1, 0), holo_decimal(0, 3), tiny,
-                              holo_decimal(1, 38), huge, infinity, HOLO_DECIMAL_NAN};
+    HoloDecimal in_order[] = {minus_infinity, holo_decimal(-1, 0), holo_decimal(0, 3),
+                              tiny,           holo_decimal(1, 38), huge,
+                              infinity,       HOLO_DECIMAL_NAN};
     for (int i = 0; i < 8; i++)
         for (int j = 0; j < 8; j++)
             CHECK(holo_decimal_compare(in_order[i], in_order[j]) == (i > j) - (i < j));

@@ -23,7 +23,8 @@ static HoloExpr *call_of(const HoloKernel *kernel, int variant, const HoloExpr *
                          const HoloExpr *right)
 {
     const HoloExpr *arguments[] = {left, right};
-    HoloExpr *call = holo_expr_create(HOLO_EXPR_CALL, HOLO_INT, arguments, right != NULL ? 2 : 1, &arena);
+    HoloExpr *call =
+        holo_expr_create(HOLO_EXPR_CALL, HOLO_INT, arguments, right != NULL ? 2 : 1, &arena);
     call->kernel = kernel;
     call->variant = variant;
     return call;
@@ -34,7 +35,8 @@ static const HoloExpr *comparison(const HoloExpr *left, int relations, int64_t r
     return holo_expr_finish(call_of(&holo_compare_kernel, relations, left, integer(right)));
 }
 
-static const HoloExpr *arithmetic(const HoloExpr *left, HoloOperator operation, const HoloExpr *right)
+static const HoloExpr *arithmetic(const HoloExpr *left, HoloOperator operation,
+                                  const HoloExpr *right)
 {
     HoloExpr *call = call_of(&holo_integer_kernel, (int)operation, left, right);
     call->range = holo_range_of_width(4);
@@ -45,7 +47,8 @@ static const HoloExpr *arithmetic(const HoloExpr *left, HoloOperator operation, 
 static const HoloExpr *logic(HoloExprKind kind, const HoloExpr *left, const HoloExpr *right)
 {
     const HoloExpr *arguments[] = {left, right};
-    return holo_expr_finish(holo_expr_create(kind, HOLO_INT, arguments, right != NULL ? 2 : 1, &arena));
+    return holo_expr_finish(
+        holo_expr_create(kind, HOLO_INT, arguments, right != NULL ? 2 : 1, &arena));
 }
 
 static void fetch_entries(HoloDictionary *self, const uint32_t *codes, uint32_t count,
@@ -67,7 +70,8 @@ static HoloVector hosted_length(HoloFallback *self, const HoloVector *arguments,
         if (lengths[row] == 0 && !holo_vector_is_null(arguments, row))
             holo_raise(HOLO_OUT_OF_RANGE, "empty");
     }
-    return (HoloVector){.type = HOLO_INT, .count = count, .nulls = arguments->nulls, .ints = lengths};
+    return (HoloVector){
+        .type = HOLO_INT, .count = count, .nulls = arguments->nulls, .ints = lengths};
 }
 
 typedef struct Run {
@@ -97,8 +101,10 @@ static void test_entries_are_computed_once(void)
     length->fallback = &(HoloFallback){.call = hosted_length};
     uint32_t codes[] = {2, 1, 2, 0};
     uint64_t nulls[HOLO_VECTOR_WORDS] = {8};
-    Run run = {holo_evaluator_create(&arena), holo_expr_finish(length),
-               {HOLO_BYTES, 4, .nulls = nulls, .dictionary = &dictionary, .codes = codes}, {0}};
+    Run run = {holo_evaluator_create(&arena),
+               holo_expr_finish(length),
+               {HOLO_BYTES, 4, .nulls = nulls, .dictionary = &dictionary, .codes = codes},
+               {0}};
 
     /* Two entries and NULL; the entry behind the NULL row would fail. */
     for (int batch = 0; batch < 2; batch++) {
@@ -127,7 +133,8 @@ static void test_can_fail(void)
     CHECK(holo_expr_can_fail(arithmetic(x, HOLO_DIVIDE, integer(-1))));
     CHECK(holo_expr_can_fail(arithmetic(integer(1), HOLO_MODULO, x)));
     CHECK(!holo_expr_can_fail(arithmetic(x, HOLO_DIVIDE, integer(100))));
-    CHECK(!holo_expr_can_fail(arithmetic(arithmetic(x, HOLO_MODULO, integer(9)), HOLO_ADD, integer(1))));
+    CHECK(!holo_expr_can_fail(
+        arithmetic(arithmetic(x, HOLO_MODULO, integer(9)), HOLO_ADD, integer(1))));
 }
 
 typedef struct OneZone {
@@ -198,7 +205,8 @@ static HoloVerdict verdict_of_like(const char *pattern)
     HoloExpr *like = call_of(&holo_like_kernel, 0, column_of(HOLO_BYTES), NULL);
     like->prepared =
         holo_like_compile((HoloBytes){pattern, strlen(pattern)}, (HoloLikeOptions){0}, &arena);
-    OneZone zone = {{the_zone, NULL}, {false, true, true, {.bytes = {"abc", 3}}, {.bytes = {"abx", 3}}}};
+    OneZone zone = {{the_zone, NULL},
+                    {false, true, true, {.bytes = {"abc", 3}}, {.bytes = {"abx", 3}}}};
     return holo_expr_judge(holo_expr_finish(like), &zone.zones);
 }
 

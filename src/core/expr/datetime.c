@@ -322,7 +322,7 @@ bool holo_can_format_time(HoloBytes format)
 {
     for (size_t at = 0; at < format.length;) {
         if (read_field(format, &at) == FIELD_COUNT) {
-            if (memchr(" -:/._", format.data[at++], 6) == NULL)
+            if (format.data[at] == '\0' || strchr(" -:/._", format.data[at++]) == NULL)
                 return false;
         } else if (at < format.length && format.data[at] == format.data[at - 1]) {
             return false; /* DDD and SSSS are other fields */

@@ -33,7 +33,7 @@ static bool map_bounds(const HoloExpr *call, const HoloExpr *varying, HoloZone *
         arguments[i] = call->arguments[i] != varying
                            ? call->arguments[i]->constant
                            : (HoloVector){.type = HOLO_INT, .count = 2, .ints = bounds};
-    int64_t mapped[2];
+    int64_t mapped[2] = {0};
     HoloCall run = {.expr = call, .arguments = arguments, .count = 2, .ints = mapped};
     call->kernel->run(&run);
     zone->min.integer = mapped[0];

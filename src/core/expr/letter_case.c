@@ -106,7 +106,7 @@ void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed)
         char *end = NULL;
         if (texts[row].length <= HOLO_MAX_TEXT_BYTES) {
             size_t most = 2 * texts[row].length + sizeof(Block);
-            if (most > room) {
+            if (next == NULL || most > room) {
                 room = most * HOLO_MIN(call->count - row, 1 + STRETCH_BYTES / most);
                 next = holo_alloc(call->arena, room);
             }

@@ -52,7 +52,7 @@ static void append(Text *text, HoloBytes more)
     if (text->data == NULL || text->length + more.length > text->capacity) {
         text->capacity = 2 * (text->length + more.length) + 64;
         char *data = holo_alloc(text->arena, text->capacity);
-        text->data = text->length != 0 ? memcpy(data, text->data, text->length) : data;
+        text->data = text->data != NULL ? memcpy(data, text->data, text->length) : data;
     }
     memcpy(text->data + text->length, more.data, more.length);
     text->length += more.length;

@@ -79,7 +79,7 @@ const HoloFunction holo_comparisons[] = {
     EQUALITIES(ENUM_, , 0, NULL),
     EQUALITIES(CHAR, , 0, NULL),
     EQUALITIES(OID, , 0, NULL),
-    {InvalidOid},
+    {.oid = InvalidOid},
 };
 
 bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded)

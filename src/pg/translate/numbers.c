@@ -136,5 +136,5 @@ const HoloFunction holo_number_functions[] = {
     RISKY(FLOOR_NUMERIC, HOLO_FLOOR, decimal),
     RISKY(CEIL_NUMERIC, HOLO_CEILING, decimal),
     RISKY(CEILING_NUMERIC, HOLO_CEILING, decimal),
-    {InvalidOid},
+    {.oid = InvalidOid},
 };

@@ -195,7 +195,7 @@ const HoloFunction holo_string_functions[] = {
     BYTES(TEXT_BPCHAR, trim, HOLO_TEXT_END, 0),
     TEXT(VARCHAR_VARCHAR_INT4_BOOL, fit_length, 0, HOLO_CAN_FAIL),
     TEXT(BPCHAR_BPCHAR_INT4_BOOL, fit_length, HOLO_TEXT_PADDED, HOLO_CAN_FAIL),
-    {InvalidOid},
+    {.oid = InvalidOid},
 };
 
 static bool is_integer(Oid type)

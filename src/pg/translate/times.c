@@ -295,5 +295,5 @@ const HoloFunction holo_time_functions[] = {
     ARITHMETIC(INTERVAL_MUL, HOLO_MULTIPLY, interval, NULL),
     ARITHMETIC(MUL_D_INTERVAL, HOLO_MULTIPLY, interval, NULL),
     ARITHMETIC(INTERVAL_DIV, HOLO_DIVIDE, interval, NULL),
-    {InvalidOid},
+    {.oid = InvalidOid},
 };
