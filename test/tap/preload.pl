@@ -1,0 +1,41 @@
+# Without shared_preload_libraries, holo says what is missing and harms nothing.
+use strict;
+use warnings;
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('preload');
+$node->init;
+$node->start;
+
+sub is_refused {
+    my ($sql) = @_;
+    my (undef, undef, $error) = $node->psql('postgres', $sql);
+    return like($error, qr/holo must be loaded through "shared_preload_libraries"/, $sql);
+}
+
+sub restart_with {
+    my ($libraries) = @_;
+    $node->append_conf('postgresql.conf', "shared_preload_libraries = '$libraries'");
+    return $node->restart;
+}
+
+is_refused('CREATE EXTENSION holo');
+
+restart_with('holo');
+$node->safe_psql('postgres', q{
+    CREATE EXTENSION holo;
+    CREATE TABLE t (a int) USING holo WITH (clustering_key = 'a');
+    INSERT INTO t VALUES (1), (2);
+    SELECT holo.flush('t');
+});
+
+restart_with('');
+is_refused('SELECT * FROM t');
+is_refused('INSERT INTO t VALUES (3)');
+is_refused('CREATE TABLE u (a int) USING holo');
+
+restart_with('holo');
+is($node->safe_psql('postgres', 'SELECT sum(a) FROM t'), 3, 'the table is as it was');
+
+done_testing();
