@@ -7,7 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 umask 022
 
 # Neither the calling make nor the caller's own server may reach into what runs here.
-unset MAKEFLAGS MFLAGS MAKELEVEL PGHOST PGHOSTADDR PGPORT PGUSER PGDATABASE PGDATA PGSERVICE PGOPTIONS
+unset MAKEFLAGS MFLAGS MAKELEVEL
+unset PGHOST PGHOSTADDR PGPORT PGUSER PGDATABASE PGDATA PGSERVICE PGOPTIONS
 export LC_ALL=C.UTF-8
 
 say() {

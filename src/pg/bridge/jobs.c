@@ -142,7 +142,7 @@ static void reschedule(Entry *entry, HoloOutcome outcome)
         entry->due = outcome == HOLO_JOB_MORE ? GetCurrentTimestamp() : after_delay(0);
     } else {
         int most = entry->failed ? MAX_DOUBLINGS_WHILE_FAILING : MAX_DOUBLINGS_WHILE_WAITING;
-        int doublings = Min(entry->setbacks, most);
+        int doublings = entry->added && !entry->failed ? 0 : Min(entry->setbacks, most);
         entry->due = after_delay(doublings);
         entry->setbacks = doublings + 1;
     }

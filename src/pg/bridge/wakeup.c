@@ -13,6 +13,9 @@ static List *noted;
 static HTAB *noted_set;
 static Oid last_noted;
 
+/* A transaction creates at most one. */
+static Oid new_database;
+
 void holo_note_table(Oid relation)
 {
     if (relation == last_noted || !holo_upkeep_settings.enabled)
@@ -41,7 +44,7 @@ void holo_note_write(Relation relation)
 void holo_note_database(Oid database)
 {
     if (holo_upkeep_settings.enabled)
-        holo_add_job((HoloJob){.database = database});
+        new_database = database;
 }
 
 static void publish_notes(XactEvent event, void *argument pg_attribute_unused())
@@ -58,6 +61,10 @@ static void publish_notes(XactEvent event, void *argument pg_attribute_unused())
     }
     noted = NIL;
     last_noted = InvalidOid;
+
+    if (OidIsValid(new_database))
+        holo_add_job((HoloJob){.database = new_database});
+    new_database = InvalidOid;
 }
 
 void holo_wakeup_init(void)
