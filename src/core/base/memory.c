@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
+#define SMALLEST_BLOCK ((size_t)256)
 #define LARGEST_BLOCK ((size_t)1 << 44)
 #define SIZE_CLASSES (4 * 46)
 
@@ -57,7 +58,7 @@ static struct {
 /* Four classes for each power of two, and whole huge pages. */
 static size_t round_to_class(size_t size)
 {
-    size = HOLO_MAX(size, 256);
+    size = HOLO_MAX(size, SMALLEST_BLOCK);
     size_t step = (size_t)1 << (holo_bit_width(size - 1) - 3);
     if (size > HUGE_PAGE)
         step = HOLO_MAX(step, HUGE_PAGE);
@@ -66,7 +67,7 @@ static size_t round_to_class(size_t size)
 
 static Block **spare_list(size_t class_size)
 {
-    unsigned width = holo_bit_width(class_size);
+    unsigned width = 64 - (unsigned)__builtin_clzll(class_size);
     return &spares.by_class[4 * (size_t)width + ((class_size >> (width - 3)) & 3)];
 }
 
