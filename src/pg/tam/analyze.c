@@ -5,8 +5,17 @@
 #include "pg/tam/callbacks.h"
 
 #include "access/xact.h"
+#include "common/pg_prng.h"
+#include "utils/syscache.h"
 
+#include "pg/store/estimate.h"
 #include "pg/tam/slot.h"
+
+/* As in ANALYZE itself: the rows it wants for each unit of the statistics target. */
+#define ROWS_PER_TARGET 300
+
+/* It is offered this many times the rows it wants. */
+#define SURPLUS 1.25
 
 typedef struct Slice {
     uint64 next;
@@ -17,6 +26,7 @@ typedef struct HoloSample {
     BlockNumber block_count;
     uint64 flushed_rows;
     bool has_anchors;
+    double offered_share; /* of the live rows that are counted */
     Slice rows;
     Slice pages;
 
@@ -24,6 +34,35 @@ typedef struct HoloSample {
     uint32 part;
     uint64 rows_before_part;
 } HoloSample;
+
+static int highest_target(Relation relation)
+{
+    int highest = default_statistics_target;
+    for (int attnum = 1; attnum <= RelationGetNumberOfAttributes(relation); attnum++) {
+        HeapTuple tuple = SearchSysCacheAttNum(RelationGetRelid(relation), (int16)attnum);
+        if (!HeapTupleIsValid(tuple))
+            continue;
+        bool is_null;
+        Datum target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &is_null);
+        highest = is_null ? highest : Max(highest, DatumGetInt16(target));
+        ReleaseSysCache(tuple);
+    }
+    return highest;
+}
+
+/*
+ * A block of segments stands for many more rows than a heap page. ANALYZE would decode many that
+ * it then drops from its sample, so it is offered only some.   It gets all if anchors may hide most
+ * rows, or if extended statistics may have a higher target.
+ */
+static double offered_share(Relation relation, const HoloSample *sample)
+{
+    if (sample->has_anchors || RelationGetStatExtList(relation) != NIL)
+        return 1;
+    double wanted = ROWS_PER_TARGET * highest_target(relation);
+    double met = holo_estimate(relation).flushed_rows * Min(1, wanted / sample->block_count);
+    return SURPLUS * wanted / Max(met, 1);
+}
 
 static HoloSample *sample_of(HoloScan *scan)
 {
@@ -36,6 +75,7 @@ static HoloSample *sample_of(HoloScan *scan)
     sample->has_anchors = holo_store_exists(relation) && holo_meta_read(relation).anchor_pages > 0;
     for (uint32 i = 0; i < view->part_count; i++)
         sample->flushed_rows += view->parts[i].part->rows;
+    sample->offered_share = offered_share(relation, sample);
     return scan->sample = sample;
 }
 
@@ -122,12 +162,15 @@ static bool next_tuple(TableScanDesc base, TransactionId oldest, double *live_ro
     while (next_flushed_row(scan->sample, cursor) || next_memtable_row(scan->sample, cursor)) {
         HoloFate fate;
         holo_row_fate(&cursor->row, oldest, scan->sample->has_anchors, &fate);
-        if (counts_as_live(&cursor->row, &fate)) {
-            *live_rows += 1;
+        if (!counts_as_live(&cursor->row, &fate)) {
+            *dead_rows += fate.state != HEAPTUPLE_INSERT_IN_PROGRESS;
+            continue;
+        }
+        *live_rows += 1;
+        if (pg_prng_double(&pg_global_prng_state) < scan->sample->offered_share) {
             holo_slot_store(slot, &cursor->row);
             return true;
         }
-        *dead_rows += fate.state != HEAPTUPLE_INSERT_IN_PROGRESS;
     }
     ExecClearTuple(slot);
     return false;

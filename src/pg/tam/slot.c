@@ -10,8 +10,9 @@
 
 typedef struct Slot {
     BufferHeapTupleTableSlot heap;
-    bool is_flushed; /* if so, `heap` has no tuple */
-    bool has_sought; /* the reader is at `position` */
+    bool is_flushed;   /* if so, `heap` has no tuple */
+    bool lacks_header; /* its tuple was formed from bare values */
+    bool has_sought;   /* the reader is at `position` */
     HoloPosition position;
 
     /* These outlast a row, so that the next can use what was decoded. */
@@ -47,6 +48,7 @@ static void release(TupleTableSlot *base)
 static void clear(TupleTableSlot *base)
 {
     ((Slot *)base)->is_flushed = false;
+    ((Slot *)base)->lacks_header = false;
     heap->clear(base);
 }
 
@@ -103,6 +105,7 @@ static void materialize(TupleTableSlot *base)
 {
     Slot *slot = (Slot *)base;
     if (!slot->is_flushed) {
+        slot->lacks_header |= slot->heap.base.tuple == NULL;
         heap->materialize(base);
         return;
     }
@@ -132,8 +135,24 @@ static Datum flushed_system_attribute(Slot *slot, int attnum)
     return value;
 }
 
+/* An index scan that reorders its rows puts them back as bare values, with only their TID. */
+static Datum refetched_system_attribute(TupleTableSlot *base, int attnum, bool *is_null)
+{
+    Relation relation = table_open(base->tts_tableOid, NoLock);
+    TupleTableSlot *stored = table_slot_create(relation, NULL);
+    if (!table_tuple_fetch_row_version(relation, &base->tts_tid, SnapshotAny, stored))
+        elog(ERROR, "row of holo table \"%s\" has vanished", RelationGetRelationName(relation));
+    Datum value = slot_getsysattr(stored, attnum, is_null);
+    ExecDropSingleTupleTableSlot(stored);
+    table_close(relation, NoLock);
+    return value;
+}
+
 static Datum get_system_attribute(TupleTableSlot *base, int attnum, bool *is_null)
 {
+    if (((Slot *)base)->lacks_header && ItemPointerIsValid(&base->tts_tid) &&
+        OidIsValid(base->tts_tableOid))
+        return refetched_system_attribute(base, attnum, is_null);
     if (!((Slot *)base)->is_flushed)
         return heap->getsysattr(base, attnum, is_null);
     *is_null = false;
@@ -156,6 +175,7 @@ static bool is_of_current_transaction(TupleTableSlot *base)
 static void copy_slot(TupleTableSlot *to, TupleTableSlot *from)
 {
     ((Slot *)to)->is_flushed = false;
+    ((Slot *)to)->lacks_header = false;
     heap->copyslot(to, from);
 }
 
@@ -201,7 +221,7 @@ void holo_slots_init(void)
 static void store_flushed(Slot *slot, const HoloRow *row)
 {
     if (!slot->is_flushed)
-        heap->clear(&slot->heap.base.base);
+        clear(&slot->heap.base.base);
     if (slot->manifest != row->manifest || slot->pin_era != holo_pin_era) {
         if (slot->reader != NULL)
             holo_reader_forget(slot->reader);
@@ -249,6 +269,8 @@ void holo_slot_store(TupleTableSlot *slot, const HoloRow *row)
 void holo_slot_set_tid(TupleTableSlot *slot, ItemPointerData tid)
 {
     slot->tts_tid = tid;
+    if (slot->tts_ops == &operations)
+        ((Slot *)slot)->lacks_header = false;
     if (slot->tts_ops->get_heap_tuple != NULL)
         slot->tts_ops->get_heap_tuple(slot)->t_self = tid;
 }
