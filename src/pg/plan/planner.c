@@ -22,7 +22,7 @@ static void add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, Rang
     if (next_scan_hook != NULL)
         next_scan_hook(root, rel, index, entry);
     if (is_enabled() && !IS_DUMMY_REL(rel) && holo_is_holo_scan(entry))
-        holo_add_scan_path(rel);
+        holo_add_scan_path(root, rel);
 }
 
 static void add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,

@@ -9,6 +9,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "pg/compat/plan.h"
+#include "pg/plan/fetch_cost.h"
 #include "pg/plan/require.h"
 #include "pg/plan/spec.h"
 #include "pg/tam/handler.h"
@@ -128,15 +129,24 @@ static bool is_current_of(const RelOptInfo *rel)
     return false;
 }
 
-void holo_add_scan_path(RelOptInfo *rel)
+static int last_column_of(const RelOptInfo *rel, const Bitmapset *attributes)
 {
+    int last = rel->max_attr;
+    while (last > 0 && !has_attribute(attributes, last) && !has_attribute(attributes, 0))
+        last--;
+    return last;
+}
+
+void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel)
+{
+    const Bitmapset *attributes = attributes_of(rel);
     if (is_current_of(rel))
         return;
     if (!bms_is_empty(rel->lateral_relids)) {
         holo_decline("a scan with a lateral reference");
         return;
     }
-    if (needs_transaction_columns(attributes_of(rel))) {
+    if (needs_transaction_columns(attributes)) {
         holo_decline("a scan of xmin, xmax, cmin or cmax");
         return;
     }
@@ -147,6 +157,7 @@ void holo_add_scan_path(RelOptInfo *rel)
         if (((Path *)lfirst(cell))->pathtype == T_SeqScan)
             rel->pathlist = foreach_delete_current(rel->pathlist, cell);
     rel->partial_pathlist = NIL;
+    holo_cost_fetches(root, rel, last_column_of(rel, attributes));
 
     CustomPath *path = holo_make_path(rel, rel->reltarget, rel->rows);
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;

@@ -9,7 +9,7 @@
 bool holo_is_holo_scan(const RangeTblEntry *entry);
 
 /* Puts a vectorized scan in place of the sequential ones. */
-void holo_add_scan_path(RelOptInfo *rel);
+void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel);
 
 /* Sets what a path costs that filters all of a relation and gives `path->rows`. */
 void holo_cost_scan(Path *path, const RelOptInfo *rel, double tuples);
