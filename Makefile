@@ -29,9 +29,10 @@ SOURCES := $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)src/*.c $(ROOT)src/*/*/*.c))
 OBJS = $(SOURCES:.c=.o)
 names = $(sort $(basename $(notdir $(wildcard $(ROOT)$(1)))))
 REGRESS := $(call names,expected/*.out)
-REGRESS_OPTS = --load-extension=holo --encoding=UTF8 --no-locale
+DATABASE_OPTS = --load-extension=holo --encoding=UTF8 --no-locale
+REGRESS_OPTS = $(DATABASE_OPTS) --launcher=$(ROOT)test/scripts/in-empty-database
 ISOLATION := $(call names,test/isolation/specs/*.spec)
-ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(ROOT)test/isolation
+ISOLATION_OPTS = $(DATABASE_OPTS) --inputdir=$(ROOT)test/isolation
 
 # Contracted multiply-adds would make answers depend on the CPU.
 PG_CFLAGS = -std=gnu11 -O3 -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
