@@ -293,7 +293,7 @@ void holo_builder_add_part(HoloBuilder *builder, const HoloPart *part)
     if (builder->sort == NULL)
         open_column_readers(builder, part);
     for (uint32 index = 0; index < holo_part_vectors(part); index++) {
-        CHECK_FOR_INTERRUPTS();
+        holo_allocator_poll(builder->allocator);
         HoloPosition first = {part, index * HOLO_VECTOR_ROWS};
         HoloSelection rows;
         holo_part_select(part, index, holo_part_dead(part), &rows);

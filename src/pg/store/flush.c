@@ -1,6 +1,5 @@
 #include "pg/store/flush.h"
 
-#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "pg/store/builder.h"
@@ -82,7 +81,7 @@ static void add_page(Flush *flush, Buffer buffer, BlockNumber logical)
 static void add_pages(Flush *flush)
 {
     for (; flush->next_page < flush->memtable.count; flush->next_page++) {
-        CHECK_FOR_INTERRUPTS();
+        holo_allocator_poll(&flush->allocator);
         HoloMemtablePage page = flush->memtable.pages[flush->next_page];
         Buffer buffer = ReadBufferExtended(flush->allocator.relation, MAIN_FORKNUM, page.physical,
                                            RBM_NORMAL, holo_bulk_strategy());

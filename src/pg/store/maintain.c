@@ -1,5 +1,8 @@
 #include "pg/store/maintain.h"
 
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/proc.h"
 #include "storage/procarray.h"
 #include "utils/timestamp.h"
 
@@ -27,6 +30,30 @@
 #define SHRINK_SHARE 0.25
 #define SHRINK_MOVES 2048
 
+/* How long a flush that was asked for waits for older snapshots to end. */
+#define GRACE_MS 50
+#define AUTOVACUUM_GRACE_MS 5000
+
+static int older_snapshots(int ignored_flags)
+{
+    TransactionId limit = MyProc->xmin;
+    TransactionIdRetreat(limit);
+    int count;
+    pfree(GetCurrentVirtualXIDs(limit, true, false, PROC_IN_VACUUM | ignored_flags, &count));
+    return count;
+}
+
+/* Users do not choose when ANALYZE runs, so it should not decide what their flush does. */
+static void wait_out_passing_snapshots(void)
+{
+    for (int waited = 0; waited < AUTOVACUUM_GRACE_MS && older_snapshots(0) > 0; waited++) {
+        if (waited >= GRACE_MS && older_snapshots(PROC_IS_AUTOVACUUM) > 0)
+            return;
+        CHECK_FOR_INTERRUPTS();
+        pg_usleep(1000);
+    }
+}
+
 static void flush_and_fold(Relation relation, HoloPace pace)
 {
     TransactionId horizon = GetOldestNonRemovableTransactionId(relation);
@@ -46,27 +73,29 @@ void holo_flush_quietly(Relation relation)
         flush_and_fold(relation, keep_going);
 }
 
-static bool reclaim_and_sweep(Relation relation, HoloReclaimer reclaimer, HoloPace pace)
+/* Frees what it can now, and leaves the rest to the background. */
+static void reclaim_and_sweep(Relation relation)
 {
-    bool is_waiting = holo_reclaim(relation, reclaimer);
+    holo_reclaim(relation, HOLO_RECLAIM_SHARED);
     if (holo_needs_sweep(relation))
-        holo_sweep(relation, false, pace);
-    return is_waiting;
+        holo_sweep(relation, false, NULL);
+    holo_note_table(RelationGetRelid(relation));
 }
 
 void holo_flush(Relation relation)
 {
     if (!holo_store_exists(relation))
         return;
+    wait_out_passing_snapshots();
     flush_and_fold(relation, NULL);
-    reclaim_and_sweep(relation, HOLO_RECLAIM_SHARED, NULL);
-    holo_note_table(RelationGetRelid(relation));
+    reclaim_and_sweep(relation);
 }
 
 void holo_compact(Relation relation)
 {
     if (!holo_store_exists(relation))
         return;
+    wait_out_passing_snapshots();
     flush_and_fold(relation, NULL);
     holo_merge_all(relation);
     if (holo_try_exclusive(relation)) {
@@ -75,8 +104,7 @@ void holo_compact(Relation relation)
         holo_shrink(relation, MaxBlockNumber);
         UnlockRelation(relation, AccessExclusiveLock);
     }
-    reclaim_and_sweep(relation, HOLO_RECLAIM_SHARED, NULL);
-    holo_note_table(RelationGetRelid(relation));
+    reclaim_and_sweep(relation);
 }
 
 static bool has_unfrozen_loads(Relation relation)
@@ -169,11 +197,29 @@ static HoloUpkeep give_space_back(Relation relation)
     return has_shrunk ? HOLO_UPKEEP_MORE : HOLO_UPKEEP_DONE;
 }
 
+/*
+ * As VACUUM does, so that a long step holds back no other table. The table's lock protects all that
+ * the step reads, and it writes nothing under an xid. The end of the transaction clears the flag.
+ */
+static void stop_holding_horizon(void)
+{
+    LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+    MyProc->statusFlags |= PROC_IN_VACUUM;
+    ProcGlobal->statusFlags[MyProc->pgxactoff] = MyProc->statusFlags;
+    LWLockRelease(ProcArrayLock);
+}
+
 HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written))
 {
     if (!holo_store_exists(relation))
         return HOLO_UPKEEP_DONE;
-    bool is_waiting = reclaim_and_sweep(relation, HOLO_RECLAIM_SHARED, pace);
+    bool is_waiting = holo_reclaim(relation, HOLO_RECLAIM_SHARED);
+    if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+        return HOLO_UPKEEP_MORE;
+
+    stop_holding_horizon();
+    if (holo_needs_sweep(relation))
+        holo_sweep(relation, false, pace);
     HoloUpkeep backlog = work_off_backlog(relation, pace);
     if (backlog == HOLO_UPKEEP_MORE || holo_merge_step(relation, pace))
         return HOLO_UPKEEP_MORE;

@@ -22,6 +22,7 @@ typedef enum HoloUpkeep {
 
 /*
  * Does one bounded step of whatever the table needs most. Cheap when it needs nothing. Calls
- * `pace` between writes, with no buffer locked; that may sleep or raise an error.
+ * `pace` between writes, with no buffer locked; that may sleep or raise an error. The transaction
+ * must do nothing else.
  */
 HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written));

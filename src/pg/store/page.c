@@ -1,5 +1,6 @@
 #include "pg/store/page.h"
 
+#include "miscadmin.h"
 #include "storage/freespace.h"
 #include "utils/memutils.h"
 
@@ -135,6 +136,13 @@ HoloAllocator holo_allocator_open(Relation relation, HoloPace pace)
         .generation = holo_meta_read(relation).generation,
         .pace = pace,
     };
+}
+
+void holo_allocator_poll(const HoloAllocator *allocator)
+{
+    CHECK_FOR_INTERRUPTS();
+    if (allocator->pace != NULL)
+        allocator->pace(0);
 }
 
 void holo_allocator_close(HoloAllocator *allocator)

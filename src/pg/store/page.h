@@ -83,6 +83,9 @@ typedef struct HoloAllocator {
     BlockNumber next_vacant;
 } HoloAllocator;
 
+/* Lets background work give way, or be cancelled, during a stretch with no writes. */
+void holo_allocator_poll(const HoloAllocator *allocator);
+
 HoloAllocator holo_allocator_open(Relation relation, HoloPace pace);
 void holo_allocator_close(HoloAllocator *allocator);
 

@@ -69,11 +69,6 @@ static void advance_safe_epoch(Relation relation, uint32 epoch, HoloReclaimer re
     }
     if (meta.probe_epoch <= meta.safe_epoch && meta.safe_epoch < epoch)
         start_probe(relation, epoch);
-
-    /* On an idle server, only an xid that is used up moves the horizon past the probe. */
-    if (reclaimer == HOLO_RECLAIM_SHARED &&
-        FullTransactionIdEquals(holo_meta_read(relation).probe_xid, ReadNextFullTransactionId()))
-        GetCurrentTransactionId();
 }
 
 /* Returns whether a flushed page has TOAST values, and deletes them if asked to. */
@@ -178,6 +173,22 @@ static bool release_pages(Relation relation, uint32 safe_epoch, HoloReclaimer re
     return is_complete;
 }
 
+/* Returns whether all of it is let go. */
+static bool reclaim_up_to(Relation relation, uint32 safe_epoch, HoloReclaimer reclaimer)
+{
+    holo_meta_expect_garbage(relation);
+    holo_remove_folded_anchors(relation, safe_epoch);
+    bool is_complete = release_pages(relation, safe_epoch, reclaimer);
+    holo_maps_drop_empty(relation);
+    if (is_complete) {
+        HoloEdit edit;
+        HoloMeta *meta = holo_meta_edit(&edit, relation);
+        HOLO_EDIT_SET(&edit, meta->reclaimed_epoch, safe_epoch);
+        holo_edit_commit(&edit);
+    }
+    return is_complete;
+}
+
 bool holo_reclaim(Relation relation, HoloReclaimer reclaimer)
 {
     HoloManifest *manifest = holo_manifest_acquire(relation);
@@ -186,18 +197,13 @@ bool holo_reclaim(Relation relation, HoloReclaimer reclaimer)
     advance_safe_epoch(relation, epoch, reclaimer);
 
     HoloMeta meta = holo_meta_read(relation);
-    if (meta.reclaimed_epoch == meta.safe_epoch && reclaimer != HOLO_RECLAIM_EXCLUSIVE)
-        return meta.safe_epoch < epoch;
+    bool is_complete = meta.reclaimed_epoch == meta.safe_epoch;
+    if (!is_complete || reclaimer == HOLO_RECLAIM_EXCLUSIVE)
+        is_complete = reclaim_up_to(relation, meta.safe_epoch, reclaimer);
 
-    holo_meta_expect_garbage(relation);
-    holo_remove_folded_anchors(relation, meta.safe_epoch);
-    bool is_complete = release_pages(relation, meta.safe_epoch, reclaimer);
-    holo_maps_drop_empty(relation);
-    if (is_complete) {
-        HoloEdit edit;
-        HoloMeta *stored = holo_meta_edit(&edit, relation);
-        HOLO_EDIT_SET(&edit, stored->reclaimed_epoch, meta.safe_epoch);
-        holo_edit_commit(&edit);
-    }
+    /* On an idle server, only an xid that is used up moves the horizon past the probe. */
+    if (reclaimer == HOLO_RECLAIM_SHARED && meta.safe_epoch < epoch &&
+        FullTransactionIdEquals(meta.probe_xid, ReadNextFullTransactionId()))
+        GetCurrentTransactionId();
     return !is_complete || meta.safe_epoch < epoch;
 }
