@@ -51,9 +51,14 @@ SELECT * FROM compare($$
     «j ->> 'k'¦(j ->> 'k')::int¦j ? 'k'¦to_jsonb(t)¦e > 'ok'¦e::text¦greatest(e, 'ok')¦t::bool»
     «list[b]¦list[1:b]¦a = ANY (list)¦cardinality(list)¦ARRAY[a, b, 1]¦list::text[]¦list || a»
     «(r).y¦r IS NULL¦r IS NOT NULL¦ROW(a, t)¦(a, t) > (b, u)¦num_nulls(a, t)¦to_hex(a)¦a::positive»
-    «concat(p)¦concat(p::int)¦pg_typeof(a::int8)¦format('%L', t)¦nullif(list, '{}')¦sqrt(n)»
+    «concat(p)¦concat(p::int)¦pg_typeof(a::int8)¦format('%L', t)¦nullif(list, '{}')¦ln(n)»
     CASE WHEN a > «500¦5000» THEN (SELECT x FROM generate_series(1, 2) x) ELSE (SELECT 5) END
 $$);
+
+-- Nesting up to the engine's limit, and past it.
+SELECT difference(repeat('CASE WHEN id % 97 = a THEN u ELSE ', depth) || 't' || repeat(' END', depth), '{avx512}') IS NULL,
+       difference(repeat('nullif(', depth) || 'a' || repeat(' + b, id)', depth), '{avx512}') IS NULL
+FROM unnest('{95,190,300}'::int[]) depth;
 
 -- Deleted rows raise nothing either, though their values stay in the dictionary.
 DELETE FROM subject WHERE a = 0 OR t !~ '^\d+$';

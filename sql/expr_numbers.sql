@@ -62,11 +62,11 @@ $$, :each_simd);
 -- Each numeric has its own scale, and that of a quotient depends on the values.
 SELECT * FROM compare($$
     «n¦m» «+¦-¦*¦/¦%» «n2¦m2¦3¦0.125»
-    «-¦abs¦sign¦round¦trunc¦floor¦ceil»(«n¦m»)
+    «-¦abs¦sign¦round¦trunc¦floor¦ceil¦sqrt»(«n¦m»)
     «round¦trunc»(n, «2¦0¦-3¦30¦s2 % 50»)
     n::numeric(«5¦10, 3¦40, 20¦3, 5¦5, -2»)
     «l::numeric / i¦round(i::numeric / s, 2)¦(m / m2)::float8¦m * (1 - m2) * (1 + m2)¦100.0 * i / l»
-    round(f::numeric, 3)
+    «round(f::numeric, 3)¦sqrt(abs(n2))¦n::text¦concat(m, '/', l)¦i::bool¦(i > 0)::text»
 $$, :each_simd);
 
 SELECT * FROM compare($$

@@ -13,7 +13,7 @@ INSERT INTO twin VALUES (241, repeat('a', 40)), (242, repeat('ab ', 9000) || 'c'
 CALL make_holo();
 
 SELECT * FROM compare($$
-    t «~¦!~*» «'ab'¦'^(a|ab)+c?$'¦'[а-я]b'¦'[^a]$'¦''¦'a.b'¦'\d\w'¦'\s\S'¦'\yab\M'¦'\m\W*\Y'¦'k|s'»
+    t «~¦!~*» «'ab'¦'^(a|ab)+c?$'¦'[а-я]b'¦'[^a]$'¦''¦'a.b'¦'\d\w'¦'\s\S'¦'\yab\M'¦'\m\W*\Y'¦'k|s'¦'b?я c'¦'\.ru\d'»
     t ~ «'[]a-]{2}'¦'[[:upper:][:punct:]]'¦'(?i)Яa'¦'^(a*)*b'¦'(a|aa)+$'¦'a*?b{2,}'¦'\?q=\n'»
     «regexp_like(t, 'B', 'i')¦t SIMILAR TO '(a|b)%c_'¦regexp_count(t, 'a*')¦regexp_substr(t, '(b)+')»
     regexp_replace(t, '^https?://(?:www\.)?([^/]+)«/.*$¦ ¦(/|$)»', «'\1'¦'<\1\2>'»)

@@ -29,6 +29,7 @@ SELECT * FROM compare($$
     «lpad¦rpad»(v, k % 100«, u¦, 'яb'¦ »)
     «t || u¦c || '.'¦'#' || k¦k::text¦reverse(t)¦length(b)¦c::text¦t::varchar(3)¦t::char(4)»
     «concat(t, '-', k, c)¦concat_ws(u, t, NULL, k, v)¦concat_ws(', ', u, v)»
+    «ascii(t)¦translate(t, 'aяa ', 'Ж😀')¦translate(t, u, v)¦repeat(u, k % 9)¦g::text»
     digits::«int2¦int4¦int8»
 $$, :each_simd);
 
@@ -57,5 +58,5 @@ SELECT * FROM compare($$
     «lower¦upper»(t COLLATE «"el-x-icu"¦"lt-x-icu"»)
     u COLLATE caseless «= 'b'¦IN ('b', 'ж')¦< v¦<= 'b'»
     t LIKE «u¦'a\'»
-    «md5(t)¦initcap(t)¦ascii(t)¦translate(t, 'aя', 'b')¦format('%s-%s', t, k)¦concat(b, g)»
+    «md5(t)¦initcap(t)¦format('%s-%s', t, k)¦concat(b, g)»
 $$);

@@ -44,6 +44,7 @@ SELECT * FROM compare($$
     date_bin(«'15 min'¦'7 days 1 us'», «ts¦tz», «'2001-01-01'¦'2500-06-01 01:02:03'»)
     «ts¦d» «+¦-» «v¦interval '1 day 2 hours'¦interval '1 month'»
     «d + k¦d - k¦d - d2¦d + 7¦ts - d2::timestamp¦tm - time '12:00'¦ts::date¦ts::time¦d::timestamp»
+    «tm + v¦tm - v¦d + tm¦d::text»
     «v + v2¦v - v2¦-v¦v * k¦k * interval '1 day'¦v / 4¦v * 0.3¦v = v2¦v < v2¦greatest(v, v2)»
     «to_timestamp(k)¦to_timestamp(k / 7.0)¦to_char(ts, 'YYYY-MM-DD HH24:MI:SS')¦to_char(ts, 'YYYYMM')»
     «d¦ts» «=¦<¦>=» «d2¦date '2013-07-14'¦timestamp '2013-07-14 12:00'¦timestamp 'infinity'»
@@ -69,5 +70,5 @@ SET holo.enable_vectorized = on;
 SELECT * FROM compare($$
     «extract(julian FROM d)¦extract(timezone FROM tz)¦extract(hour FROM d)¦date_trunc('dow', ts)»
     «ts AT TIME ZONE 'MSK'¦ts AT TIME ZONE 'Nowhere'¦date_bin('1 month', ts, '2001-01-01')»
-    «to_char(d2, 'Mon DDD')¦d::text¦age(ts, d2)¦date_trunc('day', v)¦tm + v2»
+    «to_char(d2, 'Mon DDD')¦ts::text¦age(ts, d2)¦date_trunc('day', v)»
 $$);

@@ -331,39 +331,62 @@ bool holo_can_format_time(HoloBytes format)
     return format.length != 0 && format.length <= HOLO_MAX_TIME_FORMAT;
 }
 
+/* Fields, and the signs between them. */
+typedef struct Format {
+    int fields[HOLO_MAX_TIME_FORMAT]; /* FIELD_COUNT for a sign */
+    char signs[HOLO_MAX_TIME_FORMAT];
+    size_t count;
+    int64_t resolution; /* in microseconds */
+} Format;
+
+static Format read_format(HoloBytes text)
+{
+    Format format = {.resolution = HOLO_DAY};
+    for (size_t at = 0; at < text.length; format.count++) {
+        format.signs[format.count] = text.data[at];
+        int field = format.fields[format.count] = read_field(text, &at);
+        if (field == FIELD_COUNT)
+            at++;
+        else if (field >= HOUR)
+            format.resolution =
+                HOLO_MIN(format.resolution, unit_lengths[HOLO_HOURS - (field - HOUR)]);
+    }
+    return format;
+}
+
+static HoloBytes format_time(const Format *format, int64_t time, char *text)
+{
+    int64_t day = holo_floor_days(time);
+    unsigned seconds = (unsigned)((time - day * HOLO_DAY) / HOLO_SECOND);
+    HoloDate date = holo_date_of(day);
+    unsigned values[FIELD_COUNT] = {(unsigned)date.year, (unsigned)date.month, (unsigned)date.day,
+                                    seconds / 3600,      seconds / 60 % 60,    seconds % 60};
+    size_t length = 0;
+    for (size_t i = 0; i < format->count; i++) {
+        if (format->fields[i] == FIELD_COUNT) {
+            text[length++] = format->signs[i];
+            continue;
+        }
+        size_t start = length;
+        length += format->fields[i] == YEAR ? 4 : 2;
+        unsigned value = values[format->fields[i]];
+        for (size_t at = length; at > start; value /= 10)
+            text[--at] = (char)('0' + value % 10);
+    }
+    return (HoloBytes){text, length};
+}
+
 static void format_times(HoloCall *call)
 {
-    HoloBytes format = options_of(call)->format;
-    int fields[HOLO_MAX_TIME_FORMAT];
-    char signs[HOLO_MAX_TIME_FORMAT];
-    size_t count = 0;
-    for (size_t at = 0; at < format.length; count++) {
-        signs[count] = format.data[at];
-        fields[count] = read_field(format, &at);
-        at += fields[count] == FIELD_COUNT;
-    }
+    HoloBytes text = options_of(call)->format;
+    Format format = read_format(text);
     Work work = begin_local(call, HOLO_ARRAY(call->arena, int64_t, call->count));
-    for (uint32_t row = 0; row < call->count; row++) {
-        int64_t day = holo_floor_days(work.values[row]);
-        int seconds = (int)((work.values[row] - day * HOLO_DAY) / HOLO_SECOND);
-        HoloDate date = holo_date_of(day);
-        int values[FIELD_COUNT] = {date.year,      date.month,        date.day,
-                                   seconds / 3600, seconds / 60 % 60, seconds % 60};
-        char *text = holo_alloc_aligned(call->arena, format.length, 1);
-        size_t length = 0;
-        for (size_t i = 0; i < count; i++) {
-            if (fields[i] == FIELD_COUNT) {
-                text[length++] = signs[i];
-                continue;
-            }
-            size_t start = length;
-            length += fields[i] == YEAR ? 4 : 2;
-            int value = values[fields[i]];
-            for (size_t at = length; at > start; value /= 10)
-                text[--at] = (char)('0' + value % 10);
-        }
-        call->bytes[row] = (HoloBytes){text, length};
-    }
+    divide(&work, format.resolution);
+    for (uint32_t row = 0; row < call->count; row++)
+        call->bytes[row] = row > 0 && work.values[row] == work.values[row - 1]
+                               ? call->bytes[row - 1]
+                               : format_time(&format, work.values[row] * format.resolution,
+                                             holo_alloc_aligned(call->arena, text.length, 1));
 }
 
 const HoloKernel holo_format_time_kernel = {.run = format_times, .cost = 20};

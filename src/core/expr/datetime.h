@@ -54,6 +54,10 @@ extern const HoloKernel holo_from_epoch_kernel;
 /* A date or timestamp plus or minus an interval. */
 extern const HoloKernel holo_shift_time_kernel;
 
+/* A time of day plus or minus an interval, and a date plus a time of day. No options. */
+extern const HoloKernel holo_shift_clock_kernel;
+extern const HoloKernel holo_date_and_time_kernel;
+
 /* A date plus or minus days, or minus a date. No options. */
 extern const HoloKernel holo_day_arithmetic_kernel;
 

@@ -288,7 +288,9 @@ static bool is_condition(const HoloExpr *expr)
 static bool decide_by_entry(HoloEvaluator *evaluator, const HoloExpr *expr,
                             const HoloSelection *rows, HoloTruth *truth)
 {
-    if (!may_remember(evaluator, expr))
+    /* These only look at their operand's result, which COALESCE wants again. */
+    bool is_shallow = expr->kind == HOLO_EXPR_NOT || expr->kind == HOLO_EXPR_IS_NULL;
+    if (is_shallow || !may_remember(evaluator, expr))
         return false;
     const HoloVector *coded = coded_arguments(evaluator, expr, rows);
     Slot *slot = slot_of(evaluator, expr);

@@ -106,6 +106,33 @@ static bool shift_rises(const HoloExpr *expr, int64_t min, int64_t max)
 
 const HoloKernel holo_shift_time_kernel = {.run = shift, .rises = shift_rises, .cost = 3};
 
+HOLO_INLINE bool shift_clock_row(HoloCall *call, uint32_t row)
+{
+    int64_t time = holo_int_at(call, 0, row);
+    HoloInterval by;
+    if (!is_below(time, 2 * HOLO_DAY) || !interval_at(call, 1, row, &by))
+        return false;
+    time += call->expr->variant == HOLO_ADD ? by.microseconds : -by.microseconds;
+    call->ints[row] = time - holo_floor_days(time) * HOLO_DAY;
+    return true;
+}
+HOLO_BY_ROW(shift_clock)
+
+const HoloKernel holo_shift_clock_kernel = {.run = shift_clock, .cost = 2};
+
+HOLO_INLINE bool date_and_time_row(HoloCall *call, uint32_t row)
+{
+    int64_t day = holo_int_at(call, 0, row);
+    int64_t time = holo_int_at(call, 1, row);
+    if (!is_within(day, HOLO_ORDINARY_DAYS) || !is_below(time, 2 * HOLO_DAY))
+        return false;
+    call->ints[row] = day * HOLO_DAY + time;
+    return true;
+}
+HOLO_BY_ROW(date_and_time)
+
+const HoloKernel holo_date_and_time_kernel = {.run = date_and_time, .cost = 1};
+
 /* A count of days as great as an ordinary date's is ordinary enough. */
 HOLO_INLINE bool day_arithmetic_row(HoloCall *call, uint32_t row)
 {

@@ -5,10 +5,7 @@
 #include "core/expr/scan_text.h"
 #include "core/expr/text.h"
 
-#define HIGH_BITS UINT64_C(0x8080808080808080)
-#define STRETCH_BYTES 16384
-
-typedef uint8_t Block __attribute__((vector_size(16)));
+#define BLOCK_BYTES 2048
 
 typedef struct PageRequest {
     HoloCaseMap *map;
@@ -48,75 +45,102 @@ bool holo_change_character(HoloCaseMap *map, uint32_t character, uint32_t *chang
     return length == length_of_entry(entry);
 }
 
-/* Changes the ASCII at the start of a text, and returns its length. May write a register more. */
-HOLO_INLINE size_t change_ascii(HoloBytes text, unsigned first, char *to)
+/* For any text. Returns false if it needs the host. */
+static bool change_text(HoloCaseMap *map, HoloBytes text, HoloArena *arena, HoloBytes *changed)
 {
-    for (size_t at = 0; at < text.length; at += sizeof(Block)) {
-        Block block;
-        memcpy(&block, text.data + at, sizeof block);
-        Block changed = block ^ ((Block)((Block)(block - (uint8_t)first) < 26) & 0x20);
-        memcpy(to + at, &changed, sizeof changed);
-        uint64_t halves[2];
-        memcpy(halves, &block, sizeof halves);
-        if (((halves[0] | halves[1]) & HIGH_BITS) == 0)
-            continue;
-        bool is_in_second = (halves[0] & HIGH_BITS) == 0;
-        size_t run = 8 * (size_t)is_in_second +
-                     (size_t)__builtin_ctzll(halves[is_in_second] & HIGH_BITS) / 8;
-        return HOLO_MIN(at + run, text.length);
-    }
-    return text.length;
-}
-
-/* Returns the end of what it wrote, or NULL if the text needs the host. */
-static char *change_text(HoloCaseMap *map, HoloBytes text, char *to)
-{
-    unsigned first = map->is_upper ? 'a' : 'A';
-    bool is_usual = map->is_usual_on_ascii;
+    if (text.length > HOLO_MAX_TEXT_BYTES)
+        return false;
+    char *start = holo_alloc_aligned(arena, 2 * text.length + sizeof(uint32_t), 1);
+    char *to = start;
     for (size_t at = 0; at < text.length;) {
-        const uint8_t *bytes = (const uint8_t *)text.data + at;
-        if (is_usual && bytes[0] < 0x80) {
-            size_t run = change_ascii(holo_slice(text, at, text.length), first, to);
-            to += run;
-            at += run;
-            continue;
-        }
-        /* Alphabets of two bytes a letter are worth a predictable branch. */
-        uint32_t entry = 0;
-        if ((bytes[0] & 0xE0) == 0xC0) {
-            entry = entry_of(map, (uint32_t)((bytes[0] & 0x1F) << 6 | (bytes[1] & 0x3F)));
-            at += 2;
-        } else if (!holo_continues_character(text.data[at])) {
-            entry = entry_of(map, holo_read_character(text.data, &at));
-        }
+        uint32_t entry = holo_continues_character(text.data[at])
+                             ? 0
+                             : entry_of(map, holo_read_character(text.data, &at));
         if (entry == 0 || at > text.length)
-            return NULL;
+            return false;
         memcpy(to, &entry, sizeof entry);
         to += length_of_entry(entry);
     }
-    return to;
+    *changed = (HoloBytes){start, (size_t)(to - start)};
+    return true;
+}
+
+/* Copies a block with its ASCII letters changed, and flags where longer characters start. */
+HOLO_INLINE void change_ascii_body(const uint8_t *from, uint32_t count, uint8_t first,
+                                   uint8_t *restrict to, uint8_t *restrict flags)
+{
+    for (uint32_t at = 0; at < count; at++) {
+        to[at] = from[at] ^ ((uint8_t)(from[at] - first) < 26 ? 0x20 : 0);
+        flags[at] = from[at] >= 0xC0;
+    }
+}
+HOLO_DISPATCH(void, change_ascii,
+              (const uint8_t *from, uint32_t count, uint8_t first, uint8_t *to, uint8_t *flags),
+              (from, count, first, to, flags))
+
+/* Overwrites the copy of a character, unless its length would change. */
+HOLO_INLINE bool change_in_place(HoloCaseMap *map, const char *from, size_t room, char *to)
+{
+    const uint8_t *bytes = (const uint8_t *)from;
+    if (bytes[0] < 0xE0) {
+        uint32_t entry = entry_of(map, (uint32_t)((bytes[0] & 0x1F) << 6 | (bytes[1] & 0x3F)));
+        memcpy(to, &entry, 2);
+        return entry - 0x100 < 0xFF00;
+    }
+    size_t length = 0;
+    uint32_t entry = entry_of(map, holo_read_character(from, &length));
+    if (length != length_of_entry(entry) || length > room)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        to[i] = (char)(entry >> (8 * i));
+    return true;
+}
+
+/* Changes texts that lie end to end, and flags each for which that does not keep the length. */
+static void change_stretch(HoloCaseMap *map, const HoloBytes *texts, HoloBytes stretch, char *to,
+                           bool *is_unusual)
+{
+    for (size_t start = 0; start < stretch.length;) {
+        /* A block ends between characters, so that the next does not overwrite one. */
+        size_t end = HOLO_MIN(start + BLOCK_BYTES, stretch.length);
+        for (int i = 0; i < 3 && end < stretch.length; i++)
+            end -= holo_continues_character(stretch.data[end]);
+        uint32_t count = (uint32_t)(end - start);
+        uint8_t flags[BLOCK_BYTES];
+        uint64_t starts[BLOCK_BYTES / 64];
+        change_ascii((const uint8_t *)stretch.data + start, count, map->is_upper ? 'a' : 'A',
+                     (uint8_t *)to + start, flags);
+        holo_mark_flags(flags, count, starts);
+        HOLO_FOR_EACH_BIT (offset, starts, holo_words(count)) {
+            size_t at = start + offset;
+            if (change_in_place(map, stretch.data + at, stretch.length - at, to + at))
+                continue;
+            for (; texts->data + texts->length <= stretch.data + at; texts++)
+                is_unusual++;
+            *is_unusual = true;
+        }
+        start = end;
+        holo_poll();
+    }
 }
 
 void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed)
 {
     const HoloBytes *texts = call->arguments[0].bytes;
-    char *next = NULL;
-    size_t room = 0;
+    bool is_unusual[HOLO_VECTOR_ROWS];
+    memset(is_unusual, !map->is_usual_on_ascii, call->count);
+    for (uint32_t row = 0, count; row < call->count && map->is_usual_on_ascii; row += count) {
+        HoloBytes stretch = holo_stretch_of(texts + row, call->count - row, &count);
+        char *to = holo_alloc_aligned(call->arena, stretch.length + 1, 1);
+        change_stretch(map, texts + row, stretch, to, is_unusual + row);
+        for (uint32_t i = row; i < row + count; i++)
+            changed[i] = (HoloBytes){to + (texts[i].data - stretch.data), texts[i].length};
+    }
     for (uint32_t row = 0; row < call->count; row++) {
-        char *end = NULL;
-        if (texts[row].length <= HOLO_MAX_TEXT_BYTES) {
-            size_t most = 2 * texts[row].length + sizeof(Block);
-            if (next == NULL || most > room) {
-                room = most * HOLO_MIN(call->count - row, 1 + STRETCH_BYTES / most);
-                next = holo_alloc(call->arena, room);
-            }
-            end = change_text(map, texts[row], next);
-        }
-        changed[row] = end != NULL ? (HoloBytes){next, (size_t)(end - next)} : holo_empty_bytes;
-        if (end == NULL)
+        if (is_unusual[row] && !change_text(map, texts[row], call->arena, &changed[row])) {
+            changed[row] = holo_empty_bytes;
             holo_decline(call, row);
-        room -= changed[row].length;
-        next = end != NULL ? end : next;
+        }
     }
 }
 

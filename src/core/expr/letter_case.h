@@ -22,7 +22,7 @@ typedef struct HoloCaseMap {
 /* What one character becomes. False if that is not exactly one character. */
 bool holo_change_character(HoloCaseMap *map, uint32_t character, uint32_t *changed);
 
-/* Changes a call's first argument, and lays the results end to end. A declined row's is empty. */
+/* Changes a call's first argument, keeping texts end to end. A declined row's result is empty. */
 void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed);
 
 /* lower() or upper(): `prepared` is the map. */

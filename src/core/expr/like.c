@@ -153,10 +153,10 @@ HOLO_INLINE bool matches(const HoloLike *like, HoloBytes text)
 static void match_texts(HoloCall *call, const HoloLike *like, const HoloBytes *texts)
 {
     for (uint32_t row = 0; row < call->count;) {
-        const char *end = texts[row].data + texts[row].length;
-        uint32_t after = row + 1;
-        for (; after < call->count && texts[after].data == end; after++)
-            end = texts[after].data + texts[after].length;
+        uint32_t count;
+        HoloBytes stretch = holo_stretch_of(texts + row, call->count - row, &count);
+        const char *end = stretch.data + stretch.length;
+        uint32_t after = row + count;
         while (row < after) {
             HoloBytes rest = {texts[row].data, (size_t)(end - texts[row].data)};
             size_t found = holo_search(rest, 0, like->needle);

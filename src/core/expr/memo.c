@@ -15,11 +15,12 @@ enum {
     IS_NULL = 8,
 };
 
-/* The distinct results of a function that returns bytes. Entry 0 is for NULL rows. */
+/* The results of a function that returns bytes, mostly distinct. Entry 0 is for NULL rows. */
 typedef struct Distinct {
     HoloDictionary dictionary;
     HoloBuffer entries;
     uint32_t count;
+    uint32_t offered; /* how many results it has been given */
     HoloBuffer slots; /* the high half of a hash, then a code; 0 if free */
     uint32_t slot_count;
 } Distinct;
@@ -52,12 +53,9 @@ static void fetch_distinct(HoloDictionary *self, const uint32_t *codes, uint32_t
         out[row] = entries[codes[row]];
 }
 
-/* Keeps the table at most half full after `more` insertions. */
-static void reserve_distinct(Distinct *distinct, uint32_t more, HoloMemory *memory)
+/* Keeps the table at most half full. */
+static void reserve_slots(Distinct *distinct, uint32_t needed, HoloMemory *memory)
 {
-    uint32_t needed = distinct->count + more;
-    holo_buffer_reserve(&distinct->entries, memory, sizeof(HoloBytes) * needed,
-                        sizeof(HoloBytes) * distinct->count);
     if (2 * needed <= distinct->slot_count)
         return;
     uint32_t slot_count = UINT32_C(4) << holo_bit_width(needed);
@@ -78,6 +76,13 @@ static void reserve_distinct(Distinct *distinct, uint32_t more, HoloMemory *memo
     distinct->slot_count = slot_count;
 }
 
+static uint32_t add_entry(Distinct *distinct, HoloBytes value, HoloArena *arena)
+{
+    ((HoloBytes *)distinct->entries.data)[distinct->count] =
+        holo_bytes_copy(arena, value.data, value.length);
+    return distinct->count++;
+}
+
 static uint32_t intern(Distinct *distinct, HoloBytes value, uint32_t hash, HoloArena *arena)
 {
     uint64_t *slots = distinct->slots.data;
@@ -87,9 +92,8 @@ static uint32_t intern(Distinct *distinct, HoloBytes value, uint32_t hash, HoloA
     for (; slots[at] != 0; at = (at + 1) & mask)
         if (slots[at] >> 32 == hash && holo_bytes_equal(entries[(uint32_t)slots[at]], value))
             return (uint32_t)slots[at];
-    entries[distinct->count] = holo_bytes_copy(arena, value.data, value.length);
     slots[at] = (uint64_t)hash << 32 | distinct->count;
-    return distinct->count++;
+    return add_entry(distinct, value, arena);
 }
 
 HoloMemo *holo_memo_create(HoloType type, HoloArena *arena)
@@ -152,6 +156,7 @@ static void start_afresh(HoloMemo *memo, const HoloVector *input)
         HoloBytes *entries = holo_buffer_reserve(&distinct->entries, memory, sizeof *entries, 0);
         entries[0] = holo_empty_bytes;
         distinct->count = 1;
+        distinct->offered = 0;
         distinct->slot_count = 0;
     }
     memo->key_count = key_count;
@@ -259,21 +264,34 @@ static HoloVector inputs_of(const HoloMemo *memo, const HoloVector *input, const
     return flat;
 }
 
+/* Looking for repeats is given up once few have been found. */
+static bool is_worth_hashing(const Distinct *distinct)
+{
+    return distinct->offered < 4 * HOLO_VECTOR_ROWS || distinct->count < distinct->offered / 8 * 7;
+}
+
 static void store_bytes(HoloMemo *memo, const uint32_t *keys, const HoloVector *values)
 {
     Distinct *distinct = &memo->distinct;
-    reserve_distinct(distinct, values->count, memo->contents.memory);
+    HoloArena *arena = &memo->contents;
+    uint32_t needed = distinct->count + values->count;
+    holo_buffer_reserve(&distinct->entries, arena->memory, sizeof(HoloBytes) * needed,
+                        sizeof(HoloBytes) * distinct->count);
+    bool hashes_them = is_worth_hashing(distinct);
     uint32_t hashes[HOLO_VECTOR_ROWS];
-    for (uint32_t row = 0; row < values->count; row++) {
+    if (hashes_them)
+        reserve_slots(distinct, needed, arena->memory);
+    for (uint32_t row = 0; hashes_them && row < values->count; row++) {
         hashes[row] = (uint32_t)holo_hash_bytes(values->bytes[row].data, values->bytes[row].length);
         __builtin_prefetch((uint64_t *)distinct->slots.data +
                            (hashes[row] & (distinct->slot_count - 1)));
     }
     uint32_t *codes = memo->results.data;
     for (uint32_t row = 0; row < values->count; row++)
-        codes[keys[row]] = holo_vector_is_null(values, row)
-                               ? 0
-                               : intern(distinct, values->bytes[row], hashes[row], &memo->contents);
+        codes[keys[row]] = holo_vector_is_null(values, row) ? 0
+                           : hashes_them ? intern(distinct, values->bytes[row], hashes[row], arena)
+                                         : add_entry(distinct, values->bytes[row], arena);
+    distinct->offered += values->count;
 }
 
 static void store_results(HoloMemo *memo, const uint32_t *keys, const HoloVector *values)

@@ -75,33 +75,28 @@ void holo_scatter(const HoloVector *vector, const HoloSelection *rows, void *ele
         scatter_elements(vector, rows, elements, sizeof(int64_t));
 }
 
-static void fetch_member(const Member *member, const uint32_t *codes, uint32_t count,
-                         HoloArena *arena, HoloBytes *out)
-{
-    uint32_t own_codes[HOLO_VECTOR_ROWS];
-    uint16_t rows[HOLO_VECTOR_ROWS];
-    uint32_t found = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        own_codes[found] = codes[row] - member->share.first;
-        rows[found] = (uint16_t)row;
-        found += own_codes[found] < member->share.count;
-    }
-    HoloDictionary *dictionary = member->values->dictionary;
-    HoloBytes entries[HOLO_VECTOR_ROWS];
-    if (dictionary != NULL && found != 0)
-        dictionary->fetch(dictionary, own_codes, found, arena, entries);
-    for (uint32_t i = 0; i < found; i++)
-        out[rows[i]] = dictionary != NULL ? entries[i] : member->values->bytes[0];
-}
-
+/* Keeps nothing large on the stack, since a member may be a joined dictionary in turn. */
 static void fetch_joined(HoloDictionary *self, const uint32_t *codes, uint32_t count,
                          HoloArena *arena, HoloBytes *out)
 {
     const JoinedDictionary *joined = (const JoinedDictionary *)self;
-    for (uint32_t done = 0; done < count; done += HOLO_VECTOR_ROWS)
-        for (uint32_t i = 0; i < joined->member_count; i++)
-            fetch_member(&joined->members[i], codes + done,
-                         HOLO_MIN(count - done, HOLO_VECTOR_ROWS), arena, out + done);
+    uint32_t *own_codes = HOLO_ARRAY(arena, uint32_t, count);
+    uint32_t *rows = HOLO_ARRAY(arena, uint32_t, count);
+    HoloBytes *entries = HOLO_ARRAY(arena, HoloBytes, count);
+    for (const Member *member = joined->members; member < joined->members + joined->member_count;
+         member++) {
+        uint32_t found = 0;
+        for (uint32_t row = 0; row < count; row++) {
+            own_codes[found] = codes[row] - member->share.first;
+            rows[found] = row;
+            found += own_codes[found] < member->share.count;
+        }
+        HoloDictionary *dictionary = member->values->dictionary;
+        if (dictionary != NULL && found != 0)
+            dictionary->fetch(dictionary, own_codes, found, arena, entries);
+        for (uint32_t i = 0; i < found; i++)
+            out[rows[i]] = dictionary != NULL ? entries[i] : member->values->bytes[0];
+    }
 }
 
 /* Whether joining is possible, and worth it: fetching takes a pass for each branch. */

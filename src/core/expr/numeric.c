@@ -4,6 +4,8 @@
  */
 #include "core/expr/number.h"
 
+#include <math.h>
+
 #include "core/expr/kernel.h"
 #include "core/vector/decimal.h"
 
@@ -148,26 +150,29 @@ static int count_digits(__int128 magnitude)
     return digits + (magnitude >= holo_powers_of_ten[digits]);
 }
 
-/* The first nonzero digit in base 10,000, and the power of that base that it counts. */
-static int leading_group(Wide value, int *weight)
+/* The power of 10,000 that a value's first nonzero group of four digits counts. */
+static int weight_of(Wide value)
+{
+    return value.units == 0 ? 0 : (count_digits(magnitude_of(value.units)) - 1 - value.scale) >> 2;
+}
+
+static int leading_group(Wide value, int weight)
 {
     __int128 magnitude = magnitude_of(value.units);
-    *weight = 0;
-    if (magnitude == 0)
-        return 0;
-    *weight = (count_digits(magnitude) - 1 - value.scale) >> 2;
-    int digits_below = 4 * *weight + value.scale;
-    return (int)(digits_below <= 0
-                     ? magnitude * holo_powers_of_ten[-digits_below]
-                     : divide_rounding(magnitude, holo_powers_of_ten[digits_below], HOLO_TRUNCATE));
+    int digits_below = 4 * weight + value.scale;
+    if (digits_below <= 0)
+        return (int)(magnitude * holo_powers_of_ten[-digits_below]);
+    __int128 unit = holo_powers_of_ten[digits_below];
+    return (int)((magnitude | unit) >> 64 == 0 ? (uint64_t)magnitude / (uint64_t)unit
+                                               : magnitude / unit);
 }
 
 /* PostgreSQL aims at 16 significant digits, by an estimate of the quotient's size in groups. */
 static bool divide(Wide a, Wide b, Wide *quotient)
 {
-    int a_weight;
-    int b_weight;
-    bool is_below = leading_group(a, &a_weight) <= leading_group(b, &b_weight);
+    int a_weight = weight_of(a);
+    int b_weight = weight_of(b);
+    bool is_below = leading_group(a, a_weight) <= leading_group(b, b_weight);
     int scale = 16 - 4 * (a_weight - b_weight - is_below);
     scale = HOLO_MAX(scale, HOLO_MAX(a.scale, b.scale));
     if (b.units == 0 || !shift_left(&a.units, scale + b.scale - a.scale))
@@ -217,6 +222,22 @@ static bool fit_modifier(Wide *value, int64_t modifier)
            count_digits(magnitude_of(value->units)) <= precision;
 }
 
+/* Rounded to at least 16 significant digits, by an estimate in groups as for a quotient. */
+static bool take_root(Wide *value)
+{
+    int scale = HOLO_MAX(16 - (2 * weight_of(*value) + 1), value->scale);
+    __int128 square = value->units;
+    if (square < 0 || !shift_left(&square, 2 * scale - value->scale))
+        return false;
+
+    /* One step of Newton's method from a double's precision is too great by at most one. */
+    __int128 root = (int64_t)sqrt((double)square / 4) * (__int128)2 + 1;
+    root = (root + square / root) / 2;
+    root -= root * root > square;
+    *value = (Wide){root + (square - root * root > root), scale};
+    return true;
+}
+
 static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
 {
     switch (operation) {
@@ -229,6 +250,8 @@ static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
     case HOLO_SIGN:
         *value = (Wide){(value->units > 0) - (value->units < 0), 0};
         return true;
+    case HOLO_SQRT:
+        return take_root(value);
     case HOLO_NARROW:
         return fit_modifier(value, option);
     default:

@@ -5,7 +5,7 @@
 /* PostgreSQL finds nothing within these too complex. */
 enum {
     MAX_PATTERN_BYTES = 2000,
-    MAX_EXPANDED_SIZE = 2000, /* with each bound written out */
+    MAX_GROWTH = 600, /* from writing each bound out */
     MAX_NESTING = 16,
     MAX_BOUND = 255,
     MAX_CASED_RANGE = 256,
@@ -297,7 +297,8 @@ static Node *parse_item(Parser *parser)
     if (!parser->has_failed)
         parser->size = size + (parser->size - size + 1) * copies;
     /* PostgreSQL's automata can grow exponentially with assertions in loops. */
-    if (parser->size > MAX_EXPANDED_SIZE || (parser->assertions > assertions && repeat->max != 1))
+    if (parser->size > (int)parser->at + MAX_GROWTH ||
+        (parser->assertions > assertions && repeat->max != 1))
         fail(parser);
     return repeat;
 }

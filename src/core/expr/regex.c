@@ -36,6 +36,7 @@ struct HoloRegex {
     int capture_count;
     bool uses_classes;
     bool is_anchored;
+    HoloBytes needle; /* text that every match has; a search for it is quicker than a match */
     Piece *pieces;
     size_t piece_count;
 };
@@ -162,6 +163,38 @@ static bool split_replacement(HoloRegex *regex, HoloArena *arena)
     return uses_captures;
 }
 
+static bool is_literal(const HoloPatternNode *node)
+{
+    return node->kind == HOLO_PATTERN_CHARACTER && node->characters.count == 1 &&
+           node->characters.runs[0].first == node->characters.runs[0].last;
+}
+
+static void append_character(Text *text, uint32_t character)
+{
+    char bytes[4];
+    size_t length = 1 + (size_t)(character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    for (size_t i = length - 1; i > 0; i--, character >>= 6)
+        bytes[i] = (char)(0x80 | (character & 0x3F));
+    bytes[0] = (char)(length == 1 ? character : (0xF00U >> length | character));
+    append(text, (HoloBytes){bytes, length});
+}
+
+/* The longest run of plain characters among some nodes in sequence, unless it is too common. */
+static HoloBytes longest_literal(const HoloPatternNode *node, HoloArena *arena)
+{
+    const size_t fewest_bytes = 3;
+    HoloBytes longest = holo_empty_bytes;
+    for (Text run = {.arena = arena}; node != NULL; node = node->next) {
+        if (is_literal(node))
+            append_character(&run, node->characters.runs[0].first);
+        else
+            run = (Text){.arena = arena};
+        if (run.length >= HOLO_MAX(longest.length, fewest_bytes))
+            longest = (HoloBytes){run.data, run.length};
+    }
+    return longest;
+}
+
 static pcre2_code *compile(const HoloPattern *pattern, HoloArena *arena)
 {
     Text text = {.arena = arena};
@@ -199,6 +232,7 @@ const HoloRegex *holo_regex_compile(HoloBytes pattern, HoloRegexOptions options,
         if (first->kind == HOLO_PATTERN_SEQUENCE && first->child != NULL)
             first = first->child;
         regex->is_anchored = first->assertion == '^';
+        regex->needle = longest_literal(regex->is_anchored ? NULL : first, arena);
         regex->capture_count = parsed.capture_count;
         regex->uses_classes = parsed.uses_classes;
     }
@@ -250,11 +284,6 @@ static Matcher matcher_for(const HoloCall *call)
     return matcher;
 }
 
-static bool is_beyond_classes(const Matcher *matcher, HoloBytes text)
-{
-    return matcher->regex->uses_classes && holo_has_byte_from(text, HOLO_CLASSIFIED_LIMIT_BYTE);
-}
-
 HOLO_INLINE Outcome find(Matcher *matcher, HoloBytes text, size_t from)
 {
     size_t rest = text.length - from + 1;
@@ -275,6 +304,18 @@ HOLO_INLINE Outcome find(Matcher *matcher, HoloBytes text, size_t from)
     }
     matcher->group_count = result;
     return result > 0 ? FOUND : result == PCRE2_ERROR_NOMATCH ? NOT_FOUND : GAVE_UP;
+}
+
+HOLO_INLINE Outcome find_first(Matcher *matcher, HoloBytes text)
+{
+    const HoloRegex *regex = matcher->regex;
+    if (regex->needle.length != 0 && holo_search(text, 0, regex->needle) == HOLO_NOT_FOUND) {
+        matcher->group_count = 0;
+        return NOT_FOUND;
+    }
+    if (regex->uses_classes && holo_has_byte_from(text, HOLO_CLASSIFIED_LIMIT_BYTE))
+        return GAVE_UP;
+    return find(matcher, text, 0);
 }
 
 /* The match after the last one, which is not an empty match at the same place again. */
@@ -304,7 +345,7 @@ static void test_all(HoloCall *call)
     Outcome wanted = matcher.regex->options.use == HOLO_REGEX_MATCHES ? FOUND : NOT_FOUND;
     for (uint32_t row = 0; row < call->count; row++) {
         HoloBytes text = call->arguments[0].bytes[row];
-        Outcome outcome = is_beyond_classes(&matcher, text) ? GAVE_UP : find(&matcher, text, 0);
+        Outcome outcome = find_first(&matcher, text);
         holo_mark(call, row, outcome == wanted);
         if (outcome == GAVE_UP)
             holo_decline(call, row);
@@ -346,7 +387,7 @@ static bool replace(Matcher *matcher, HoloBytes text, HoloBytes *result)
 HOLO_INLINE bool use_matches(HoloCall *call, uint32_t row, Matcher *matcher)
 {
     HoloBytes text = call->arguments[0].bytes[row];
-    Outcome outcome = is_beyond_classes(matcher, text) ? GAVE_UP : find(matcher, text, 0);
+    Outcome outcome = find_first(matcher, text);
     if (outcome == GAVE_UP)
         return false;
     switch (matcher->regex->options.use) {

@@ -153,10 +153,15 @@ size_t holo_last_characters(HoloBytes text, size_t count)
     return count == 0 ? at : HOLO_NOT_FOUND;
 }
 
+/* Adding 0x100 - least to a byte's low bits carries into its top bit, for the bytes in question. */
 bool holo_has_byte_from(HoloBytes text, uint8_t least)
 {
-    uint8_t greatest = 0;
-    for (size_t at = 0; at < text.length; at++)
-        greatest = HOLO_MAX(greatest, (uint8_t)text.data[at]);
-    return greatest >= least;
+    uint64_t found = 0;
+    for (size_t at = 0; at < text.length; at += 8) {
+        uint64_t word;
+        memcpy(&word, text.data + at, sizeof word);
+        word <<= 8 * (8 - HOLO_MIN(text.length - at, 8));
+        found |= word & ((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x100 - least));
+    }
+    return (found & EACH_BYTE(0x80)) != 0;
 }

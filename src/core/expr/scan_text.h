@@ -17,7 +17,7 @@ size_t holo_skip_characters(HoloBytes text, size_t from, size_t count);
 /* The offset of the last `count` characters of UTF-8, or HOLO_NOT_FOUND if there are fewer. */
 size_t holo_last_characters(HoloBytes text, size_t count);
 
-/* Whether any byte is `least` or greater. */
+/* Whether any byte is `least`, which is not ASCII, or greater. */
 bool holo_has_byte_from(HoloBytes text, uint8_t least);
 
 static inline bool holo_continues_character(char byte)
@@ -40,4 +40,15 @@ static inline uint32_t holo_read_character(const char *text, size_t *at)
 static inline HoloBytes holo_slice(HoloBytes text, size_t from, size_t to)
 {
     return (HoloBytes){text.data + from, to - from};
+}
+
+/* The first texts, at least one, that lie end to end, as one text. `taken` gets their number. */
+static inline HoloBytes holo_stretch_of(const HoloBytes *texts, uint32_t count, uint32_t *taken)
+{
+    const char *end = texts[0].data;
+    uint32_t row = 0;
+    for (; row < count && texts[row].data == end; row++)
+        end = texts[row].data + texts[row].length;
+    *taken = row;
+    return (HoloBytes){texts[0].data, (size_t)(end - texts[0].data)};
 }

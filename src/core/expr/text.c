@@ -5,8 +5,7 @@
 #include "core/vector/orders.h"
 
 enum {
-    INTEGER_CHARACTERS = 20,
-    MAX_TRIMMED_SET = 256,
+    MAX_SET_BYTES = 256, /* of characters to trim or translate */
     MODIFIER_OFFSET = 4, /* a length's type modifier is this much greater */
 };
 
@@ -49,12 +48,6 @@ static char *new_text(HoloCall *call, uint32_t row, size_t length)
     char *data = holo_alloc_aligned(call->arena, length, 1);
     call->bytes[row] = (HoloBytes){data, length};
     return data;
-}
-
-static char *append(char *to, HoloBytes text)
-{
-    memcpy(to, text.data, text.length);
-    return to + text.length;
 }
 
 /* For an argument of type int4. A NULL row's element may be anything. */
@@ -121,7 +114,7 @@ HOLO_INLINE bool trim_row(HoloCall *call, uint32_t row)
 {
     HoloBytes text = holo_bytes_at(call, 0, row);
     HoloBytes set = call->expr->argument_count > 1 ? holo_bytes_at(call, 1, row) : space;
-    if (set.length > MAX_TRIMMED_SET)
+    if (set.length > MAX_SET_BYTES)
         return false;
     while (has(call, HOLO_TEXT_START) && text.length > 0) {
         size_t next = advance(call, text, 0, 1);
@@ -177,10 +170,10 @@ HOLO_INLINE bool replace_row(HoloCall *call, uint32_t row)
     size_t at = 0;
     for (; count > 0; count--) {
         size_t found = holo_search(text, at, needle);
-        to = append(append(to, holo_slice(text, at, found)), replacement);
+        to = holo_append(holo_append(to, holo_slice(text, at, found)), replacement);
         at = found + needle.length;
     }
-    append(to, holo_slice(text, at, text.length));
+    holo_append(to, holo_slice(text, at, text.length));
     return true;
 }
 HOLO_BY_ROW(replace)
@@ -230,12 +223,12 @@ static bool pad_to(HoloCall *call, uint32_t row, HoloBytes text, int64_t wanted,
 
     char *to = new_text(call, row, length);
     if (has(call, HOLO_TEXT_START))
-        append(to + length - text.length, text);
+        holo_append(to + length - text.length, text);
     else
-        to = append(to, text);
+        to = holo_append(to, text);
     for (; copies > 0; copies--)
-        to = append(to, filler);
-    append(to, holo_slice(filler, 0, rest));
+        to = holo_append(to, filler);
+    holo_append(to, holo_slice(filler, 0, rest));
     return true;
 }
 
@@ -279,72 +272,59 @@ HOLO_BY_ROW(reverse)
 
 const HoloKernel holo_reverse_kernel = {.run = reverse, .cost = 50};
 
-static HoloBytes print_integer(int64_t value, char room[INTEGER_CHARACTERS])
+HOLO_INLINE bool repeat_row(HoloCall *call, uint32_t row)
 {
-    char *end = room + INTEGER_CHARACTERS;
-    char *start = end;
-    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--start = (char)('0' + magnitude % 10);
-    while ((magnitude /= 10) != 0);
-    if (value < 0)
-        *--start = '-';
-    return (HoloBytes){start, (size_t)(end - start)};
-}
-
-HOLO_INLINE bool concat_row(HoloCall *call, uint32_t row)
-{
-    int count = (int)call->expr->argument_count;
-    int first = has(call, HOLO_TEXT_SEPARATED);
-    HoloBytes separator = first == 1 ? holo_bytes_at(call, 0, row) : holo_empty_bytes;
-    if (first == 1 && holo_vector_is_null(&call->arguments[0], row))
-        holo_set_bit(call->nulls, row);
-
-    size_t room = 0;
-    for (int i = first; i < count; i++)
-        room += separator.length + (call->arguments[i].type == HOLO_INT
-                                        ? INTEGER_CHARACTERS
-                                        : holo_bytes_at(call, i, row).length);
-    if (room > HOLO_MAX_TEXT_BYTES)
+    HoloBytes text = holo_bytes_at(call, 0, row);
+    size_t copies = text.length == 0 ? 0 : (size_t)HOLO_MAX(int4_at(call, 1, row), 0);
+    if (copies * text.length > HOLO_MAX_TEXT_BYTES || holo_bit(call->nulls, row))
         return false;
-    char *to = new_text(call, row, room);
-    bool needs_separator = false;
-    for (int i = first; i < count; i++) {
-        if (holo_vector_is_null(&call->arguments[i], row))
-            continue;
-        char digits[INTEGER_CHARACTERS];
-        if (needs_separator)
-            to = append(to, separator);
-        to = append(to, call->arguments[i].type == HOLO_INT
-                            ? print_integer(holo_int_at(call, i, row), digits)
-                            : holo_bytes_at(call, i, row));
-        needs_separator = separator.length != 0;
-    }
-    call->bytes[row].length = (size_t)(to - call->bytes[row].data);
+    for (char *to = new_text(call, row, copies * text.length); copies > 0; copies--)
+        to = holo_append(to, text);
     return true;
 }
-HOLO_BY_ROW(concat)
+HOLO_BY_ROW(repeat)
 
-const HoloKernel holo_join_kernel = {.run = concat, .cost = 15};
-const HoloKernel holo_concat_kernel = {.run = concat, .cost = 15, .accepts_nulls = true};
+const HoloKernel holo_repeat_kernel = {.run = repeat, .cost = 20};
 
-HOLO_INLINE bool parse_integer_row(HoloCall *call, uint32_t row)
+HOLO_INLINE bool translate_row(HoloCall *call, uint32_t row)
 {
-    const size_t safe_digits = 18;
-    HoloBytes text = call->arguments[0].bytes[row];
-    size_t start = text.length > 0 && text.data[0] == '-';
-    if (text.length == start || text.length - start > safe_digits)
+    HoloBytes text = holo_bytes_at(call, 0, row);
+    HoloBytes from = holo_bytes_at(call, 1, row);
+    HoloBytes into = holo_bytes_at(call, 2, row);
+    size_t room = 4 * text.length;
+    if (room > HOLO_MAX_TEXT_BYTES || from.length > MAX_SET_BYTES)
         return false;
-    int64_t value = 0;
-    for (size_t at = start; at < text.length; at++) {
-        if (text.data[at] < '0' || text.data[at] > '9')
+    char *start = new_text(call, row, room);
+    char *to = start;
+    for (size_t at = 0, next; at < text.length; at = next) {
+        next = advance(call, text, at, 1);
+        HoloBytes character = holo_slice(text, at, next);
+        size_t found = holo_search(from, 0, character);
+        if (found != HOLO_NOT_FOUND) {
+            size_t place =
+                advance(call, into, 0, (int64_t)length_of(call, holo_slice(from, 0, found)));
+            character = holo_slice(into, place, advance(call, into, place, 1));
+        }
+        if (character.length > 4)
             return false;
-        value = value * 10 + (text.data[at] - '0');
+        to = holo_append(to, character);
     }
-    value = start == 1 ? -value : value;
-    call->ints[row] = value;
-    return value >= call->expr->range.min && value <= call->expr->range.max;
+    call->bytes[row].length = (size_t)(to - start);
+    return true;
 }
-HOLO_BY_ROW(parse_integer)
+HOLO_BY_ROW(translate)
 
-const HoloKernel holo_parse_integer_kernel = {.run = parse_integer, .cost = 8};
+const HoloKernel holo_translate_kernel = {.run = translate, .cost = 100};
+
+HOLO_INLINE bool first_code_row(HoloCall *call, uint32_t row)
+{
+    HoloBytes text = call->arguments[0].bytes[row];
+    size_t at = 0;
+    call->ints[row] = text.length == 0            ? 0
+                      : has(call, HOLO_TEXT_UTF8) ? holo_read_character(text.data, &at)
+                                                  : (uint8_t)text.data[0];
+    return true;
+}
+HOLO_BY_ROW(first_code)
+
+const HoloKernel holo_ascii_kernel = {.run = first_code, .cost = 2};

@@ -15,6 +15,12 @@ enum {
 /* Longer results are left to PostgreSQL, which knows its own limits. */
 #define HOLO_MAX_TEXT_BYTES ((size_t)1 << 24)
 
+static inline char *holo_append(char *to, HoloBytes text)
+{
+    memcpy(to, text.data, text.length);
+    return to + text.length;
+}
+
 extern const HoloKernel holo_length_kernel;
 extern const HoloKernel holo_substring_kernel;
 extern const HoloKernel holo_trim_kernel;
@@ -23,11 +29,17 @@ extern const HoloKernel holo_replace_kernel;
 extern const HoloKernel holo_split_part_kernel;
 extern const HoloKernel holo_pad_kernel;
 extern const HoloKernel holo_reverse_kernel;
+extern const HoloKernel holo_repeat_kernel;
+extern const HoloKernel holo_translate_kernel;
+extern const HoloKernel holo_ascii_kernel;
 
-/* Both join text and integers. The first is NULL if any argument is; the second skips NULLs. */
+/* Both join text, integers and decimals. The first is NULL if any argument is; the second skips
+ * NULLs. */
 extern const HoloKernel holo_join_kernel;
 extern const HoloKernel holo_concat_kernel;
 
-/* Casts: to varchar(n) or char(n), and from text to an integer within the node's range. */
+/* Casts: to text, to varchar(n) or char(n), and to an integer within the node's range. */
+extern const HoloKernel holo_print_boolean_kernel;
+extern const HoloKernel holo_print_uuid_kernel;
 extern const HoloKernel holo_fit_length_kernel;
 extern const HoloKernel holo_parse_integer_kernel;

@@ -56,10 +56,14 @@ typedef struct Number {
     const char *groups; /* at any alignment */
 } Number;
 
+/* Stored bytes; or, for whatever can be widened, a 128-bit integer. */
 typedef struct Box {
     uint32_t length;
-    char stored[];
+    int32_t scale; /* of the integer, or IS_STORED */
+    char bytes[];
 } Box;
+
+#define IS_STORED (-1)
 
 static int load_16(const char *from, int index)
 {
@@ -151,18 +155,37 @@ static Number number_of_units(__int128 units, int scale, uint16_t room[WIDE_GROU
         (Number){units < 0 ? NEGATIVE : POSITIVE, weight, scale, count, (const char *)start});
 }
 
-static HoloBytes unbox(HoloDecimal value)
+static const Box *box_of(HoloDecimal value)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const Box *box = (const Box *)(uintptr_t)((uint64_t)value >> 8);
-    return (HoloBytes){box->stored, box->length};
+    return (const Box *)(uintptr_t)((uint64_t)value >> 8);
+}
+
+static HoloBytes bytes_in(const Box *box)
+{
+    return (HoloBytes){box->bytes, box->length};
+}
+
+bool holo_decimal_widen(HoloDecimal value, HoloWideDecimal *wide)
+{
+    if (holo_decimal_is_small(value)) {
+        *wide = (HoloWideDecimal){holo_decimal_units(value), (int)holo_decimal_tag(value)};
+        return true;
+    }
+    if (value == HOLO_DECIMAL_NAN || box_of(value)->scale == IS_STORED)
+        return false;
+    memcpy(&wide->units, box_of(value)->bytes, sizeof wide->units);
+    wide->scale = box_of(value)->scale;
+    return true;
 }
 
 static Number number_of(HoloDecimal value, uint16_t room[WIDE_GROUPS])
 {
-    if (holo_decimal_is_small(value))
-        return number_of_units(holo_decimal_units(value), (int)holo_decimal_tag(value), room);
-    return value == HOLO_DECIMAL_NAN ? (Number){.sign = NOT_A_NUMBER} : parse(unbox(value));
+    HoloWideDecimal wide;
+    if (holo_decimal_widen(value, &wide))
+        return number_of_units(wide.units, wide.scale, room);
+    return value == HOLO_DECIMAL_NAN ? (Number){.sign = NOT_A_NUMBER}
+                                     : parse(bytes_in(box_of(value)));
 }
 
 static bool widen(const Number *number, HoloWideDecimal *wide)
@@ -194,10 +217,11 @@ static bool widen(const Number *number, HoloWideDecimal *wide)
     return true;
 }
 
-static Box *new_box(size_t length, HoloArena *arena)
+static Box *new_box(size_t length, int scale, HoloArena *arena)
 {
     Box *box = holo_alloc_aligned(arena, sizeof(Box) + length, _Alignof(Box));
     box->length = (uint32_t)length;
+    box->scale = scale;
     return box;
 }
 
@@ -227,24 +251,18 @@ static HoloDecimal box_of_number(const Number *number, HoloArena *arena)
         header_size = sizeof header;
     }
     size_t groups_size = sizeof(uint16_t) * (size_t)number->count;
-    Box *box = new_box(header_size + groups_size, arena);
-    memcpy(box->stored, header, header_size);
+    Box *box = new_box(header_size + groups_size, IS_STORED, arena);
+    memcpy(box->bytes, header, header_size);
     if (groups_size != 0)
-        memcpy(box->stored + header_size, number->groups, groups_size);
+        memcpy(box->bytes + header_size, number->groups, groups_size);
     return boxed(box);
-}
-
-static bool fits_word(__int128 units, unsigned scale)
-{
-    return units >= -HOLO_DECIMAL_MAX_UNITS && units <= HOLO_DECIMAL_MAX_UNITS &&
-           scale <= HOLO_DECIMAL_MAX_SCALE;
 }
 
 static HoloDecimal decimal_of(const Number *number, HoloArena *arena)
 {
     HoloWideDecimal wide;
-    if (widen(number, &wide) && fits_word(wide.units, (unsigned)wide.scale))
-        return holo_decimal((int64_t)wide.units, (unsigned)wide.scale);
+    if (widen(number, &wide))
+        return holo_decimal_from_units(wide.units, (unsigned)wide.scale, arena);
     return number->sign == NOT_A_NUMBER ? HOLO_DECIMAL_NAN : box_of_number(number, arena);
 }
 
@@ -258,41 +276,41 @@ HoloDecimal holo_decimal_from_stored(HoloBytes stored, HoloArena *arena)
 
 HoloBytes holo_decimal_to_stored(HoloDecimal value, HoloArena *arena)
 {
-    if (holo_decimal_tag(value) == HOLO_DECIMAL_BOXED)
-        return unbox(value);
+    if (holo_decimal_tag(value) == HOLO_DECIMAL_BOXED && box_of(value)->scale == IS_STORED)
+        return bytes_in(box_of(value));
     uint16_t room[WIDE_GROUPS];
     Number number = number_of(value, room);
-    return unbox(box_of_number(&number, arena));
+    return bytes_in(box_of(box_of_number(&number, arena)));
+}
+
+static bool is_below(__int128 units, __int128 magnitude)
+{
+    return units > -magnitude && units < magnitude;
 }
 
 HoloDecimal holo_decimal_from_units(__int128 units, unsigned scale, HoloArena *arena)
 {
-    if (fits_word(units, scale))
-        return holo_decimal((int64_t)units, scale);
-    uint16_t room[WIDE_GROUPS];
-    Number number = number_of_units(units, (int)scale, room);
-    return box_of_number(&number, arena);
-}
-
-bool holo_decimal_widen(HoloDecimal value, HoloWideDecimal *wide)
-{
-    if (holo_decimal_is_small(value)) {
-        *wide = (HoloWideDecimal){holo_decimal_units(value), (int)holo_decimal_tag(value)};
-        return true;
+    if (scale > HOLO_DECIMAL_MAX_SCALE ||
+        !is_below(units, holo_powers_of_ten[HOLO_DECIMAL_MAX_SCALE])) {
+        uint16_t room[WIDE_GROUPS];
+        Number number = number_of_units(units, (int)scale, room);
+        return box_of_number(&number, arena);
     }
-    uint16_t room[WIDE_GROUPS];
-    Number number = number_of(value, room);
-    return widen(&number, wide);
+    if (is_below(units, HOLO_DECIMAL_MAX_UNITS + 1))
+        return holo_decimal((int64_t)units, scale);
+    Box *box = new_box(sizeof units, (int)scale, arena);
+    memcpy(box->bytes, &units, sizeof units);
+    return boxed(box);
 }
 
 HoloDecimal holo_decimal_copy(HoloDecimal value, HoloArena *arena)
 {
     if (holo_decimal_tag(value) != HOLO_DECIMAL_BOXED)
         return value;
-    HoloBytes stored = unbox(value);
-    Box *box = new_box(stored.length, arena);
-    memcpy(box->stored, stored.data, stored.length);
-    return boxed(box);
+    const Box *box = box_of(value);
+    Box *copy = new_box(box->length, box->scale, arena);
+    memcpy(copy->bytes, box->bytes, box->length);
+    return boxed(copy);
 }
 
 HoloDecimal holo_decimal_trim(HoloDecimal value, HoloArena *arena)
@@ -321,17 +339,20 @@ static int compare_magnitudes(const Number *left, const Number *right)
     return (left->count > right->count) - (left->count < right->count);
 }
 
-/* Brings two small values to the greater of their scales, if that cannot overflow. */
+/* Brings two values to the greater of their scales, if they then have at most 37 digits. */
 static bool align(HoloDecimal left, HoloDecimal right, __int128 units[2], unsigned *scale)
 {
-    const unsigned headroom = 21;
-    unsigned left_scale = holo_decimal_tag(left);
-    unsigned right_scale = holo_decimal_tag(right);
-    *scale = HOLO_MAX(left_scale, right_scale);
-    if (*scale > HOLO_DECIMAL_MAX_SCALE || *scale - HOLO_MIN(left_scale, right_scale) > headroom)
+    HoloWideDecimal wide[2];
+    if (!holo_decimal_widen(left, &wide[0]) || !holo_decimal_widen(right, &wide[1]))
         return false;
-    units[0] = holo_decimal_units(left) * holo_powers_of_ten[*scale - left_scale];
-    units[1] = holo_decimal_units(right) * holo_powers_of_ten[*scale - right_scale];
+    *scale = (unsigned)HOLO_MAX(wide[0].scale, wide[1].scale);
+    for (int i = 0; i < 2; i++) {
+        int added = (int)*scale - wide[i].scale;
+        int room = HOLO_DECIMAL_MAX_SCALE - 1 - added;
+        if (room < 0 || !is_below(wide[i].units, holo_powers_of_ten[room]))
+            return false;
+        units[i] = wide[i].units * holo_powers_of_ten[added];
+    }
     return true;
 }
 

@@ -3,8 +3,8 @@
  *
  * The low byte is a tag. Up to HOLO_DECIMAL_MAX_SCALE it is the display scale, and the other 56
  * bits are the signed value times ten to that scale: so words of one scale add and compare as
- * integers. A value that does not fit, or an infinity, is boxed: the other bits point to its bytes
- * in PostgreSQL's stored format. A value that fits is never boxed.
+ * integers. A value that does not fit, or an infinity, is boxed: the other bits point to it, in a
+ * form that only these functions know. A value that fits is never boxed.
  */
 #pragma once
 

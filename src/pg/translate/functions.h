@@ -17,7 +17,8 @@ enum {
     HOLO_ORDERED = 1 << 5,       /* holo_order_of knows the first argument's type */
     HOLO_SIMPLE_TEXT = 1 << 6,   /* UTF-8, or a byte to a character */
     HOLO_UTF8 = 1 << 7,
-    HOLO_PRINTABLE = 1 << 8, /* each argument, whose type is not fixed, is text or an integer */
+    HOLO_PRINTABLE =
+        1 << 8, /* each argument, whose type is not fixed, is text or an exact number */
     HOLO_CAN_FAIL = 1 << 9,
 };
 
@@ -60,8 +61,9 @@ bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded);
 /* For GREATEST and LEAST. */
 const HoloFunction *holo_extreme_for(const MinMaxExpr *expr);
 
-/* For casts between text and integers; NULL for others. */
+/* For casts by way of text; NULL for those with no kernel. */
 const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast);
+const HoloFunction *holo_date_printer(void);
 bool holo_is_printable(Oid type);
 
 /* For comparing a date, a timestamp or a timestamptz with another of those types. */

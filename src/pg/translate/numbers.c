@@ -3,6 +3,7 @@
 
 #include "utils/fmgroids.h"
 
+#include "core/expr/compare.h"
 #include "core/expr/number.h"
 #include "core/vector/decimal.h"
 
@@ -16,6 +17,14 @@ static const HoloExpr *bind_int_to_decimal(const HoloBinding *binding)
 {
     HoloRange small = {-HOLO_DECIMAL_MAX_UNITS, HOLO_DECIMAL_MAX_UNITS};
     binding->node->is_whole = holo_range_holds(small, binding->node->arguments[0]->range);
+    return binding->node;
+}
+
+static const HoloExpr *bind_is_not_zero(const HoloBinding *binding)
+{
+    HoloSetOptions options = {.type = HOLO_INT, .is_negated = true};
+    binding->node->prepared =
+        holo_set_create(options, HOLO_NEW(binding->arena, HoloValue), 1, binding->arena);
     return binding->node;
 }
 
@@ -75,6 +84,7 @@ const HoloFunction holo_number_functions[] = {
     IDENTITY(INT8_INT2),
     IDENTITY(INT8_INT4),
     IDENTITY(INT4_BOOL),
+    {F_BOOL_INT4, 0, 0, &holo_member_kernel, bind_is_not_zero},
     IDENTITY(FLOAT8_FLOAT4),
     INTEGER(INT2_INT4, HOLO_NARROW),
     INTEGER(INT2_INT8, HOLO_NARROW),
@@ -129,6 +139,7 @@ const HoloFunction holo_number_functions[] = {
     SAFE(NUMERIC_ABS, HOLO_ABS, decimal),
     SAFE(ABS_NUMERIC, HOLO_ABS, decimal),
     SAFE(SIGN_NUMERIC, HOLO_SIGN, decimal),
+    RISKY(SQRT_NUMERIC, HOLO_SQRT, decimal),
     RISKY(ROUND_NUMERIC_INT4, HOLO_ROUND, decimal),
     RISKY(ROUND_NUMERIC, HOLO_ROUND, decimal),
     SAFE(TRUNC_NUMERIC_INT4, HOLO_TRUNCATE, decimal),

@@ -180,6 +180,9 @@ const HoloFunction holo_string_functions[] = {
     TEXT(LPAD_TEXT_INT4_TEXT, pad, HOLO_TEXT_START, HOLO_CAN_FAIL),
     TEXT(RPAD_TEXT_INT4_TEXT, pad, HOLO_TEXT_END, HOLO_CAN_FAIL),
     TEXT(REVERSE_TEXT, reverse, 0, 0),
+    TEXT(ASCII, ascii, 0, 0),
+    TEXT(TRANSLATE, translate, 0, HOLO_CAN_FAIL),
+    BYTES(REPEAT, repeat, 0, HOLO_CAN_FAIL),
     TEXT(STRPOS, position, 0, SEARCH),
     TEXT(POSITION_TEXT_TEXT, position, 0, SEARCH),
     TEXT(REPLACE, replace, 0, SEARCH | HOLO_CAN_FAIL),
@@ -192,6 +195,7 @@ const HoloFunction holo_string_functions[] = {
     BYTES(CONCAT, concat, 0, HOLO_PRINTABLE | HOLO_CAN_FAIL),
     BYTES(CONCAT_WS, concat, HOLO_TEXT_SEPARATED, HOLO_PRINTABLE | HOLO_CAN_FAIL),
 
+    BYTES(TEXT_BOOL, print_boolean, 0, 0),
     BYTES(TEXT_BPCHAR, trim, HOLO_TEXT_END, 0),
     TEXT(VARCHAR_VARCHAR_INT4_BOOL, fit_length, 0, HOLO_CAN_FAIL),
     TEXT(BPCHAR_BPCHAR_INT4_BOOL, fit_length, HOLO_TEXT_PADDED, HOLO_CAN_FAIL),
@@ -210,16 +214,22 @@ static bool is_text(Oid type)
 
 bool holo_is_printable(Oid type)
 {
-    return is_integer(type) || is_text(type);
+    return is_integer(type) || is_text(type) || type == NUMERICOID;
 }
 
 const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast)
 {
-    static const HoloFunction print = {InvalidOid, 0, 0, &holo_join_kernel, NULL};
-    static const HoloFunction parse = {InvalidOid, 0, HOLO_CAN_FAIL, &holo_parse_integer_kernel,
-                                       NULL};
+    static const HoloFunction print = {.kernel = &holo_join_kernel};
+    static const HoloFunction print_uuid = {.kernel = &holo_print_uuid_kernel};
+    static const HoloFunction parse = {.traits = HOLO_CAN_FAIL,
+                                       .kernel = &holo_parse_integer_kernel};
     Oid source = exprType((Node *)cast->arg);
-    return is_integer(source) && is_text(cast->resulttype)   ? &print
-           : is_text(source) && is_integer(cast->resulttype) ? &parse
-                                                             : NULL;
+    if (is_text(source))
+        return is_integer(cast->resulttype) ? &parse : NULL;
+    if (!is_text(cast->resulttype))
+        return NULL;
+    return holo_is_printable(source) ? &print
+           : source == UUIDOID       ? &print_uuid
+           : source == DATEOID       ? holo_date_printer()
+                                     : NULL;
 }

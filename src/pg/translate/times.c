@@ -189,6 +189,18 @@ static const HoloExpr *bind_format(const HoloBinding *binding)
     return with_options(binding->node, options, binding->arena);
 }
 
+static const HoloExpr *bind_print_date(const HoloBinding *binding)
+{
+    HoloTimeOptions options = {.from = HOLO_DATE, .format = {"YYYY-MM-DD", 10}};
+    return with_options(binding->node, options, binding->arena);
+}
+
+const HoloFunction *holo_date_printer(void)
+{
+    static const HoloFunction print = {.kernel = &holo_format_time_kernel, .bind = bind_print_date};
+    return DateStyle == USE_ISO_DATES ? &print : NULL;
+}
+
 /* A conversion for a comparison, which never fails. */
 typedef struct Promotion {
     HoloFallback fallback;
@@ -280,12 +292,15 @@ const HoloFunction holo_time_functions[] = {
     ARITHMETIC(TO_TIMESTAMP_FLOAT8, 0, from_epoch, NULL),
 
     SHIFTS(DATE),
+    ARITHMETIC(DATETIME_PL, HOLO_ADD, date_and_time, NULL),
     NAMED(EXTRACT_TEXT_DATE, 0, extract, bind_extract),
     ARITHMETIC(DATE_PLI, HOLO_ADD, day_arithmetic, NULL),
     ARITHMETIC(DATE_MII, HOLO_SUBTRACT, day_arithmetic, NULL),
     ARITHMETIC(DATE_MI, HOLO_SUBTRACT, day_arithmetic, NULL),
 
     FIELDS(TIME, extract),
+    ARITHMETIC(TIME_PL_INTERVAL, HOLO_ADD, shift_clock, NULL),
+    ARITHMETIC(TIME_MI_INTERVAL, HOLO_SUBTRACT, shift_clock, NULL),
     ARITHMETIC(TIME_MI_TIME, HOLO_SUBTRACT, time_difference, NULL),
 
     FIELDS(INTERVAL, extract_interval),
