@@ -96,7 +96,7 @@ static void prepare_parent(const HoloAlteration *alteration, AlterTableStmt *sta
 {
     if (!HOLO_PARENTS_HAVE_ACCESS_METHOD)
         statement->cmds = list_delete_ptr(statement->cmds, alteration->method);
-    else if (alteration->method == NULL && alteration->set != NIL)
+    else if (alteration->method == NULL && !holo_manages(alteration->relation))
         statement->cmds = lappend(statement->cmds, make_command(AT_SetAccessMethod, "holo", NIL));
 }
 
