@@ -338,7 +338,7 @@ List *holo_anchor_pages(Relation relation)
 
 static bool has_anchors(Page page)
 {
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
         if (ItemIdIsNormal(PageGetItemId(page, offset)))
             return true;
     return false;

@@ -50,9 +50,9 @@ static void add_page(Flush *flush, Buffer buffer, BlockNumber logical)
 {
     Relation relation = flush->allocator.relation;
     Page page = BufferGetPage(buffer);
+    OffsetNumber last = PageGetMaxOffsetNumber(page);
     OffsetNumber roots[HOLO_BLOCK_ROWS + 1] = {0};
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
-         offset++) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         ItemId item = PageGetItemId(page, offset);
         if (ItemIdIsRedirected(item))
             roots[ItemIdGetRedirect(item)] = offset;
@@ -63,8 +63,7 @@ static void add_page(Flush *flush, Buffer buffer, BlockNumber logical)
         holo_meta_expect_garbage(relation);
         flush->builder = holo_builder_create(&flush->allocator);
     }
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
-         offset++) {
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         HeapTupleData tuple;
         if (!holo_page_tuple(relation, buffer, offset, &tuple))
             continue;

@@ -169,7 +169,7 @@ static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace)
     /* A snapshot that held the last round back holds this one back as much. */
     TransactionId oldest = GetOldestNonRemovableTransactionId(relation);
     TransactionId horizon = aged_horizon(&meta.tick, oldest);
-    if (horizon == meta.tick.oldest_xid && horizon != ReadNextTransactionId())
+    if (oldest == meta.tick.oldest_xid && horizon != XidFromFullTransactionId(meta.tick.next_xid))
         return HOLO_UPKEEP_LATER;
 
     bool is_quiet = growth_of(&meta) == meta.tick.growth;
@@ -179,8 +179,12 @@ static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace)
         return HOLO_UPKEEP_MORE;
     if (is_quiet || meta.anchor_pages >= TINY_BACKLOG_PAGES)
         holo_fold_anchors(relation, horizon, pace);
-    set_tick(relation, is_quiet ? horizon : InvalidTransactionId, true);
-    return HOLO_UPKEEP_MORE;
+    /* With no transaction since the tick, what a round cannot move is there to stay. */
+    HoloMeta after = holo_meta_read(relation);
+    bool is_final = is_quiet && horizon == ReadNextTransactionId() &&
+                    memcmp(&after.manifest_id, &meta.manifest_id, sizeof meta.manifest_id) == 0;
+    set_tick(relation, is_quiet ? oldest : InvalidTransactionId, !is_final);
+    return is_final ? HOLO_UPKEEP_DONE : HOLO_UPKEEP_MORE;
 }
 
 /* For a table that is at rest, with every epoch reclaimed. */

@@ -164,9 +164,11 @@ static Buffer claim_vacant(HoloAllocator *allocator, BufferAccessStrategy strate
 {
     while (allocator->next_vacant < allocator->occupied_size) {
         BlockNumber block = allocator->next_vacant++;
-        if (!holo_bit(allocator->occupied, block))
-            return ReadBufferExtended(allocator->relation, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK,
-                                      strategy);
+        if (holo_bit(allocator->occupied, block))
+            continue;
+        RecordPageWithFreeSpace(allocator->relation, block, 0);
+        return ReadBufferExtended(allocator->relation, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK,
+                                  strategy);
     }
     return InvalidBuffer;
 }

@@ -58,8 +58,8 @@ typedef struct HoloFate {
 
     /* Of the open tuple or the anchor, if the row has either. */
     bool has_header;
-    HeapTupleHeaderData header;
     ItemPointerData physical;
+    HeapTupleHeaderData header;
 } HoloFate;
 
 /* As HeapTupleSatisfiesVacuum. Callers that know of no anchors save a lookup by saying so. */

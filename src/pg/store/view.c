@@ -92,8 +92,8 @@ static void hide(Resolver *resolver, const HoloAnchorHeader *header)
 /* True of most anchors, and much cheaper than heapam's full test. */
 static bool is_plainly_deleted(HeapTupleHeader tuple, Snapshot snapshot)
 {
-    uint16 state = HEAP_XMAX_COMMITTED | HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI | HEAP_LOCK_MASK |
-                   HEAP_XMAX_LOCK_ONLY;
+    uint16 state = HEAP_XMAX_COMMITTED | HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI |
+                   HEAP_XMAX_SHR_LOCK | HEAP_XMAX_LOCK_ONLY;
     return (tuple->t_infomask & state) == HEAP_XMAX_COMMITTED &&
            (int32)(HeapTupleHeaderGetRawXmax(tuple) - snapshot->xmin) < 0;
 }

@@ -94,7 +94,7 @@ static HeapTuple as_heap_tuple(Rewrite *rewrite, const HoloRow *row, const HoloF
     if (!fate->has_header)
         return tuple;
 
-    uint16 from_fate = HEAP_XMAX_BITS | HEAP_COMBOCID;
+    uint16 from_fate = HEAP_XACT_MASK & ~(HEAP_XMIN_FROZEN | HEAP_UPDATED | HEAP_MOVED);
     header->t_choice.t_heap.t_xmax = fate->header.t_choice.t_heap.t_xmax;
     header->t_choice.t_heap.t_field3 = fate->header.t_choice.t_heap.t_field3;
     header->t_ctid = fate->header.t_ctid;
