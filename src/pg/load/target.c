@@ -64,9 +64,7 @@ static bool has_overflowing_row(const HoloTarget *target, const HoloVector *colu
 
 static bool has_after_triggers(const HoloTarget *target)
 {
-    const TriggerDesc *triggers = target->table->ri_TrigDesc;
-    return (triggers != NULL && triggers->trig_insert_after_row) ||
-           target->copy->transition_capture != NULL;
+    return target->has_row_triggers || target->copy->transition_capture != NULL;
 }
 
 static void find_examined_columns(HoloTarget *target)
@@ -117,6 +115,7 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, Re
         .table = table,
         .column_count = description->natts,
         .types = palloc(sizeof(HoloDatumType) * description->natts),
+        .has_row_triggers = table->ri_TrigDesc != NULL && table->ri_TrigDesc->trig_insert_after_row,
         .takes_segments = description->natts > 0 && holo_is_holo_relation(relation) &&
                           holo_can_load_directly(relation),
         .may_overflow_page = may_overflow_page(description),
@@ -155,6 +154,17 @@ static HoloVector *columns_of(const HoloTarget *target, const HoloStage *stage, 
     return columns;
 }
 
+/* Whether going through the rows in the order of the input would keep changing vectors. */
+static bool is_shuffled(const HoloTarget *target, const HoloStage *stage)
+{
+    HoloVector origins = holo_stage_column(stage, target->column_count);
+    uint32 jumps = 0;
+    for (uint32 row = 1; row < origins.count; row++)
+        jumps += origins.ints[row] % HOLO_SEGMENT_ROWS / HOLO_VECTOR_ROWS !=
+                 origins.ints[row - 1] % HOLO_SEGMENT_ROWS / HOLO_VECTOR_ROWS;
+    return jumps > origins.count / 16;
+}
+
 const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *stage,
                                            HoloArena *arena)
 {
@@ -163,6 +173,8 @@ const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *
         return NULL;
     if (target->key_count > 0)
         holo_stage_sort(stage, target->keys, target->key_count);
+    if (target->has_row_triggers && is_shuffled(target, stage))
+        return NULL;
     HoloSegmentImage *image = HOLO_NEW(arena, HoloSegmentImage);
     *image = holo_segment_encode(columns_of(target, stage, arena), target->column_count,
                                  holo_worker_limit(), arena);

@@ -31,6 +31,7 @@ typedef struct HoloTarget {
 
     bool *is_examined; /* by column: whether an index or trigger may look at it */
 
+    bool has_row_triggers; /* after insertion; foreign keys have them */
     bool takes_segments;
     bool may_overflow_page;
     uint32 key_count;
@@ -49,8 +50,9 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, Re
 HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory);
 
 /*
- * Sorts and encodes the stage. Returns NULL if a row may be too wide for a page, which only heap's
- * code can tell. Safe on a thread.
+ * Sorts and encodes the stage. Safe on a thread. Returns NULL if its rows are better stored as heap
+ * tuples: when one may be too wide for a page, which only heap's code can tell, or when triggers
+ * would fetch them from all over the segment, which costs several times as much.
  */
 const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *stage,
                                            HoloArena *arena);
