@@ -283,6 +283,9 @@ my @holo = run_cases('holo', "WITH (clustering_key = 'k desc')", join '', @cases
 
 my @parsed = map { /^DEBUG:  holo parsed (\d+) lines/m } @holo;
 s/^DEBUG:.*\n(CONTEXT:.*\n)?//mg for @heap, @holo;
+
+# A duplicate key is found later than on heap, so more rows may be skipped before it.
+s/^NOTICE:.*\nCONTEXT:.*\n//mg for grep { /^state 23505/m } @heap, @holo;
 is($holo[$_], $heap[$_], 'case ' . ($_ + 1)) or diag($cases[$_]) for 0 .. $#cases;
 
 my $failed = grep { !/^state 00000/m } @heap;

@@ -10,6 +10,8 @@
 #define CHUNK_BYTES ((size_t)256 << 10)
 #define CHUNKS_PER_WORKER 3
 
+#define LONG_LINE ((size_t)64 << 10)
+
 /* From a longer line on, the input is left to PostgreSQL's parser. */
 #define LONGEST_LINE ((size_t)8 << 20)
 
@@ -68,13 +70,17 @@ static bool can_read_more(const HoloInput *input)
     return !input->source.is_exhausted && input->pending_length < LONGEST_LINE;
 }
 
-/* Doubles what is pending at least, so that a long line is not searched too often. */
+/* Adds to a long line in proportion, so that it is not searched for its end too often. */
 static bool read_more(HoloInput *input, bool must_wait)
 {
     size_t length = input->pending_length;
     size_t room = Max(CHUNK_BYTES, length);
     char *data = holo_buffer_reserve(&input->pending, input->load->memory, length + room, length);
-    input->pending_length += holo_source_read(&input->source, data + length, room, must_wait);
+    do
+        input->pending_length += holo_source_read(&input->source, data + input->pending_length,
+                                                  length + room - input->pending_length, must_wait);
+    while (must_wait && length > LONG_LINE && input->pending_length < length + length / 2 &&
+           !input->source.is_exhausted);
     return input->pending_length > length;
 }
 

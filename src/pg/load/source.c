@@ -8,8 +8,7 @@
 
 #include "pg/compat/load.h"
 
-/* After a pause of this length, the rows that have come are dealt with. */
-#define PAUSE_MILLISECONDS 20
+#define BYTES_BETWEEN_LOOKS 4096
 
 /* PostgreSQL's callback takes no argument. */
 static HoloSource *selected;
@@ -60,25 +59,47 @@ static size_t read_file(HoloSource *source, char *to, size_t room)
     return length;
 }
 
-bool holo_source_is_silent(const HoloSource *source, int milliseconds)
+static bool is_between_messages(const HoloSource *source)
 {
-    bool is_file = source->kind == COPY_FILE;
-    const StringInfoData *message = source->copy->fe_msgbuf;
-    if (!is_file && (message->cursor < message->len || holo_client_data_is_buffered()))
-        return false;
+    return source->kind == COPY_FILE ||
+           source->copy->fe_msgbuf->cursor == source->copy->fe_msgbuf->len;
+}
+
+static bool has_buffered_message(const HoloSource *source)
+{
+    return source->kind == COPY_FRONTEND && holo_client_data_is_buffered();
+}
+
+static bool nothing_arrives(const HoloSource *source, int milliseconds)
+{
     struct pollfd wanted = {
-        .fd = is_file ? fileno(source->copy->copy_file) : holo_client_socket(),
+        .fd = source->kind == COPY_FILE ? fileno(source->copy->copy_file) : holo_client_socket(),
         .events = POLLIN,
     };
     return poll(&wanted, 1, milliseconds) == 0;
 }
 
+bool holo_source_is_silent(const HoloSource *source, int milliseconds)
+{
+    return is_between_messages(source) && !has_buffered_message(source) &&
+           nothing_arrives(source, milliseconds);
+}
+
+/*
+ * A buffered message may be only the start of one, as libpq sends whole pages. So the socket is
+ * looked at even then, though not for each of many small messages.
+ */
 size_t holo_source_read(HoloSource *source, char *to, size_t room, bool must_wait)
 {
     size_t length = 0;
+    size_t next_look = must_wait ? BYTES_BETWEEN_LOOKS : 0;
     while (length < room && !source->is_exhausted) {
-        if (!(must_wait && length == 0) && holo_source_is_silent(source, PAUSE_MILLISECONDS))
-            break;
+        bool may_stop = (length > 0 || !must_wait) && is_between_messages(source);
+        if (may_stop && (length >= next_look || !has_buffered_message(source))) {
+            if (nothing_arrives(source, 0))
+                break;
+            next_look = length + BYTES_BETWEEN_LOOKS;
+        }
         length += source->kind == COPY_FILE ? read_file(source, to + length, room - length)
                                             : read_client(source, to + length, room - length);
         CHECK_FOR_INTERRUPTS();

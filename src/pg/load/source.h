@@ -25,7 +25,7 @@ HoloSource holo_source(CopyFromState copy);
 /* Waits for more input. Only a hint, since it cannot see into the buffers of stdio or TLS. */
 bool holo_source_is_silent(const HoloSource *source, int milliseconds);
 
-/* Stops short when the sender pauses, except that with `must_wait` it waits for one byte. */
+/* Stops short when it has caught up with the sender, but with `must_wait` reads at least a byte. */
 size_t holo_source_read(HoloSource *source, char *to, size_t room, bool must_wait);
 
 /* Whether the parser would read these whole lines with no look at what follows them. */
