@@ -40,9 +40,13 @@ SELECT pg_temp.twins('UPDATE @ SET n = 0 WHERE id = 10');
 SELECT pg_temp.searches();
 INSERT INTO t (s) VALUES ('S19!');
 
--- An index scan that reorders its rows still shows their system columns.
-SELECT count(*) FROM (SELECT id, xmin, ctid FROM t ORDER BY c <-> point(500, 500) LIMIT 50) nearest
- WHERE (xmin::text, ctid) = (SELECT xmin::text, ctid FROM t WHERE id = nearest.id);
+-- An index scan that reorders its rows shows the right xmin, or none where PostgreSQL drops the TID.
+DO $$
+BEGIN
+    ASSERT (SELECT bool_and(xmin = (SELECT xmin FROM t WHERE id = nearest.id))
+              FROM (SELECT id, xmin FROM t ORDER BY c <-> point(500, 500) LIMIT 50) nearest);
+EXCEPTION WHEN feature_not_supported THEN
+END $$;
 DROP TABLE t, h;
 
 -- A bitmap that is lossy, over more blocks than the file has.

@@ -135,9 +135,12 @@ static Datum flushed_system_attribute(Slot *slot, int attnum)
     return value;
 }
 
-/* An index scan that reorders its rows puts them back as bare values, with only their TID. */
+/* An index scan that reorders its rows puts them back as bare values, with at most their TID. */
 static Datum refetched_system_attribute(TupleTableSlot *base, int attnum, bool *is_null)
 {
+    if (!ItemPointerIsValid(&base->tts_tid) || !OidIsValid(base->tts_tableOid))
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("cannot retrieve a system column in this context")));
     Relation relation = table_open(base->tts_tableOid, NoLock);
     TupleTableSlot *stored = table_slot_create(relation, NULL);
     if (!table_tuple_fetch_row_version(relation, &base->tts_tid, SnapshotAny, stored))
@@ -150,8 +153,7 @@ static Datum refetched_system_attribute(TupleTableSlot *base, int attnum, bool *
 
 static Datum get_system_attribute(TupleTableSlot *base, int attnum, bool *is_null)
 {
-    if (((Slot *)base)->lacks_header && ItemPointerIsValid(&base->tts_tid) &&
-        OidIsValid(base->tts_tableOid))
+    if (((Slot *)base)->lacks_header)
         return refetched_system_attribute(base, attnum, is_null);
     if (!((Slot *)base)->is_flushed)
         return heap->getsysattr(base, attnum, is_null);
