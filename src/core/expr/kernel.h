@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/base/simd.h"
+#include "core/base/threads.h"
 #include "core/expr/node.h"
 
 struct HoloCall {
@@ -39,9 +40,11 @@ static inline void holo_decline(HoloCall *call, uint32_t row)
     holo_set_bit(call->declined, row);
 }
 
-static inline void holo_decline_all(HoloCall *call)
+/* Call before handling a text: a vector of long ones takes too long to wait for. */
+static inline void holo_poll_for(size_t bytes)
 {
-    memset(call->declined, 0xFF, sizeof call->declined);
+    if (bytes > 1024)
+        holo_poll();
 }
 
 static inline void holo_mark(HoloCall *call, uint32_t row, bool is_true)

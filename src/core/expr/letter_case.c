@@ -50,6 +50,7 @@ static bool change_text(HoloCaseMap *map, HoloBytes text, HoloArena *arena, Holo
 {
     if (text.length > HOLO_MAX_TEXT_BYTES)
         return false;
+    holo_poll_for(text.length);
     char *start = holo_alloc_aligned(arena, 2 * text.length + sizeof(uint32_t), 1);
     char *to = start;
     for (size_t at = 0; at < text.length;) {
@@ -120,7 +121,7 @@ static void change_stretch(HoloCaseMap *map, const HoloBytes *texts, HoloBytes s
             *is_unusual = true;
         }
         start = end;
-        holo_poll();
+        holo_poll_for(count);
     }
 }
 

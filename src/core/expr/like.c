@@ -165,6 +165,7 @@ static void match_texts(HoloCall *call, const HoloLike *like, const HoloBytes *t
             while (texts[row].data + texts[row].length < rest.data + found + like->needle.length &&
                    row + 1 < after)
                 row++;
+            holo_poll_for(texts[row].length);
             holo_mark(call, row, matches(like, texts[row]));
             row++;
         }

@@ -1,7 +1,7 @@
 #include "core/expr/memo.h"
 
 #include "core/base/hash.h"
-#include "core/base/simd.h"
+#include "core/expr/kernel.h"
 
 /* Past this many bytes of results, a memo starts afresh. */
 #define MAX_RESULT_BYTES ((size_t)64 << 20)
@@ -78,6 +78,7 @@ static void reserve_slots(Distinct *distinct, uint32_t needed, HoloMemory *memor
 
 static uint32_t add_entry(Distinct *distinct, HoloBytes value, HoloArena *arena)
 {
+    holo_poll_for(value.length);
     ((HoloBytes *)distinct->entries.data)[distinct->count] =
         holo_bytes_copy(arena, value.data, value.length);
     return distinct->count++;

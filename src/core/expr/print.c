@@ -70,6 +70,7 @@ HOLO_INLINE bool concat_row(HoloCall *call, uint32_t row)
     if (room > HOLO_MAX_TEXT_BYTES)
         return false;
 
+    holo_poll_for(room);
     char *start = holo_alloc_aligned(call->arena, room, 1);
     char *to = start;
     bool needs_separator = false;

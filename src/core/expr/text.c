@@ -45,6 +45,7 @@ static size_t retreat(const HoloCall *call, HoloBytes text, int64_t count)
 /* Makes room for a row's result. */
 static char *new_text(HoloCall *call, uint32_t row, size_t length)
 {
+    holo_poll_for(length);
     char *data = holo_alloc_aligned(call->arena, length, 1);
     call->bytes[row] = (HoloBytes){data, length};
     return data;

@@ -2,6 +2,7 @@
 
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "core/base/error.h"
@@ -127,6 +128,7 @@ void holo_vector_to_datums(HoloDatumType type, const HoloVector *vector, HoloAre
         return;
     }
     for (uint32 row = 0; row < plain.count; row++) {
+        CHECK_FOR_INTERRUPTS();
         nulls[row] = holo_vector_is_null(&plain, row);
         if (plain.is_constant && row > 0)
             datums[row] = datums[0];
