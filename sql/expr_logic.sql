@@ -55,6 +55,15 @@ SELECT * FROM compare($$
     CASE WHEN a > «500¦5000» THEN (SELECT x FROM generate_series(1, 2) x) ELSE (SELECT 5) END
 $$);
 
+-- Subqueries and stable functions outside conditions wait for a row, and then run once.
+CREATE FUNCTION fails() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RAISE ''ran''; END';
+CREATE SEQUENCE counter;
+SELECT a, (SELECT a FROM twin), (SELECT nextval('counter')) FROM subject WHERE a % 2 = 2;
+SELECT sum(a * fails()), count(*) FILTER (WHERE a > fails()) FROM subject WHERE a % 2 = 2;
+SELECT sum(a * fails()) FROM subject;
+SELECT sum(id * (SELECT nextval('counter'))) FROM subject;
+SELECT sum(id + (SELECT max(id) FROM subject)), max(u || (SELECT min(u) FROM subject)) FROM subject;
+
 -- Nesting up to the engine's limit, and past it.
 SELECT difference(repeat('CASE WHEN id % 97 = a THEN u ELSE ', depth) || 't' || repeat(' END', depth), '{avx512}') IS NULL,
        difference(repeat('nullif(', depth) || 'a' || repeat(' + b, id)', depth), '{avx512}') IS NULL

@@ -148,6 +148,9 @@ static void submit(void *request)
 static HoloVector ask_host(const HoloExpr *expr, const HoloVector *arguments, uint32_t count,
                            HoloArena *arena)
 {
+    const HoloVector *settled = expr->fallback->settled;
+    if (settled != NULL)
+        return *settled;
     Request request = {expr->fallback, arguments, count, arena, {0}};
     HoloStatus status;
     if (!expr->fallback->runs_queries) {

@@ -30,6 +30,9 @@ typedef struct HoloFallback {
                        HoloArena *arena);
 
     bool runs_queries; /* so its failure leaves work half done, and can never be ignored */
+
+    /* Set by a call with no arguments, whose one row then stands for all later calls. */
+    _Atomic(const HoloVector *) settled;
 } HoloFallback;
 
 typedef struct HoloCall HoloCall;

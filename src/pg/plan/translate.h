@@ -38,6 +38,12 @@ HoloTranslator *holo_translator_create(PlanState *parent, HoloArena *arena);
 const HoloExpr *holo_translate(HoloTranslator *translator, Expr *expr);
 
 /*
+ * The same for a scan's condition, but its subqueries and stable SQL or PL calls run now rather
+ * than when a row reaches them, as for an index scan's keys. So they can skip segments.
+ */
+const HoloExpr *holo_translate_condition(HoloTranslator *translator, Expr *expr);
+
+/*
  * For an expression that holo_expr_can_group: a key whose bits or bytes are equal exactly when
  * the values are, and that is never a boxed decimal. Where that holds already, it is the very
  * node that holo_translate gives.

@@ -146,6 +146,19 @@ const HoloExpr *holo_constant_of(Oid type, Datum datum, bool is_null, HoloArena 
     return holo_expr_constant(held.type, &value, arena);
 }
 
+/* Several threads may have asked before the first got its answer. */
+static HoloVector settle(HoloFallback *self, const HoloVector *arguments, uint32 count,
+                         HoloArena *arena)
+{
+    if (self->settled == NULL) {
+        HoloArena lasting = holo_arena(arena->memory);
+        HoloVector *value = HOLO_NEW(&lasting, HoloVector);
+        *value = call_hosted(self, arguments, count, &lasting);
+        self->settled = value;
+    }
+    return *self->settled;
+}
+
 static bool may_run_queries(Node *node, void *estate)
 {
     if (node == NULL)
@@ -205,6 +218,7 @@ const HoloExpr *holo_fold(HoloHosting *hosting, Expr *expr, bool is_conditional,
     if (constant != NULL)
         return constant;
     HoloExpr *call = holo_expr_create(HOLO_EXPR_CALL, hosted->result_type.type, NULL, 0, arena);
+    hosted->fallback.call = settle;
     call->fallback = &hosted->fallback;
     call->can_fail = true;
     return holo_expr_finish(call);

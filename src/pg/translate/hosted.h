@@ -18,7 +18,7 @@ HoloFallback *holo_fallback_for(HoloHosting *hosting, Expr *expr, HoloArena *are
 
 /*
  * The value of an expression that does not vary or, if that may not be known yet, a node that
- * computes it for the rows that reach it. `is_conditional` says that rows may well not.
+ * computes it when a row first reaches it. `is_conditional` says that rows may well not.
  */
 const HoloExpr *holo_fold(HoloHosting *hosting, Expr *expr, bool is_conditional, HoloArena *arena);
 

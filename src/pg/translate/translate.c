@@ -16,6 +16,7 @@ HoloTranslator *holo_translator_create(PlanState *parent, HoloArena *arena)
     HoloTranslator *translator = HOLO_NEW(arena, HoloTranslator);
     translator->arena = arena;
     translator->context = CurrentMemoryContext;
+    translator->is_conditional = true;
     translator->hosting = holo_hosting_create(parent);
     return translator;
 }
@@ -51,11 +52,19 @@ static const HoloExpr *shared_constant(HoloTranslator *translator, const HoloExp
 static const HoloExpr *translate_constant(HoloTranslator *translator, Expr *expr)
 {
     const Const *literal = (Const *)expr;
-    return shared_constant(
-        translator, IsA(expr, Const) ? holo_constant_of(literal->consttype, literal->constvalue,
-                                                        literal->constisnull, translator->arena)
-                                     : holo_fold(translator->hosting, expr,
-                                                 translator->is_conditional, translator->arena));
+    if (IsA(expr, Const))
+        return shared_constant(translator,
+                               holo_constant_of(literal->consttype, literal->constvalue,
+                                                literal->constisnull, translator->arena));
+    HoloRecipe recipe = {.kind = HOLO_EXPR_CALL,
+                         .detail = IsA(expr, Param) ? (uint32)((Param *)expr)->paramid : 0,
+                         .source = expr};
+    const HoloExpr **known = holo_known_node(translator, &recipe);
+    if (*known == NULL || ((*known)->kind != HOLO_EXPR_CONSTANT && !translator->is_conditional))
+        *known =
+            shared_constant(translator, holo_fold(translator->hosting, expr,
+                                                  translator->is_conditional, translator->arena));
+    return *known;
 }
 
 static const HoloExpr *make_logic(HoloTranslator *translator, HoloExprKind kind, unsigned variant,
@@ -305,4 +314,12 @@ const HoloExpr *holo_translate(HoloTranslator *translator, Expr *expr)
     if (IsA(expr, NullTest) && !((NullTest *)expr)->argisrow)
         return null_test(translator, operands[0], ((NullTest *)expr)->nulltesttype == IS_NULL);
     return holo_translate_call(translator, expr, operands);
+}
+
+const HoloExpr *holo_translate_condition(HoloTranslator *translator, Expr *expr)
+{
+    translator->is_conditional = false;
+    const HoloExpr *condition = holo_translate(translator, expr);
+    translator->is_conditional = true;
+    return condition;
 }

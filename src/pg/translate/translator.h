@@ -10,7 +10,7 @@ struct HoloTranslator {
     MemoryContext context;
     HoloHosting *hosting;
     const HoloExpr *case_value; /* what a CaseTestExpr stands for */
-    bool is_conditional;        /* within a branch that rows may skip */
+    bool is_conditional;        /* where PostgreSQL computes nothing before a row arrives */
 
     /* Every node so far, by what it was made from. */
     struct HoloKnownNode **known;
