@@ -44,7 +44,7 @@ static void prepare(Hosted *hosted, Expr *expr, List *operands)
     /* Not registered with the executor, which would keep one for each rescan. */
     ExprContext *frame = makeNode(ExprContext);
     frame->ecxt_estate = hosting->estate;
-    frame->ecxt_per_query_memory = hosting->estate->es_query_cxt;
+    frame->ecxt_per_query_memory = hosting->context;
     frame->ecxt_per_tuple_memory = hosting->row_context;
     frame->ecxt_param_list_info = hosting->estate->es_param_list_info;
     frame->ecxt_param_exec_vals = operands == NIL
@@ -212,6 +212,8 @@ const HoloExpr *holo_fold(HoloHosting *hosting, Expr *expr, bool is_conditional,
 
     /* A query's error cannot be put off. So it runs now, as for an index scan, or when reached. */
     hosted->fallback.runs_queries = may_run_queries((Node *)expr, hosting->estate);
+    if (hosted->fallback.runs_queries) /* an InitPlan's result outlives a rescan */
+        hosted->frame->ecxt_per_query_memory = hosting->estate->es_query_cxt;
     const HoloExpr *constant = !hosted->fallback.runs_queries ? try_to_fold(hosted, arena)
                                : is_conditional               ? NULL
                                                               : fold_now(hosted, arena);
