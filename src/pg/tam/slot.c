@@ -95,6 +95,7 @@ static HeapTuple form_flushed(Slot *slot)
     HeapTupleHeaderSetXmin(header, flushed_xmin(slot));
     HeapTupleHeaderSetXmax(header, InvalidTransactionId);
     HeapTupleHeaderSetCmin(header, run->cmin);
+    header->t_infomask &= ~HEAP_XACT_MASK;
     header->t_infomask |= HEAP_XMAX_INVALID | (run->is_frozen ? HEAP_XMIN_FROZEN : 0);
     tuple->t_self = header->t_ctid = base->tts_tid;
     tuple->t_tableOid = base->tts_tableOid;
