@@ -38,9 +38,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(matches < 0 || count < 0 || (matches != 0) == (count != 0));
     use_regex(HOLO_REGEX_REPLACE, pattern, text, &arena);
 
-    /* The parsers must also survive bytes that are not UTF-8. */
+    /* Patterns and texts that are not UTF-8 must do no harm either. */
     HoloBytes raw = holo_bytes_copy(&arena, data, size);
     use_regex(HOLO_REGEX_FIRST_CAPTURE, raw, text, &arena);
+    use_regex(HOLO_REGEX_REPLACE, pattern, holo_slice(raw, split, size), &arena);
     holo_like_compile(raw, (HoloLikeOptions){.is_utf8 = true}, &arena);
     holo_memory_destroy(arena.memory);
     return 0;

@@ -284,6 +284,17 @@ static Matcher matcher_for(const HoloCall *call)
     return matcher;
 }
 
+/* PCRE2 trusts the text to be UTF-8, and may step past the end of one that is damaged. */
+static bool is_within_text(const Matcher *matcher, HoloBytes text, size_t from)
+{
+    const PCRE2_SIZE *place = matcher->places;
+    for (int group = 0; group < matcher->group_count; group++, place += 2)
+        if (place[0] != PCRE2_UNSET &&
+            (place[0] < from || place[0] > place[1] || place[1] > text.length))
+            return false;
+    return true;
+}
+
 HOLO_INLINE Outcome find(Matcher *matcher, HoloBytes text, size_t from)
 {
     size_t rest = text.length - from + 1;
@@ -303,7 +314,9 @@ HOLO_INLINE Outcome find(Matcher *matcher, HoloBytes text, size_t from)
         holo_poll();
     }
     matcher->group_count = result;
-    return result > 0 ? FOUND : result == PCRE2_ERROR_NOMATCH ? NOT_FOUND : GAVE_UP;
+    if (result == PCRE2_ERROR_NOMATCH)
+        return NOT_FOUND;
+    return result > 0 && is_within_text(matcher, text, from) ? FOUND : GAVE_UP;
 }
 
 HOLO_INLINE Outcome find_first(Matcher *matcher, HoloBytes text)
@@ -313,7 +326,8 @@ HOLO_INLINE Outcome find_first(Matcher *matcher, HoloBytes text)
         matcher->group_count = 0;
         return NOT_FOUND;
     }
-    if (regex->uses_classes && holo_has_byte_from(text, HOLO_CLASSIFIED_LIMIT_BYTE))
+    if ((text.length != 0 && holo_continues_character(text.data[0])) ||
+        (regex->uses_classes && holo_has_byte_from(text, HOLO_CLASSIFIED_LIMIT_BYTE)))
         return GAVE_UP;
     return find(matcher, text, 0);
 }
