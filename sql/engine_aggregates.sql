@@ -71,7 +71,7 @@ SELECT same(query, 'on'), regexp_replace(same(query), '^.*?0A000: (.*), not .*$'
     ('SELECT few, GROUPING(few) FROM t GROUP BY 1'),
     ('SELECT count(*) FROM t WHERE many NOT IN (SELECT few FROM t WHERE id < 50)'),
     ('SELECT few, 1 / few FROM t GROUP BY 1 HAVING min(few) NOT IN (SELECT id - 1 FROM t WHERE id < 3)'),
-    ('SELECT few, (SELECT count(*) FROM t i WHERE i.many = o.few) FROM t o GROUP BY 1 ORDER BY 1 LIMIT 4'),
+    ('SELECT few, (SELECT count(*) FROM t i WHERE i.many = o.few) FROM t o GROUP BY 1'),
     ('SELECT count(*) FROM t a JOIN t b ON a.id = b.many'),
     ('SELECT count(*) FROM (SELECT id FROM t UNION ALL SELECT many FROM t) u'),
     ('SELECT few, rank() OVER (ORDER BY count(*), few) FROM t GROUP BY 1'),
@@ -85,4 +85,5 @@ SET holo.max_memory = '2MB';
 SELECT regexp_replace(outcome('SELECT id, word, count(*) FROM t GROUP BY 1, 2', 'col'), ':.*"(.*)".*', ' \1');
 SET holo.max_memory = '64MB';
 SELECT same('SELECT city || (many % 200), sum(mixed * 1e25), max(word || id) FROM t GROUP BY 1');
-RESET holo.max_memory;
+CALL on_both('CREATE TABLE pairs USING holo AS SELECT ''key '' || i % 50 AS k, i::int8 * 7919 % 4001 AS v FROM generate_series(1, 3), generate_series(1, 200000) i');
+SELECT same('SELECT k, count(DISTINCT v) FROM pairs GROUP BY 1');

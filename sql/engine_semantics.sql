@@ -89,6 +89,11 @@ SELECT same('SELECT x, top.* FROM generate_series(0, 3) x, LATERAL (SELECT k, co
 SELECT same('SELECT count(*) FROM t WHERE k = (SELECT max(k) FROM t)');
 SELECT same('SELECT count(*) FROM t WHERE now() > ''2000-01-01'' AND current_date < ''1999-01-01''');
 
+-- A condition with no columns guards the others, and a subquery runs only if a row reaches it.
+SELECT same('SELECT count(*) FROM t WHERE (SELECT false) AND k + 0 = (SELECT k FROM t)');
+SELECT same('SELECT count(*) FROM e WHERE current_setting(''no.such'') = ''x'' AND g < 0');
+SELECT same('SELECT k FROM t GROUP BY k HAVING count(*) > 99999 AND count(*) > (SELECT k FROM t)');
+
 -- An error waits for its row, in the first segment and in those that threads filter ahead.
 SELECT 10 / (id - 3) FROM t LIMIT 2;
 SELECT 10 / (id - 3) FROM t LIMIT 3;
@@ -113,6 +118,17 @@ FETCH 2 FROM target;
 UPDATE t SET s = 'current' WHERE CURRENT OF target RETURNING id;
 ROLLBACK;
 
+-- A table cannot change under an open cursor.
+BEGIN;
+DECLARE total CURSOR FOR SELECT count(*) FROM t;
+TRUNCATE t;
+ROLLBACK;
+
+-- A costly output is computed only for the rows that are returned.
+SELECT same('SELECT id, to_tsquery(CASE WHEN id > 5 THEN ''a b'' ELSE s END) FROM t ORDER BY id + 0 LIMIT 2', 'on');
+EXPLAIN (COSTS OFF) SELECT (SELECT count(*) FROM t WHERE k = (pair).f1) IS NULL
+FROM (SELECT ROW(x, x) AS pair FROM generate_series(1, 2) x OFFSET 0) pairs \g /dev/null
+
 -- A plan that would run for hours stops when it is told to.
 SET statement_timeout = '50ms';
 SELECT max((SELECT count(DISTINCT id) FROM t WHERE k <> x)) FROM generate_series(1, 1000000) x;
@@ -133,6 +149,9 @@ SELECT same('SELECT id FROM t WHERE 10 / k > 5', 'on');
 SELECT same('SELECT count(*) FROM odd WHERE 10 / k > 1', 'on');
 SELECT same('SELECT sum(secret) FROM t', 'on');
 SELECT same('SELECT s, max(k) FROM t GROUP BY s', 'on');
+BEGIN;
+DECLARE denied CURSOR FOR SELECT max(k) FROM t GROUP BY s;
+ROLLBACK;
 RESET ROLE;
 DROP OWNED BY regress_holo_reader;
 DROP ROLE regress_holo_reader;
@@ -155,6 +174,14 @@ SELECT same('SELECT count(*) FROM p WHERE day = 99');
 SELECT same('SELECT * FROM p WHERE day > 5 ORDER BY x LIMIT 9');
 SELECT same('SELECT x + 1, s FROM p WHERE s LIKE ''%1%''');
 SELECT same('SELECT p, tableoid::regclass::text FROM p', 'on');
+-- Each partition's scan gives its memory back before the next one starts.
+DO $$ BEGIN FOR day IN 30..69 LOOP
+    CALL on_both(format('CREATE TABLE p%s PARTITION OF p FOR VALUES FROM (%1$s) TO (%1$s + 1) USING holo', day));
+END LOOP; END $$;
+CALL on_both('INSERT INTO p SELECT 30 + i % 40, i, ''s'' || i FROM generate_series(1, 100000) i');
+SET holo.max_memory = '8MB';
+SELECT same('SELECT * FROM p');
+RESET holo.max_memory;
 CALL on_both('CREATE TABLE p4 PARTITION OF p DEFAULT');
 CALL on_both('INSERT INTO p VALUES (99, 1, ''heap'')');
 SELECT same('SELECT s, sum(x) FROM p GROUP BY 1', 'on');

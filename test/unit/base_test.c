@@ -19,8 +19,8 @@ static void allocate_forever(void *memory)
 static void test_budgets(void)
 {
     _Atomic size_t total = 0;
-    HoloMemory *small = holo_memory_create((HoloMemoryLimits){1 << 20, 4 << 20, &total});
-    HoloMemory *large = holo_memory_create((HoloMemoryLimits){0, 4 << 20, &total});
+    HoloMemory *small = holo_memory_create((HoloMemoryLimits){1 << 20, 4 << 20, &total, NULL});
+    HoloMemory *large = holo_memory_create((HoloMemoryLimits){0, 4 << 20, &total, NULL});
     HoloStatus status;
     CHECK(!holo_catch(allocate_forever, small, &status));
     CHECK(status.code == HOLO_QUERY_MEMORY_LIMIT && holo_memory_peak(small) <= 1 << 20);

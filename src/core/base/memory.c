@@ -125,6 +125,8 @@ static void release_block(Block *block)
 static void refund(HoloMemory *memory, size_t size)
 {
     memory->used -= size;
+    if (memory->limits.own_used != NULL)
+        *memory->limits.own_used -= size;
     if (memory->limits.total_used != NULL)
         *memory->limits.total_used -= size;
 }
@@ -133,6 +135,8 @@ static void charge(HoloMemory *memory, size_t size)
 {
     const HoloMemoryLimits *limits = &memory->limits;
     size_t used = atomic_fetch_add(&memory->used, size) + size;
+    if (limits->own_used != NULL)
+        used = atomic_fetch_add(limits->own_used, size) + size;
     size_t total =
         limits->total_used != NULL ? atomic_fetch_add(limits->total_used, size) + size : 0;
     bool is_past_own = limits->own != 0 && used > limits->own;

@@ -16,6 +16,7 @@ typedef struct HoloMemoryLimits {
     size_t own;                 /* 0 for none */
     size_t total;               /* for `total_used` */
     _Atomic size_t *total_used; /* shared with other processes; NULL for none */
+    _Atomic size_t *own_used;   /* if others count toward `own` too; otherwise NULL */
 } HoloMemoryLimits;
 
 HoloMemory *holo_memory_create(HoloMemoryLimits limits);

@@ -45,6 +45,10 @@ static inline bool holo_accumulator_ignores_repeats(const HoloAccumulator *accum
     return accumulator->kind >= HOLO_LEAST;
 }
 
+/* For one that ignores repeats: false if no value of the zone could change the group's state. */
+bool holo_accumulator_may_change(const HoloAccumulator *accumulator, const uint64_t *group,
+                                 HoloZone zone);
+
 /*
  * Both take flat values with no NULLs; HOLO_COUNT reads only their number. Whatever a state comes
  * to point to is put in `heap`.

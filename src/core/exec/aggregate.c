@@ -26,6 +26,7 @@ struct HoloAggregator {
     HoloSink sink;
     HoloRun *run;
     const HoloAggregatePlan *plan;
+    HoloGroupLayout *layout;
     HoloGrouping *grouping;
     Distinct *distincts; /* for each aggregate */
     bool has_only_distincts;
@@ -50,7 +51,19 @@ static HoloSelection relative_selection(const HoloSelection *rows, const HoloSel
 static void accumulate(HoloAggregator *aggregator, HoloChunk *chunk, uint32_t index,
                        HoloRowGroups groups, const HoloSelection *rows)
 {
+    const HoloAccumulator *accumulator = &aggregator->layout->accumulators[index];
     const HoloExpr *argument = aggregator->plan->aggregates[index].argument;
+
+    /* A column's zone may spare decoding it. */
+    uint32_t column;
+    if (chunk->zones != NULL && argument != NULL && holo_expr_is_column(argument, &column)) {
+        if (accumulator->kind == HOLO_COUNT && !chunk->zones->zone(chunk->zones, column).has_nulls)
+            argument = NULL;
+        else if (holo_accumulator_ignores_repeats(accumulator) && groups.all != NULL &&
+                 !holo_accumulator_may_change(accumulator, groups.all,
+                                              chunk->zones->zone(chunk->zones, column)))
+            return;
+    }
     if (rows->count < chunk->rows.count && groups.each != NULL) {
         HoloSelection relative = relative_selection(&chunk->rows, rows);
         groups = holo_select_groups(groups, &relative, chunk->arena);
@@ -256,6 +269,7 @@ HoloAggregator *holo_aggregator_create(HoloRun *run, const HoloAggregatePlan *pl
         else
             aggregator->has_only_distincts = false;
     }
+    aggregator->layout = layout;
     aggregator->grouping = holo_grouping_create(run, layout);
     return aggregator;
 }

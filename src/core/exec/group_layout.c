@@ -194,14 +194,3 @@ HoloVector holo_unpack_interned_key(const HoloGroupLayout *layout, uint32_t key,
                         .nulls = unpack_nulls(field.is_null, groups, count, arena),
                         .values = words};
 }
-
-void holo_relocate_group(const HoloGroupLayout *layout, HoloGroup group, HoloArena *key_heap,
-                         HoloArena *state_heap)
-{
-    for (uint32_t word = layout->hashed_words; word < layout->key_words; word++)
-        if (group[word] != 0)
-            group[word] = (uintptr_t)holo_keep_string(
-                holo_kept_bytes(holo_word_string(group[word])), key_heap);
-    for (uint32_t i = 0; i < layout->accumulator_count; i++)
-        holo_accumulator_relocate(&layout->accumulators[i], group, state_heap);
-}

@@ -64,10 +64,6 @@ HoloVector holo_unpack_key(const HoloGroupLayout *layout, uint32_t key, const Ho
 HoloVector holo_unpack_interned_key(const HoloGroupLayout *layout, uint32_t key,
                                     const HoloGroup *groups, uint32_t count, HoloArena *arena);
 
-/* Copies whatever the group points to. */
-void holo_relocate_group(const HoloGroupLayout *layout, HoloGroup group, HoloArena *key_heap,
-                         HoloArena *state_heap);
-
 static inline uint64_t holo_hash_step(uint64_t hash, uint64_t word)
 {
     return holo_hash_word(hash + word);

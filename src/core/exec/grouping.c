@@ -3,6 +3,7 @@
 #include "core/base/threads.h"
 #include "core/exec/code_memo.h"
 #include "core/exec/group_merge.h"
+#include "core/exec/interner.h"
 
 /* A worker first looks for waste in its store at this size, or earlier if memory is short. */
 #define FIRST_REVIEW_BYTES ((size_t)256 << 20)
@@ -70,10 +71,24 @@ static bool repeats_many_keys(Worker *worker)
     return worker->merge.count * 3 <= rows * 2;
 }
 
+/* Adds a copy of a group, and of whatever it points to. */
+static void relocate_group(HoloGroupStore *store, HoloInterner *interner, const uint64_t *original)
+{
+    const HoloGroupLayout *layout = store->layout;
+    HoloGroup group = holo_group_store_copy(store, original);
+    for (uint32_t word = layout->hashed_words; word < layout->key_words; word++)
+        if (group[word] != 0)
+            group[word] = holo_intern_one(interner, holo_kept_bytes(holo_word_string(group[word])),
+                                          &store->key_heap);
+    for (uint32_t i = 0; i < layout->accumulator_count; i++)
+        holo_accumulator_relocate(&layout->accumulators[i], group, &store->state_heap);
+}
+
 /* Replaces the store with one that has each key once, and nothing that no group points to. */
 static void compact_store(Worker *worker)
 {
     HoloGroupStore *store = &worker->store;
+    HoloInterner interner = {0};
     HoloGroupStore fresh;
     holo_group_store_init(&fresh, store->layout, store->rows.memory);
     bool is_partitioned = holo_group_store_is_partitioned(store);
@@ -84,10 +99,9 @@ static void compact_store(Worker *worker)
     for (uint64_t list = 0; list <= store->list_mask; list++) {
         merge_own_list(worker, list, &store->state_heap);
         for (size_t i = 0; i < worker->merge.count; i++)
-            holo_relocate_group(store->layout,
-                                holo_group_store_copy(&fresh, worker->merge.groups[i]),
-                                &fresh.key_heap, &fresh.state_heap);
+            relocate_group(&fresh, &interner, worker->merge.groups[i]);
     }
+    holo_buffer_free(&interner.buffer, store->rows.memory);
     holo_group_store_free(store);
     *store = fresh;
     if (!is_partitioned)

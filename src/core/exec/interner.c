@@ -53,6 +53,13 @@ static void intern_strings(HoloInterner *interner, const HoloBytes *strings, uin
     }
 }
 
+uint64_t holo_intern_one(HoloInterner *interner, HoloBytes string, HoloArena *heap)
+{
+    uint64_t pointer;
+    intern_strings(interner, &string, 1, heap, &pointer);
+    return pointer;
+}
+
 static void intern_codes(HoloInterner *interner, const HoloVector *strings, uint64_t *by_code,
                          HoloArena *heap, HoloArena *scratch, uint64_t *pointers)
 {

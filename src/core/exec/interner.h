@@ -21,6 +21,9 @@ typedef struct HoloInterner {
 HoloVector holo_intern(HoloInterner *interner, const HoloVector *strings, HoloCodeMemo *memo,
                        HoloArena *heap, HoloArena *scratch);
 
+/* The same for one string. */
+uint64_t holo_intern_one(HoloInterner *interner, HoloBytes string, HoloArena *heap);
+
 static inline void holo_interner_forget(HoloInterner *interner)
 {
     interner->slot_count = 0;

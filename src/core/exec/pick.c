@@ -31,13 +31,27 @@ static void keep(const HoloAccumulator *self, Pick *state, HoloValue value, Holo
         state->word = holo_value_copy(self->input_type, value, heap).integer;
 }
 
-HOLO_INLINE void pick_int_step(const HoloAccumulator *self, Pick *state, int64_t value,
-                               HoloArena *heap HOLO_UNUSED)
+bool holo_accumulator_may_change(const HoloAccumulator *accumulator, const uint64_t *group,
+                                 HoloZone zone)
 {
-    int64_t held = state->count == 0 ? value : state->word;
-    state->word = self->kind == HOLO_LEAST ? HOLO_MIN(held, value) : HOLO_MAX(held, value);
+    return !zone.has_bounds || accumulator->order.compare != NULL ||
+           is_better(accumulator, (const Pick *)(group + accumulator->offset),
+                     accumulator->kind == HOLO_LEAST ? zone.min : zone.max);
 }
-HOLO_DEFINE_ADD(pick_int, Pick, ints)
+
+/* A better value is rare, so most rows store nothing. */
+static void pick_int_add(const HoloAccumulator *self, const HoloGroup *groups,
+                         const HoloVector *values, HoloArena *heap HOLO_UNUSED)
+{
+    const int64_t flip = self->kind == HOLO_LEAST ? 0 : -1;
+    const int64_t *ints = values->ints;
+    const size_t offset = self->offset;
+    for (uint32_t row = 0, count = values->count; row < count; row++) {
+        Pick *state = (Pick *)(groups[row] + offset);
+        if (__builtin_expect(((ints[row] ^ flip) < (state->word ^ flip)) | (state->count == 0), 0))
+            *state = (Pick){.count = 1, .word = ints[row]};
+    }
+}
 
 HOLO_INLINE void pick_number_step(const HoloAccumulator *self, Pick *state, int64_t word,
                                   HoloArena *heap)

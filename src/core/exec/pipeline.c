@@ -15,6 +15,7 @@ HoloArena *holo_worker_arena(HoloRun *run, int worker)
 void holo_chunk_begin(HoloChunk *chunk, HoloBatch *batch)
 {
     chunk->arena = holo_evaluator_begin(chunk->evaluator, batch);
+    chunk->zones = NULL;
     holo_select_all(&chunk->rows, batch->count);
 }
 

@@ -22,6 +22,7 @@ typedef struct HoloChunk {
     int worker;
     HoloEvaluator *evaluator;
     HoloArena *arena; /* reset with the next batch */
+    HoloZones *zones; /* of the batch, or NULL */
     HoloSelection rows;
 } HoloChunk;
 

@@ -222,6 +222,7 @@ static void select_visible_rows(HoloScanner *scanner)
     uint32_t rest = holo_segment_rows(segment->segment) - first_row;
     scanner->batch.count = HOLO_MIN(rest, HOLO_VECTOR_ROWS);
     holo_chunk_begin(&scanner->chunk, &scanner->batch);
+    scanner->chunk.zones = &scanner->vector_zones.zones;
     if (segment->hidden != NULL)
         holo_selection_remove(&scanner->chunk.rows, segment->hidden + first_row / 64);
 }

@@ -1,9 +1,11 @@
 #include "pg/bridge/host.h"
 
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "utils/memutils.h"
 
 #include "core/base/host.h"
 #include "core/base/threads.h"
@@ -15,7 +17,16 @@ typedef struct Usage {
     _Atomic size_t memory;
 } Usage;
 
+/* What all the nodes of one query hold now. */
+typedef struct QueryUsage {
+    dlist_node link;
+    MemoryContext context;
+    MemoryContextCallback on_end;
+    _Atomic size_t memory;
+} QueryUsage;
+
 static Usage *usage;
+static dlist_head queries = DLIST_STATIC_INIT(queries);
 static shmem_request_hook_type next_request_hook;
 static shmem_startup_hook_type next_startup_hook;
 
@@ -135,9 +146,31 @@ static HoloMemory *memory_in_context(MemoryContext context, HoloMemoryLimits lim
     return callback->arg;
 }
 
+static void forget_query(void *query)
+{
+    dlist_delete(&((QueryUsage *)query)->link);
+}
+
+static QueryUsage *usage_of_query(MemoryContext context)
+{
+    dlist_iter each;
+    dlist_foreach (each, &queries) {
+        QueryUsage *query = dlist_container(QueryUsage, link, each.cur);
+        if (query->context == context)
+            return query;
+    }
+    QueryUsage *query = MemoryContextAllocZero(context, sizeof *query);
+    query->context = context;
+    query->on_end = (MemoryContextCallback){.func = forget_query, .arg = query};
+    MemoryContextRegisterResetCallback(context, &query->on_end);
+    dlist_push_head(&queries, &query->link);
+    return query;
+}
+
 HoloMemory *holo_query_memory(MemoryContext context)
 {
     HoloMemoryLimits limits = {
+        .own_used = &usage_of_query(MemoryContextGetParent(context))->memory,
         .own = (size_t)holo_settings.max_memory_kb * 1024,
         .total = (size_t)holo_settings.total_memory_kb * 1024,
         .total_used = &usage->memory,

@@ -17,8 +17,9 @@
 void holo_host_init(void);
 
 /*
- * Memory that is freed when `context` is reset or deleted. The first counts toward holo.max_memory
- * and holo.total_memory. The second is for work whose size is bounded by design.
+ * Memory that is freed when `context` is reset or deleted. The first counts toward
+ * holo.total_memory, and toward holo.max_memory with all else of the query whose context is its
+ * parent. The second is for work whose size is bounded by design.
  */
 HoloMemory *holo_query_memory(MemoryContext context);
 HoloMemory *holo_context_memory(MemoryContext context);

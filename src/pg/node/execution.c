@@ -1,6 +1,5 @@
 #include "pg/node/execution.h"
 
-#include "access/table.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
@@ -16,22 +15,19 @@ static AttrNumber attnum_in_leaf(Oid relation, AttrNumber attnum, Oid leaf)
     return leaf == relation ? attnum : get_attnum(leaf, get_attname(relation, attnum, false));
 }
 
-static void open_tables(HoloExecution *execution, const HoloSpec *spec, List *attnums,
+static void open_tables(HoloExecution *execution, const HoloSpec *spec, List *leaves, List *attnums,
                         Snapshot snapshot, HoloMemory *memory)
 {
     HoloPlan *plan = &execution->plan;
-    plan->tables = palloc(list_length(spec->leaves) * sizeof(HoloTable *));
+    plan->tables = palloc(list_length(leaves) * sizeof(HoloTable *));
     ListCell *leaf;
-    foreach (leaf, spec->leaves) {
+    foreach (leaf, leaves) {
+        Relation relation = lfirst(leaf);
         AttrNumber *columns = palloc(list_length(attnums) * sizeof *columns);
         ListCell *attnum;
         foreach (attnum, attnums)
-            columns[foreach_current_index(attnum)] =
-                attnum_in_leaf(spec->relation, (AttrNumber)lfirst_int(attnum), lfirst_oid(leaf));
-
-        /* Every leaf is in the range table, and so is locked already. */
-        Relation relation = table_open(lfirst_oid(leaf), NoLock);
-        execution->relations = lappend(execution->relations, relation);
+            columns[foreach_current_index(attnum)] = attnum_in_leaf(
+                spec->relation, (AttrNumber)lfirst_int(attnum), RelationGetRelid(relation));
         plan->tables[plan->table_count++] =
             holo_table_open(relation, snapshot, columns, list_length(attnums), memory);
     }
@@ -48,7 +44,8 @@ static void describe_outputs(HoloExecution *execution, const HoloSpec *spec)
             i < list_length(spec->outputs) ? exprType(list_nth(spec->outputs, i)) : INT8OID);
 }
 
-HoloExecution *holo_execution_open(const HoloSpec *spec, PlanState *parent, HoloProfile *profile)
+HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
+                                   HoloProfile *profile)
 {
     MemoryContext context =
         AllocSetContextCreate(parent->state->es_query_cxt, "holo query", ALLOCSET_DEFAULT_SIZES);
@@ -61,7 +58,7 @@ HoloExecution *holo_execution_open(const HoloSpec *spec, PlanState *parent, Holo
     HoloArena *plan_arena = palloc(sizeof *plan_arena);
     *plan_arena = holo_arena(memory);
     List *attnums = holo_lower(spec, parent, plan_arena, &execution->plan);
-    open_tables(execution, spec, attnums, parent->state->es_snapshot, memory);
+    open_tables(execution, spec, leaves, attnums, parent->state->es_snapshot, memory);
     describe_outputs(execution, spec);
     execution->query = holo_query_create(&execution->plan, memory, profile);
     MemoryContextSwitchTo(outer);
@@ -91,9 +88,7 @@ bool holo_execution_fetch(HoloExecution *execution)
 
 void holo_execution_close(HoloExecution *execution)
 {
-    for (uint32 i = 0; i < execution->plan.table_count; i++) {
+    for (uint32 i = 0; i < execution->plan.table_count; i++)
         holo_table_close(execution->plan.tables[i]);
-        table_close(list_nth(execution->relations, (int)i), NoLock);
-    }
     MemoryContextDelete(execution->context);
 }

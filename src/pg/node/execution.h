@@ -12,7 +12,7 @@
 typedef struct HoloExecution {
     MemoryContext context; /* of all that it has */
     HoloPlan plan;
-    List *relations;
+
     HoloQuery *query;
     bool is_done;
 
@@ -25,8 +25,9 @@ typedef struct HoloExecution {
     uint32 next_row;
 } HoloExecution;
 
-/* Reads parameters and opens the tables. `profile` may be NULL. */
-HoloExecution *holo_execution_open(const HoloSpec *spec, PlanState *parent, HoloProfile *profile);
+/* Reads parameters, and starts on the spec's leaves, as open Relations. `profile` may be NULL. */
+HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
+                                   HoloProfile *profile);
 
 /* Replaces the current rows, or returns false at the end. */
 bool holo_execution_fetch(HoloExecution *execution);

@@ -1,5 +1,6 @@
 #include "pg/node/explain.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
@@ -15,6 +16,13 @@ static Node *detach(Node *node, void *context)
         return (Node *)makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
     }
     Node *copy = expression_tree_mutator(node, detach, context);
+    /* Only the plan could name the fields of a parameter that is an anonymous record. */
+    if (IsA(copy, FieldSelect) && IsA(((FieldSelect *)copy)->arg, Param) &&
+        exprType((Node *)((FieldSelect *)copy)->arg) == RECORDOID) {
+        Param *param = (Param *)((FieldSelect *)copy)->arg;
+        param->paramtype = exprType(copy);
+        return (Node *)param;
+    }
     if (IsA(copy, Param))
         ((Param *)copy)->paramkind = PARAM_EXTERN;
     return copy;
@@ -50,6 +58,7 @@ void holo_explain_spec(const HoloSpec *spec, bool names_table, ExplainState *exp
         ExplainPropertyText("Table", get_rel_name(spec->relation), explain);
     if (list_length(spec->leaves) > 1 || linitial_oid(spec->leaves) != spec->relation)
         ExplainPropertyInteger("Partitions", NULL, list_length(spec->leaves), explain);
+    explain_conditions("One-Time Filter", spec, spec->guards, explain);
     explain_conditions("Vector Filter", spec, spec->conditions, explain);
 
     ListCell *cell;

@@ -3,6 +3,8 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
@@ -13,18 +15,22 @@
 #include "pg/node/execution.h"
 #include "pg/node/explain.h"
 #include "pg/node/history.h"
+#include "pg/node/rights.h"
 #include "pg/plan/translate.h"
 
 typedef struct NodeState {
     CustomScanState base;
     HoloSpec spec;
-    HoloExecution *execution; /* NULL until a row is wanted */
+    List *leaves;             /* as Relations */
+    HoloExecution *execution; /* only from the first row to the last */
+    bool is_done;
     HoloProfile *profile;
 
     /* The engine's outputs go into the scan slot or, where it projects, into the result slot. */
     bool projects;
     int *places;
 
+    ExprState *guard;
     ExprState *recheck;
 
     bool scrolls;
@@ -74,6 +80,19 @@ static void output_needed_columns(NodeState *state)
     }
 }
 
+/* A recheck at READ COMMITTED gives the node rows in the table's own kind of slot. */
+static void prepare_recheck(NodeState *state)
+{
+    ScanState *scan = &state->base.ss;
+    Relation relation = scan->ss_currentRelation;
+    ExecInitScanTupleSlot(scan->ps.state, scan, RelationGetDescr(relation),
+                          table_slot_callbacks(relation));
+    scan->ps.scanopsfixed = false;
+    ExecAssignScanProjectionInfo(scan);
+    scan->ps.qual = ExecInitQual(scan->ps.plan->qual, &scan->ps);
+    state->recheck = ExecInitQual(state->spec.conditions, &scan->ps);
+}
+
 /* A plain scan's target list is settled only after holo has planned it. */
 static void begin_plain_scan(NodeState *state)
 {
@@ -85,7 +104,7 @@ static void begin_plain_scan(NodeState *state)
     else
         output_needed_columns(state);
     if (scan->ps.state->es_epq_active != NULL)
-        state->recheck = ExecInitQual(state->spec.conditions, &scan->ps);
+        prepare_recheck(state);
     ExecClearTuple(ExecStoreAllNullTuple(scan->ss_ScanTupleSlot));
     scan->ss_ScanTupleSlot->tts_tableOid = state->spec.relation;
 }
@@ -95,9 +114,15 @@ static void begin_node(CustomScanState *node, EState *estate, int flags)
     NodeState *state = (NodeState *)node;
     const CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     state->spec = holo_spec_from_list(plan->custom_private);
+    /* The range table has them locked. While they are open, this session cannot alter them. */
+    ListCell *cell;
+    foreach (cell, state->spec.leaves)
+        state->leaves = lappend(state->leaves, table_open(lfirst_oid(cell), NoLock));
     state->scrolls = (flags & EXEC_FLAG_BACKWARD) != 0;
     if (plan->scan.scanrelid != 0)
         begin_plain_scan(state);
+    holo_check_rights((Node *)holo_spec_exprs(&state->spec));
+    state->guard = ExecInitQual(state->spec.guards, &node->ss.ps);
     if (estate->es_instrument != 0) {
         state->profile = palloc0(sizeof *state->profile);
         state->profile->is_timed = (estate->es_instrument & INSTRUMENT_TIMER) != 0;
@@ -137,17 +162,42 @@ static bool store_next_row(NodeState *state, TupleTableSlot *slot)
     return true;
 }
 
+static void start_execution(NodeState *state)
+{
+    PlanState *node = &state->base.ss.ps;
+    HoloSpec spec = state->spec;
+    List *leaves = state->leaves;
+    if (!ExecQual(state->guard, node->ps_ExprContext))
+        spec.conditions = leaves = NIL;
+    state->execution = holo_execution_open(&spec, leaves, node, state->profile);
+    if (state->scrolls)
+        state->history = holo_history_begin(state->execution, &spec);
+}
+
+static void stop_execution(NodeState *state)
+{
+    if (state->history != NULL)
+        holo_history_end(state->history);
+    if (state->execution != NULL)
+        holo_execution_close(state->execution);
+    state->history = NULL;
+    state->execution = NULL;
+}
+
 static TupleTableSlot *fill_slot(NodeState *state, TupleTableSlot *slot)
 {
-    if (state->execution == NULL) {
-        state->execution = holo_execution_open(&state->spec, &state->base.ss.ps, state->profile);
-        if (state->scrolls)
-            state->history = holo_history_begin(state->execution, &state->spec);
-    }
+    if (state->is_done)
+        return ExecClearTuple(slot);
+    if (state->execution == NULL)
+        start_execution(state);
     TupleTableSlot *scan_slot = state->base.ss.ss_ScanTupleSlot;
     ExecClearTuple(slot);
     if (!store_next_row(state, slot)) {
         ExecClearTuple(scan_slot);
+        /* Its memory is free for the next partition, or the next step of the plan. */
+        state->is_done = !state->scrolls;
+        if (state->is_done)
+            stop_execution(state);
         return slot;
     }
     ExecStoreVirtualTuple(slot);
@@ -164,8 +214,9 @@ static TupleTableSlot *next_scan_row(ScanState *scan)
 
 static bool recheck_row(ScanState *scan, TupleTableSlot *slot)
 {
-    /* Expressions were compiled for the node's virtual slot, so they do not deform this one. */
-    slot_getallattrs(slot);
+    /* Older minor releases ask this of any node with no table of its own, for each of its rows. */
+    if (scan->ss_currentRelation == NULL)
+        return !TTS_EMPTY(fill_slot((NodeState *)scan, slot));
     scan->ps.ps_ExprContext->ecxt_scantuple = slot;
     return ExecQualAndReset(((NodeState *)scan)->recheck, scan->ps.ps_ExprContext);
 }
@@ -181,12 +232,10 @@ static TupleTableSlot *next_row(CustomScanState *node)
 static void end_node(CustomScanState *node)
 {
     NodeState *state = (NodeState *)node;
-    if (state->history != NULL)
-        holo_history_end(state->history);
-    if (state->execution != NULL)
-        holo_execution_close(state->execution);
-    state->history = NULL;
-    state->execution = NULL;
+    stop_execution(state);
+    ListCell *cell;
+    foreach (cell, state->leaves)
+        table_close(lfirst(cell), NoLock);
 }
 
 static void rescan_node(CustomScanState *node)
@@ -196,7 +245,8 @@ static void rescan_node(CustomScanState *node)
     if (state->history != NULL && node->ss.ps.chgParam == NULL)
         holo_history_rewind(state->history);
     else
-        end_node(node);
+        stop_execution(state);
+    state->is_done = false;
     ExecScanReScan(&node->ss);
 }
 

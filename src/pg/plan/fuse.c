@@ -4,6 +4,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/typcache.h"
 
 #include "pg/bridge/order.h"
@@ -44,7 +45,7 @@ static bool find_leaves(const PlannerInfo *root, HoloFusion *fusion)
 }
 
 typedef struct RankedClause {
-    Expr *clause;
+    Node *clause; /* a RestrictInfo, or one of HAVING's bare expressions */
     int position;
     int64 level;
     Cost cost;
@@ -63,7 +64,7 @@ static int compare_ranks(const ListCell *left_cell, const ListCell *right_cell)
 
 /*
  * The order in which a scan of PostgreSQL's would apply them, so that the same rows meet the same
- * errors: those with no Vars, then by security level, from which a cheap leakproof clause is
+ * errors: by security level, from which a cheap leakproof clause is
  * exempt, and then by cost.
  */
 static List *order_clauses(PlannerInfo *root, List *clauses)
@@ -75,12 +76,12 @@ static List *order_clauses(PlannerInfo *root, List *clauses)
         QualCost cost;
         cost_qual_eval_node(&cost, node, root);
         RankedClause *rank = palloc(sizeof *rank);
-        *rank = (RankedClause){(Expr *)node, foreach_current_index(cell), 0, cost.per_tuple};
+        *rank = (RankedClause){node, foreach_current_index(cell), 0, cost.per_tuple};
         if (IsA(node, RestrictInfo)) {
             const RestrictInfo *info = (RestrictInfo *)node;
             bool is_exempt = info->leakproof && cost.per_tuple < 10 * cpu_operator_cost;
-            rank->clause = info->clause;
-            rank->level = info->pseudoconstant ? -1 : is_exempt ? 0 : (int64)info->security_level;
+
+            rank->level = is_exempt ? 0 : (int64)info->security_level;
         }
         ranked = lappend(ranked, rank);
     }
@@ -112,9 +113,11 @@ bool holo_fuse_scan(PlannerInfo *root, HoloFusion *fusion)
         return holo_decline("a set-returning function");
     fusion->source = root->simple_rel_array[index];
     fusion->spec.relation = entry->relid;
-    fusion->spec.conditions = order_clauses(root, fusion->source->baserestrictinfo);
+    List *clauses = order_clauses(root, fusion->source->baserestrictinfo);
+    fusion->spec.guards = extract_actual_clauses(clauses, true);
+    fusion->spec.conditions = extract_actual_clauses(clauses, false);
     return !IS_DUMMY_REL(fusion->source) && find_leaves(root, fusion) &&
-           accept_all(fusion->spec.conditions);
+           accept_all(fusion->spec.guards) && accept_all(fusion->spec.conditions);
 }
 
 static bool accept_aggregate(Aggref *aggref)

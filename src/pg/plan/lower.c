@@ -1,16 +1,13 @@
 #include "pg/plan/lower.h"
 
 #include "access/sysattr.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
 
 #include "pg/bridge/datum.h"
 #include "pg/bridge/order.h"
-#include "pg/compat/plan.h"
 #include "pg/plan/aggregates.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/translate.h"
@@ -58,6 +55,16 @@ static HoloExprList lower_row_exprs(Lowering *lowering, List *exprs)
 {
     return translate_all(lowering->rows, (List *)number_columns((Node *)exprs, lowering),
                          lowering->arena);
+}
+
+static HoloExprList lower_conditions(Lowering *lowering)
+{
+    List *conditions = (List *)number_columns((Node *)lowering->spec->conditions, lowering);
+    HoloExprList list = {HOLO_ARRAY(lowering->arena, const HoloExpr *, list_length(conditions)), 0};
+    ListCell *cell;
+    foreach (cell, conditions)
+        list.items[list.count++] = holo_translate_condition(lowering->rows, lfirst(cell));
+    return list;
 }
 
 static const HoloExpr *lower_row_expr(Lowering *lowering, Expr *expr)
@@ -111,10 +118,6 @@ static AttrNumber add_part(HoloAggregateParts *parts, HoloAggregate aggregate, E
 
 static Expr *lower_aggregate(Lowering *lowering, const Aggref *aggref)
 {
-    AclResult right = holo_may_call(aggref->aggfnoid);
-    if (right != ACLCHECK_OK)
-        aclcheck_error(right, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
-    InvokeFunctionExecuteHook(aggref->aggfnoid);
     AggrefParts parts = {{add_part}, lowering, aggref};
     return holo_express_aggregate(aggref, &parts.parts);
 }
@@ -172,8 +175,9 @@ static uint64 evaluate_bound(Expr *expr, PlanState *parent, uint64 if_null)
     bool is_null = true;
     Datum value = 0;
     if (expr != NULL)
-        value =
-            ExecEvalExprSwitchContext(ExecInitExpr(expr, parent), parent->ps_ExprContext, &is_null);
+        value = ExecEvalExprSwitchContext(
+            ExecInitExprWithParams(expr, parent->state->es_param_list_info), parent->ps_ExprContext,
+            &is_null);
     return is_null ? if_null : (uint64)DatumGetInt64(value);
 }
 
@@ -205,7 +209,7 @@ List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, Holo
         .arena = arena,
         .rows = holo_translator_create(parent, arena),
     };
-    *plan = (HoloPlan){.conditions = lower_row_exprs(&lowering, spec->conditions)};
+    *plan = (HoloPlan){.conditions = lower_conditions(&lowering)};
     List *outputs = spec->outputs;
     if (spec->has_row_ids)
         outputs = lappend(list_copy(outputs),

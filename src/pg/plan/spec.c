@@ -11,6 +11,7 @@ enum Field {
     OUTPUTS,
     SORT_KEYS,
     BOUNDS,
+    GUARDS,
 };
 
 List *holo_spec_to_list(const HoloSpec *spec)
@@ -18,8 +19,8 @@ List *holo_spec_to_list(const HoloSpec *spec)
     List *list = list_make5(lcons_oid(spec->relation, list_copy(spec->leaves)),
                             list_make2_int(spec->is_grouped, spec->has_row_ids), spec->conditions,
                             spec->keys, spec->having);
-    return list_concat(
-        list, list_make3(spec->outputs, spec->sort_keys, list_make2(spec->limit, spec->offset)));
+    return list_concat(list, list_make4(spec->outputs, spec->sort_keys,
+                                        list_make2(spec->limit, spec->offset), spec->guards));
 }
 
 HoloSpec holo_spec_from_list(const List *list)
@@ -27,6 +28,7 @@ HoloSpec holo_spec_from_list(const List *list)
     return (HoloSpec){
         .relation = linitial_oid(list_nth(list, RELATIONS)),
         .leaves = list_copy_tail(list_nth(list, RELATIONS), 1),
+        .guards = list_nth(list, GUARDS),
         .conditions = list_nth(list, CONDITIONS),
         .is_grouped = linitial_int(list_nth(list, FLAGS)),
         .keys = list_nth(list, KEYS),
@@ -42,5 +44,5 @@ HoloSpec holo_spec_from_list(const List *list)
 List *holo_spec_exprs(const HoloSpec *spec)
 {
     return list_make5(spec->conditions, spec->keys, spec->having, spec->outputs,
-                      list_make2(spec->limit, spec->offset));
+                      list_make3(spec->limit, spec->offset, spec->guards));
 }

@@ -20,6 +20,7 @@ typedef enum HoloSortField {
 typedef struct HoloSpec {
     Oid relation; /* whose columns all Vars name, whatever their varno */
     List *leaves; /* the OIDs of the tables that hold its rows */
+    List *guards; /* conditions with no Vars: unless they hold, nothing is read or computed */
     List *conditions;
 
     bool is_grouped;

@@ -3,11 +3,13 @@
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
 
 #include "pg/plan/fuse.h"
+#include "pg/plan/groups.h"
 #include "pg/plan/require.h"
 #include "pg/plan/scan_path.h"
 
@@ -134,12 +136,35 @@ static bool is_top_n(const PlannerInfo *root, const FinalPathExtraData *final)
            !(has_aggregation(root) && query->distinctClause != NIL);
 }
 
+/*
+ * Under a LIMIT, PostgreSQL computes a costly output only after the sort, and so only for the rows
+ * that it returns. In place of such an output, this has what it is computed from.
+ */
+static List *outputs_before_sort(PlannerInfo *root, const PathTarget *target, List *keys)
+{
+    List *outputs = NIL;
+    ListCell *cell;
+    foreach (cell, target->exprs) {
+        QualCost cost;
+        cost_qual_eval_node(&cost, lfirst(cell), root);
+        List *columns = NIL;
+        if (get_pathtarget_sortgroupref(target, foreach_current_index(cell)) == 0 &&
+            cost.per_tuple > 10 * cpu_operator_cost)
+            holo_over_groups(lfirst(cell), keys, &columns);
+        else
+            columns = list_make1(lfirst(cell));
+        outputs = list_concat(outputs, columns);
+    }
+    return outputs;
+}
+
 static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathExtraData *final)
 {
     const Query *query = root->parse;
     PathTarget *target = root->upper_targets[UPPERREL_FINAL];
     HoloFusion fusion;
-    if (!fuse_through_grouping(root, &fusion) || !holo_fuse_outputs(target->exprs, &fusion) ||
+    if (!fuse_through_grouping(root, &fusion) ||
+        !holo_fuse_outputs(outputs_before_sort(root, target, fusion.spec.keys), &fusion) ||
         !holo_fuse_order(root, &fusion))
         return;
     double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);
