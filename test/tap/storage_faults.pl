@@ -62,6 +62,16 @@ sql("SELECT holo.compact('t')");
 is(sql($digest), $rows, 'compaction then succeeds');
 is(sql("SELECT pg_relation_size('t')"), $size, 'and gives back what the failures left');
 
+# Wherever a cancel lands, the rows stay and the next attempt succeeds.
+for my $milliseconds (map { int(1.5**$_) } 1 .. 14) {
+    sql('UPDATE t SET noise = noise WHERE id % 20 = 0');
+    error_of("SET statement_timeout = $milliseconds; SELECT holo.compact('t')");
+}
+is(sql($digest), $rows, 'cancelled compactions leave the rows as they were');
+sql("SELECT holo.compact('t')");
+is(sql($digest), $rows, 'and so does the one that finishes');
+cmp_ok(sql("SELECT pg_relation_size('t')"), '<', $size * 1.2, 'which gives their space back');
+
 sql(q{
     CREATE UNLOGGED TABLE unlogged USING holo AS SELECT 1 AS n;
     SELECT holo.flush('unlogged');

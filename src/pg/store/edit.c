@@ -7,7 +7,7 @@
 #include "miscadmin.h"
 
 #include "pg/compat/store.h"
-#include "pg/store/format.h"
+#include "pg/store/page.h"
 
 /* These numbers are stored. */
 #define HOLO_RMGR_ID 187
@@ -54,7 +54,7 @@ Buffer holo_edit_add(HoloEdit *edit, BlockNumber block)
     for (int i = 0; i < edit->page_count; i++)
         if (BufferGetBlockNumber(edit->pages[i].buffer) == block)
             return edit->pages[i].buffer;
-    Buffer buffer = ReadBuffer(edit->relation, block);
+    Buffer buffer = holo_page_pin(edit->relation, block);
     add_buffer(edit, buffer, false);
     return buffer;
 }

@@ -82,18 +82,45 @@ static BlockNumber find_node(Relation relation, HoloMapNode node)
     return block;
 }
 
+/* Where a node was last found. Only a buffer is trusted, since the file may have shrunk. */
+typedef struct Recent {
+    BlockNumber block;
+    Buffer buffer;
+} Recent;
+
+static Recent *recent_of(Relation relation, HoloMapNode node)
+{
+    static Recent recent[512];
+    uint32 hash = (node.index + RelationGetRelid(relation) * 31) * HOLO_MAP_COUNT + node.map;
+    return &recent[(hash + node.level * 101) % lengthof(recent)];
+}
+
+/* Share-locks a pinned page if it is the node, and otherwise releases it. */
+static bool lock_node(Buffer buffer, HoloMapNode node)
+{
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    if (holds_node(buffer, node))
+        return true;
+    UnlockReleaseBuffer(buffer);
+    return false;
+}
+
 /* The node share-locked, or InvalidBuffer. */
 static Buffer read_node(Relation relation, HoloMapNode node)
 {
+    Recent *recent = recent_of(relation, node);
+    if (holo_page_pin_recent(relation, recent->block, recent->buffer) &&
+        lock_node(recent->buffer, node))
+        return recent->buffer;
+
     /* Each retry takes a whole round of maintenance, so that many mean damage. */
     for (int attempt = 0;; attempt++) {
         BlockNumber block = find_node(relation, node);
         if (block == 0)
             return InvalidBuffer;
-        Buffer buffer = holo_page_read(relation, block);
-        if (holds_node(buffer, node))
-            return buffer;
-        UnlockReleaseBuffer(buffer);
+        *recent = (Recent){block, ReadBuffer(relation, block)};
+        if (lock_node(recent->buffer, node))
+            return recent->buffer;
         if (attempt == 100)
             holo_report_damage(relation, "map", block);
     }
@@ -109,13 +136,16 @@ void holo_map_get(Relation relation, HoloMap map, uint32 key, void *entry)
 
 static BlockNumber ensure_node(Relation relation, HoloMapNode node);
 
-/* Locks a node's page together with its parent. Returns the pointer, or NULL if the parent went. */
-static BlockNumber *lock_with_parent(HoloEdit *edit, Relation relation, HoloMapNode node,
-                                     BlockNumber block, Buffer *buffer)
+/*
+ * Locks a node's page together with its parent, in an edit that has begun. Returns the pointer to
+ * the node, or NULL if the parent went.
+ */
+static BlockNumber *lock_with_parent(HoloEdit *edit, HoloMapNode node, BlockNumber block,
+                                     Buffer *buffer)
 {
     Link link = link_to(node);
-    BlockNumber above = link.is_in_meta ? HOLO_META_BLOCK : ensure_node(relation, link.parent);
-    holo_edit_begin(edit, relation);
+    BlockNumber above =
+        link.is_in_meta ? HOLO_META_BLOCK : ensure_node(edit->relation, link.parent);
     Buffer parent = holo_edit_add(edit, above);
     *buffer = holo_edit_add(edit, block);
     holo_edit_lock(edit);
@@ -128,7 +158,8 @@ static void create_node(Relation relation, HoloMapNode node)
     BlockNumber block = holo_page_reserve(&allocator);
     HoloEdit edit;
     Buffer buffer;
-    BlockNumber *pointer = lock_with_parent(&edit, relation, node, block, &buffer);
+    holo_edit_begin(&edit, relation);
+    BlockNumber *pointer = lock_with_parent(&edit, node, block, &buffer);
     bool is_needed = pointer != NULL && *pointer == 0;
     if (is_needed) {
         holo_page_format(&edit, buffer, HOLO_PAGE_MAP, allocator.generation);
@@ -256,7 +287,8 @@ static void drop_if_empty(Walk *walk, BlockNumber block, const HoloMapPage *copy
         return;
     HoloEdit edit;
     Buffer buffer;
-    BlockNumber *pointer = lock_with_parent(&edit, walk->relation, copy->node, block, &buffer);
+    holo_edit_begin(&edit, walk->relation);
+    BlockNumber *pointer = lock_with_parent(&edit, copy->node, block, &buffer);
     if (pointer != NULL && *pointer == block && is_empty(holo_page_body(buffer))) {
         holo_page_format(&edit, buffer, HOLO_PAGE_RESERVED, 0);
         HOLO_EDIT_SET(&edit, *pointer, 0);
@@ -273,15 +305,14 @@ static void move_if_late(Walk *walk, BlockNumber block, const HoloMapPage *copy)
 {
     if (block < walk->limit)
         return;
-    Buffer old = holo_page_read(walk->relation, block);
-    HoloMapPage contents = *(HoloMapPage *)holo_page_body(old);
-    UnlockReleaseBuffer(old);
-
     BlockNumber target = holo_page_reserve(walk->context);
     HoloEdit edit;
     Buffer buffer;
-    BlockNumber *pointer = lock_with_parent(&edit, walk->relation, copy->node, target, &buffer);
-    holo_edit_write(&edit, holo_page_body(buffer), &contents, sizeof contents);
+    holo_edit_begin(&edit, walk->relation);
+    Buffer old = holo_edit_add(&edit, block);
+    BlockNumber *pointer = lock_with_parent(&edit, copy->node, target, &buffer);
+    holo_edit_write(&edit, holo_page_body(buffer), holo_page_body(old), sizeof(HoloMapPage));
+    holo_page_format(&edit, old, HOLO_PAGE_RESERVED, 0);
     HOLO_EDIT_SET(&edit, *pointer, target);
     holo_edit_commit(&edit);
 }

@@ -19,9 +19,25 @@ HoloPageKind holo_page_kind(Page page)
     return PageIsEmpty(page) ? HOLO_PAGE_EMPTY : HOLO_PAGE_OPEN;
 }
 
+bool holo_page_pin_recent(Relation relation, BlockNumber block, Buffer recent)
+{
+    /* A temporary table may have the same file number as a permanent one. */
+    return BufferIsValid(recent) && BufferIsLocal(recent) == RelationUsesLocalBuffers(relation) &&
+           ReadRecentBuffer(HOLO_LOCATOR(relation), MAIN_FORKNUM, block, recent);
+}
+
+Buffer holo_page_pin(Relation relation, BlockNumber block)
+{
+    static Buffer recent[256];
+    Buffer *memo = &recent[(block + RelationGetRelid(relation) * 31) % lengthof(recent)];
+    if (!holo_page_pin_recent(relation, block, *memo))
+        *memo = ReadBuffer(relation, block);
+    return *memo;
+}
+
 Buffer holo_page_read(Relation relation, BlockNumber block)
 {
-    Buffer buffer = ReadBuffer(relation, block);
+    Buffer buffer = holo_page_pin(relation, block);
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     return buffer;
 }

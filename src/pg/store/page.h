@@ -45,6 +45,11 @@ static inline bool holo_page_tuple(Relation relation, Buffer buffer, OffsetNumbe
     return true;
 }
 
+/* Pins a block if it is still in a buffer that once held it, which saves looking it up. */
+bool holo_page_pin_recent(Relation relation, BlockNumber block, Buffer recent);
+
+Buffer holo_page_pin(Relation relation, BlockNumber block);
+
 /* Pins and share-locks a block. */
 Buffer holo_page_read(Relation relation, BlockNumber block);
 

@@ -346,7 +346,7 @@ static bool is_newest(const HoloManifest *manifest)
 {
     HoloBlobId newest = {0};
     if (manifest->store->has_meta) {
-        Buffer buffer = ReadBuffer(holo_manifest_relation(manifest), HOLO_META_BLOCK);
+        Buffer buffer = holo_page_pin(holo_manifest_relation(manifest), HOLO_META_BLOCK);
         newest = ((HoloMetaPage *)holo_page_body(buffer))->meta.manifest_id;
         ReleaseBuffer(buffer);
     }
