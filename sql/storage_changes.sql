@@ -113,6 +113,31 @@ SELECT pg_temp.agree();
 ROLLBACK;
 SELECT pg_temp.agree();
 
+-- Neither segments nor anchors take their shape from columns that are then rolled back.
+BEGIN;
+ALTER TABLE t DROP s;
+SELECT holo.compact('t');
+ROLLBACK;
+BEGIN;
+ALTER TABLE t ADD z int DEFAULT 5;
+SAVEPOINT a;
+SELECT holo.flush('t');
+ROLLBACK TO a;
+CREATE UNIQUE INDEX ON t (id, z);
+SELECT count(*) FROM (SELECT FROM t FOR SHARE) locked;
+ROLLBACK;
+BEGIN;
+CLUSTER t USING t_pkey;
+SAVEPOINT a;
+ALTER TABLE t DROP s;
+SELECT holo.compact('t');
+ROLLBACK TO a;
+SELECT pg_temp.agree();
+ROLLBACK;
+SELECT pg_temp.twins('ALTER TABLE @ ADD z text DEFAULT ''seven'', ADD UNIQUE (id, z)');
+SELECT pg_temp.twins('UPDATE @ SET d = 1');
+SELECT pg_temp.agree();
+
 -- What is refused
 SELECT holo.flush('h');
 SELECT holo.compact('t_pkey');

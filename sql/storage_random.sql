@@ -37,8 +37,8 @@ DECLARE
         'SELECT count(*), sum(x), max(s) FROM @',
         'SELECT n, sum(id) FROM @ GROUP BY n'];
     anywhere text[] := ARRAY[
-        'DO $d$ BEGIN PERFORM holo.flush(''t''); END $d$',
-        'DO $d$ BEGIN PERFORM holo.compact(''t''); END $d$',
+        'DO $d$ BEGIN PERFORM holo.flush(''t''); EXCEPTION WHEN object_in_use THEN END $d$',
+        'DO $d$ BEGIN PERFORM holo.compact(''t''); EXCEPTION WHEN object_in_use THEN END $d$',
         'DELETE FROM t WHERE id >= 5000; DELETE FROM h WHERE id >= 5000;
          COPY t (id) FROM PROGRAM ''seq 5000 $c''; COPY h (id) FROM PROGRAM ''seq 5000 $c''',
         'SET enable_seqscan = off', 'RESET enable_seqscan'];

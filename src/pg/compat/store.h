@@ -23,6 +23,7 @@
 typedef RelFileLocator HoloLocator;
 typedef TU_UpdateIndexes HoloUpdateIndexes;
 #define HOLO_LOCATOR(relation) ((relation)->rd_locator)
+#define HOLO_NEW_FILE_SUBID(relation) ((relation)->rd_firstRelfilelocatorSubid)
 #define holo_give_new_file RelationSetNewRelfilenumber
 #define holo_advance_conflict HeapTupleHeaderAdvanceConflictHorizon
 #define holo_next_sorted_datum(sort, datum, is_null)                                               \
@@ -33,6 +34,7 @@ typedef TU_UpdateIndexes HoloUpdateIndexes;
 typedef RelFileNode HoloLocator;
 typedef bool HoloUpdateIndexes;
 #define HOLO_LOCATOR(relation) ((relation)->rd_node)
+#define HOLO_NEW_FILE_SUBID(relation) ((relation)->rd_firstRelfilenodeSubid)
 #define holo_give_new_file RelationSetNewRelfilenode
 #define holo_advance_conflict HeapTupleHeaderAdvanceLatestRemovedXid
 #define holo_next_sorted_datum(sort, datum, is_null)                                               \

@@ -38,7 +38,11 @@ static Bitmapset *identity_columns(Relation relation)
         return NULL;
     if (relation->rd_rel->relreplident != REPLICA_IDENTITY_FULL)
         return index_columns(relation, INDEX_ATTR_BITMAP_IDENTITY_KEY);
-    return bms_add_range(NULL, 0, RelationGetNumberOfAttributes(relation) - 1);
+    Bitmapset *columns = NULL;
+    for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+        if (!TupleDescAttr(RelationGetDescr(relation), i)->attisdropped)
+            columns = bms_add_member(columns, i);
+    return columns;
 }
 
 static uint32 hash_columns(const Bitmapset *columns)
@@ -90,19 +94,19 @@ void holo_anchor_check_identity(const HoloRow *row, uint32 columns_hash)
                  errhint("Commit the change of replica identity first, and try again.")));
 }
 
-static void read_sealed(const HoloRow *row, const HoloAnchorShape *shape, Datum *values,
-                        bool *nulls)
+/* Both return how many columns the row itself stores. */
+static int read_sealed(const HoloRow *row, const HoloAnchorShape *shape, Datum *values, bool *nulls)
 {
     Relation relation = holo_manifest_relation(row->manifest);
     HeapTupleData tuple;
     if (!holo_page_tuple(relation, row->buffer, row->tid.ip_posid, &tuple))
         holo_report_damage(relation, "memtable page", BufferGetBlockNumber(row->buffer));
     for (int i = -1; (i = bms_next_member(shape->columns, i)) >= 0;)
-        if (!TupleDescAttr(shape->descriptor, i)->attisdropped)
-            values[i] = heap_getattr(&tuple, i + 1, RelationGetDescr(relation), &nulls[i]);
+        values[i] = heap_getattr(&tuple, i + 1, RelationGetDescr(relation), &nulls[i]);
+    return HeapTupleHeaderGetNatts(tuple.t_data);
 }
 
-static void read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values, bool *nulls)
+static int read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values, bool *nulls)
 {
     if (shape->manifest != row->manifest->load_number)
         holo_reader_forget(shape->reader);
@@ -110,6 +114,7 @@ static void read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *valu
     holo_reader_seek(shape->reader, row->position);
     for (int i = -1; (i = bms_next_member(shape->columns, i)) >= 0;)
         holo_reader_values(shape->reader, i, i + 1, values, nulls);
+    return (int)holo_segment_columns(holo_blob_segment(row->position.part->data));
 }
 
 /*
@@ -143,13 +148,18 @@ HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header)
 
     Datum values[MaxHeapAttributeNumber];
     bool nulls[MaxHeapAttributeNumber];
-    memset(nulls, true, RelationGetNumberOfAttributes(relation));
-    if (is_flushed)
-        read_flushed(row, shape, values, nulls);
-    else
-        read_sealed(row, shape, values, nulls);
+    int width = RelationGetNumberOfAttributes(relation);
+    memset(nulls, true, width);
+    int stored = is_flushed ? read_flushed(row, shape, values, nulls)
+                            : read_sealed(row, shape, values, nulls);
+
+    /* Like its row, it lacks the columns added since: the anchor would outlive their rollback. */
+    memset(nulls + stored, true, Max(0, width - stored));
     HeapTuple tuple =
         make_fit(relation, heap_form_tuple(shape->descriptor, values, nulls), values, nulls);
+
+    if (stored < (int)HeapTupleHeaderGetNatts(tuple->t_data))
+        HeapTupleHeaderSetNatts(tuple->t_data, stored);
 
     /* Whoever anchors a row sees it, so a load is either committed or this transaction's. */
     const HoloRun *run = is_flushed ? row->position.part->run : NULL;

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "storage/procarray.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "pg/bridge/wakeup.h"
@@ -54,6 +55,46 @@ static void wait_out_passing_snapshots(void)
     }
 }
 
+/* Whether this transaction has dropped a column, or may have added one. */
+static bool has_uncommitted_columns(Relation relation)
+{
+    int count = RelationGetNumberOfAttributes(relation);
+    bool found = false;
+    for (int attnum = 1; attnum <= count && !found; attnum++) {
+        if (attnum < count && !TupleDescAttr(RelationGetDescr(relation), attnum - 1)->attisdropped)
+            continue;
+        HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(RelationGetRelid(relation)),
+                                          Int16GetDatum(attnum));
+        if (!HeapTupleIsValid(tuple))
+            elog(ERROR, "cache lookup failed for attribute %d of relation %u", attnum,
+                 RelationGetRelid(relation));
+        found = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+        ReleaseSysCache(tuple);
+    }
+    return found;
+}
+
+/*
+ * A rollback does not undo new segments, so they must not be shaped by columns that it would. A
+ * file that this transaction made has no committed rows to move.
+ */
+static bool has_rows_to_move(Relation relation)
+{
+    if (!holo_store_exists(relation))
+        return false;
+    if (!has_uncommitted_columns(relation))
+        return true;
+    if (relation->rd_createSubid == InvalidSubTransactionId &&
+        HOLO_NEW_FILE_SUBID(relation) == InvalidSubTransactionId)
+        ereport(ERROR,
+                (errcode(ERRCODE_OBJECT_IN_USE),
+                 errmsg("cannot flush or compact holo table \"%s\" in a transaction that has "
+                        "changed its columns",
+                        RelationGetRelationName(relation)),
+                 errhint("Commit the change first.")));
+    return false;
+}
+
 static void flush_and_fold(Relation relation, HoloPace pace)
 {
     TransactionId horizon = GetOldestNonRemovableTransactionId(relation);
@@ -69,7 +110,7 @@ static void keep_going(uint64 bytes_written pg_attribute_unused())
 
 void holo_flush_quietly(Relation relation)
 {
-    if (holo_store_exists(relation))
+    if (holo_store_exists(relation) && !has_uncommitted_columns(relation))
         flush_and_fold(relation, keep_going);
 }
 
@@ -84,7 +125,7 @@ static void reclaim_and_sweep(Relation relation)
 
 void holo_flush(Relation relation)
 {
-    if (!holo_store_exists(relation))
+    if (!has_rows_to_move(relation))
         return;
     wait_out_passing_snapshots();
     flush_and_fold(relation, NULL);
@@ -93,7 +134,7 @@ void holo_flush(Relation relation)
 
 void holo_compact(Relation relation)
 {
-    if (!holo_store_exists(relation))
+    if (!has_rows_to_move(relation))
         return;
     wait_out_passing_snapshots();
     flush_and_fold(relation, NULL);
