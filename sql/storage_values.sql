@@ -69,6 +69,21 @@ SELECT pg_temp.twins('UPDATE @ SET n = n + 1');
 SELECT pg_temp.agree();
 DROP TABLE t, h;
 
+-- A running function keeps the values that it has read.
+CREATE TABLE t (id int PRIMARY KEY, s text) USING holo;
+INSERT INTO t VALUES (1, pg_temp.noise(32000));
+SET holo.enable_vectorized = off;
+CREATE FUNCTION pg_temp.hold() RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+    held text;
+BEGIN
+    SELECT s INTO held FROM t;
+    PERFORM holo.compact('t');
+    RETURN held = pg_temp.noise(32000);
+END $$;
+SELECT pg_temp.hold();
+DROP TABLE t;
+
 -- No columns at all
 CREATE TABLE t () USING holo;
 INSERT INTO t SELECT FROM generate_series(1, 3);

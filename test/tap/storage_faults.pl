@@ -129,17 +129,32 @@ is( sql(q{SELECT data FROM pg_logical_slot_get_changes('slot', NULL, NULL) WHERE
         'table public.keyed: INSERT: id[integer]:4 n[integer]:4'),
     'logical decoding sees changes to flushed rows, and nothing of upkeep');
 
+is( sql(q{
+    INSERT INTO whole SELECT 2, string_agg(md5(i::text), '') FROM generate_series(1, 1000) i;
+    BEGIN; SELECT FROM holo.compact('whole'); UPDATE whole SET id = 3; ROLLBACK;
+    BEGIN; ALTER TABLE whole ADD n int8 DEFAULT 1; UPDATE whole SET id = 4; ROLLBACK;
+    UPDATE whole SET id = id + 3 RETURNING id, length(wide);
+}),
+    '5|32000',
+    'a wide row can be changed after its anchor has outlived rollbacks');
+
 sql("SELECT holo.compact('t')");
 my $path = $node->data_dir . '/' . sql("SELECT pg_relation_filepath('t')");
 $node->stop;
 open my $file, '+<:raw', $path or die "$path: $!";
-seek $file, int((-s $path) / 8192 / 2) * 8192 + 4000, 0;
-print $file 'damage';
+my $middle = int((-s $path) / 8192 / 2);
+for my $block ($middle .. $middle + 20) {
+    seek $file, $block * 8192 + 24, 0;
+    read $file, my $kind, 2;
+    next if unpack('S', $kind) != 3;    # only the pages of blobs
+    seek $file, $block * 8192 + 4000, 0;
+    print $file 'damage';
+}
 close $file;
 $node->start;
 like(
-    error_of("SET holo.enable_vectorized = $_; SELECT max(noise), max(id) FROM t"),
-    qr/damaged segment page in block \d+ of holo table "t"|invalid page in block/,
+    error_of("SET holo.enable_vectorized = $_; $digest"),
+    qr/damaged (segment page|manifest) in block \d+ of holo table "t"|invalid page in block/,
     "a damaged page is an error with the engine $_") for qw(on off);
 
 done_testing();

@@ -251,9 +251,7 @@ bool holo_anchor_is_idle(HeapTuple anchor, Buffer buffer)
     TransactionId dead_after;
     HTSV_Result state = HeapTupleSatisfiesVacuumHorizon(anchor, buffer, &dead_after);
 
-    /* One that has TOAST values stays, since removing it is no part of a transaction. */
-    return state == HEAPTUPLE_LIVE && holo_tuple_is_unlocked(anchor->t_data) &&
-           !HeapTupleHasExternal(anchor);
+    return state == HEAPTUPLE_LIVE && holo_tuple_is_unlocked(anchor->t_data);
 }
 
 /* The pointer to an anchor, in a locked edit; NULL if the chain has changed since the walk. */

@@ -45,9 +45,20 @@ static Bitmapset *identity_columns(Relation relation)
     return columns;
 }
 
-static uint32 hash_columns(const Bitmapset *columns)
+/* A rollback can bring back an earlier TOAST file, which lacks an anchor's values. */
+static Oid toast_file_of(Relation relation)
 {
-    uint64 hash = 0;
+    if (!OidIsValid(relation->rd_rel->reltoastrelid))
+        return InvalidOid;
+    Relation toast = table_open(relation->rd_rel->reltoastrelid, AccessShareLock);
+    Oid file = toast->rd_rel->relfilenode;
+    table_close(toast, AccessShareLock);
+    return file;
+}
+
+static uint32 hash_columns(const Bitmapset *columns, Oid toast_file)
+{
+    uint64 hash = bms_is_empty(columns) ? 0 : (uint64)toast_file << 32;
     for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
         hash = holo_hash_word(hash + i + 1);
     return (uint32)hash;
@@ -63,11 +74,12 @@ static HoloAnchorShape *shape_of(const HoloRow *row)
     Bitmapset *identity = identity_columns(relation);
     Bitmapset *columns = bms_union(identity, index_columns(relation, INDEX_ATTR_BITMAP_KEY));
     int count = bms_prev_member(columns, -1) + 1;
+    Oid toast_file = toast_file_of(relation);
 
     MemoryContext previous = MemoryContextSwitchTo(store->context);
     HoloAnchorShape *shape = palloc0(sizeof *shape);
-    shape->columns_hash = (hash_columns(identity) & IDENTITY_HASH_MASK) |
-                          (hash_columns(columns) & ~IDENTITY_HASH_MASK);
+    shape->columns_hash = (hash_columns(identity, toast_file) & IDENTITY_HASH_MASK) |
+                          (hash_columns(columns, toast_file) & ~IDENTITY_HASH_MASK);
     shape->columns = bms_copy(columns);
     shape->descriptor = CreateTemplateTupleDesc(Max(count, 0));
     for (int attnum = 1; attnum <= count; attnum++)

@@ -109,7 +109,10 @@ static void read_anchors(Relation relation, BlockNumber block, TransactionId hor
         if (item->is_gone || !TransactionIdIsValid(horizon))
             continue;
         item->is_gone = HeapTupleSatisfiesVacuum(&anchor, horizon, buffer) == HEAPTUPLE_DEAD;
-        item->is_idle = !item->is_gone && holo_anchor_is_idle(&anchor, buffer);
+
+        /* One that has TOAST values stays, since its removal would leave them behind. */
+        item->is_idle = !item->is_gone && !HeapTupleHasExternal(&anchor) &&
+                        holo_anchor_is_idle(&anchor, buffer);
         if (item->is_gone)
             mark_gone(&edit, anchor.t_data);
     }

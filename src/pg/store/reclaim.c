@@ -6,6 +6,7 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
+#include "utils/inval.h"
 
 #include "pg/store/fold.h"
 #include "pg/store/map.h"
@@ -100,16 +101,22 @@ static bool toast_is_empty(Relation relation)
     return is_empty;
 }
 
-/* Whether only flushed pages can refer to TOAST values. Needs AccessExclusiveLock. */
-static bool is_all_in_runs(Relation relation)
+/*
+ * Whether only flushed pages can refer to TOAST values. Needs AccessExclusiveLock. If this
+ * transaction has read the table, a running function's variables may refer to some too.
+ */
+static bool is_toast_unused(Relation relation)
 {
+    for (LOCKMODE mode = AccessShareLock; mode <= RowExclusiveLock; mode++)
+        if (CheckRelationLockedByMe(relation, mode, false))
+            return false;
     HoloMeta meta = holo_meta_read(relation);
     return meta.memtable_pages == 0 && meta.anchor_pages == 0;
 }
 
 void holo_discard_unused_toast(Relation relation)
 {
-    if (!is_all_in_runs(relation) || toast_is_empty(relation))
+    if (!is_toast_unused(relation) || toast_is_empty(relation))
         return;
     Oid toast_id = relation->rd_rel->reltoastrelid;
     Relation toast = table_open(toast_id, AccessExclusiveLock);
@@ -117,6 +124,10 @@ void holo_discard_unused_toast(Relation relation)
     table_close(toast, NoLock);
     ReindexParams parameters = {0};
     holo_reindex_relation(toast_id, &parameters);
+
+    /* Anchors note which TOAST file they were made for. */
+    CacheInvalidateRelcache(relation);
+    CommandCounterIncrement();
 }
 
 static void set_toast_mark(Relation relation, TransactionId xid, uint32 epoch)
@@ -156,7 +167,7 @@ static bool release_pages(Relation relation, uint32 safe_epoch, HoloReclaimer re
     if (!resolve_toast_mark(relation, reclaimer))
         return false;
     bool is_exclusive = reclaimer == HOLO_RECLAIM_EXCLUSIVE;
-    bool ignores_toast = toast_is_empty(relation) || (is_exclusive && is_all_in_runs(relation));
+    bool ignores_toast = toast_is_empty(relation) || (is_exclusive && is_toast_unused(relation));
     bool deletes = reclaimer != HOLO_RECLAIM_VACUUM;
     bool is_complete = true;
     HoloMemtable flushed = holo_memtable_list_flushed(relation, safe_epoch);

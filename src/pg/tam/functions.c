@@ -29,10 +29,12 @@ static void check_target(Oid relid, const char *function)
         aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)), name);
 }
 
-/* Returns false if the relation is no holo table. */
+/* Returns false if the relation is no holo table. One that was dropped meanwhile needs nothing. */
 static bool run_on(Oid relid, Task task)
 {
-    Relation relation = relation_open(relid, ShareUpdateExclusiveLock);
+    Relation relation = try_relation_open(relid, ShareUpdateExclusiveLock);
+    if (relation == NULL)
+        return true;
     bool is_holo = holo_is_holo_relation(relation);
     if (is_holo && RELATION_IS_OTHER_TEMP(relation))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -55,7 +57,7 @@ static void run(Oid relid, const char *function, Task task)
     if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE) {
         LockRelationOid(relid, AccessShareLock);
         ListCell *cell;
-        foreach (cell, find_all_inheritors(relid, AccessShareLock, NULL))
+        foreach (cell, find_all_inheritors(relid, NoLock, NULL))
             if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
                 run_on(lfirst_oid(cell), task);
     } else if (!run_on(relid, task)) {
