@@ -55,23 +55,31 @@ static void wait_out_passing_snapshots(void)
     }
 }
 
-/* Whether this transaction has dropped a column, or may have added one. */
+/* Releases the catalog row. */
+static bool is_written_here(HeapTuple row)
+{
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "cache lookup failed for a holo table's definition");
+    bool is_own = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+    ReleaseSysCache(row);
+    return is_own;
+}
+
+/*
+ * Whether this transaction has dropped a column, or may have added one. Adding writes both the
+ * table's catalog row and its last column's.
+ */
 static bool has_uncommitted_columns(Relation relation)
 {
+    Datum relid = ObjectIdGetDatum(RelationGetRelid(relation));
     int count = RelationGetNumberOfAttributes(relation);
-    bool found = false;
-    for (int attnum = 1; attnum <= count && !found; attnum++) {
-        if (attnum < count && !TupleDescAttr(RelationGetDescr(relation), attnum - 1)->attisdropped)
-            continue;
-        HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(RelationGetRelid(relation)),
-                                          Int16GetDatum(attnum));
-        if (!HeapTupleIsValid(tuple))
-            elog(ERROR, "cache lookup failed for attribute %d of relation %u", attnum,
-                 RelationGetRelid(relation));
-        found = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
-        ReleaseSysCache(tuple);
-    }
-    return found;
+    int maybe_added = is_written_here(SearchSysCache1(RELOID, relid)) ? count : 0;
+    for (int attnum = 1; attnum <= count; attnum++)
+        if ((attnum == maybe_added ||
+             TupleDescAttr(RelationGetDescr(relation), attnum - 1)->attisdropped) &&
+            is_written_here(SearchSysCache2(ATTNUM, relid, Int16GetDatum(attnum))))
+            return true;
+    return false;
 }
 
 /*
