@@ -54,6 +54,8 @@ SELECT * FROM compare($$
     «r¦f» «+¦-¦*¦/» «r2¦f2¦2.5::float4»
     «1 /¦1 -» f
     «-¦abs¦sign¦round¦trunc¦floor¦ceil¦sqrt¦cbrt¦exp¦ln¦log¦sin¦cos¦atan»(f)
+    «tan¦asin¦acos¦radians¦degrees»(«f¦f2 - 1»)
+    width_bucket(«f¦s¦s / 10.0::float8¦n¦m¦m2», «0, 100, 10¦-7, 0.7, 77¦s2, 50, 3¦0, 9, s2¦9, 0, 3»)
     «-r¦abs(r)¦f ^ f2¦power(f, 2)¦power(s, s2)¦|/ f»
     «s¦i¦l»::«float4¦float8¦numeric»
     «r¦f¦n¦m»::«int2¦int4¦int8¦float4¦float8¦numeric»

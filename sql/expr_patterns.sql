@@ -19,6 +19,7 @@ SELECT * FROM compare($$
     regexp_replace(t, '^https?://(?:www\.)?([^/]+)«/.*$¦ ¦(/|$)»', «'\1'¦'<\1\2>'»)
     regexp_replace(t, «'\s+'¦'b*'¦'^a'¦'(a)(b)?'¦'\y'¦'ab|c'¦'a.*?b'», '[\&\2\\\x]\', «'g'¦'gi'¦''»)
     substring(t FROM «'\?q=(.*)'¦'^(.*)/(.*)$'¦'[0-9]+'¦'(www\.)?ab'¦'//([^/]*)'¦'^(.*?)b'»)
+    (regexp_match(t, «'^https?://([^/]+)(/)?'¦'b+'¦'(A)(b)?', 'i'»))[«1¦2¦3¦2147483647»]
     t COLLATE «"C"¦"C.utf8"¦"en_US.utf8"¦"en-x-icu"» «~ '^\w+$'¦~ '\d'¦~* 'я'¦~ '[[:lower:]]\s'»
 $$);
 
@@ -27,6 +28,7 @@ SELECT regexp_replace(t, 'a|ab', '') FROM subject WHERE id = 241;
 SET holo.enable_vectorized = on;
 SELECT * FROM compare($$
     regexp_replace(t, «'a|ab'¦'a?(?:ab)?(.*)'¦'(a*?)(b*)'¦'(a|b)*'¦'(a)\1'¦'a(?=b)'», '<\1>')
+    (regexp_match(t, «'(a|ab)(c)?'¦'(a)(b)'¦left(t, 1)»))[«0¦NULL¦1¦1:2¦id»]
     «t ~ '('¦t ~ '[b-a]'¦t ~ 'a{256}'¦regexp_like(t, 'a', 'g')¦t ~ '(?n)^a$'¦left(t, 9) ~ left(t, 1)»
 $$);
 

@@ -30,7 +30,10 @@ SELECT * FROM compare($$
     «t || u¦c || '.'¦'#' || k¦k::text¦reverse(t)¦length(b)¦c::text¦t::varchar(3)¦t::char(4)»
     «concat(t, '-', k, c)¦concat_ws(u, t, NULL, k, v)¦concat_ws(', ', u, v)»
     «ascii(t)¦translate(t, 'aяa ', 'Ж😀')¦translate(t, u, v)¦repeat(u, k % 9)¦g::text»
-    digits::«int2¦int4¦int8»
+    digits::«int2¦int4¦int8¦numeric¦float8»
+    («left(digits, id % 5) || '.' || right(digits, id % 4)¦translate(digits, '12', '.0')»)::«numeric¦float8»
+    md5(«t¦b¦repeat('x', id % 130)»)
+    initcap(«t¦translate(t, '/', '-')¦(split_part('ijs o''b 1a a1b a.b c_d', ' ', id % 6 + 1) || u)» COLLATE «"C"¦"en_US.utf8"¦"en-x-icu"¦"nl-x-icu"»)
 $$, :each_simd);
 
 -- char(n) compares without its padding, but LIKE sees it.
@@ -58,5 +61,5 @@ SELECT * FROM compare($$
     «lower¦upper»(t COLLATE «"el-x-icu"¦"lt-x-icu"»)
     u COLLATE caseless «= 'b'¦IN ('b', 'ж')¦< v¦<= 'b'»
     t LIKE «u¦'a\'»
-    «md5(t)¦initcap(t)¦format('%s-%s', t, k)¦concat(b, g)»
+    «initcap(t COLLATE "tr-x-icu")¦format('%s-%s', t, k)¦concat(b, g)»
 $$);

@@ -44,7 +44,12 @@ SELECT * FROM compare($$
     date_bin(«'15 min'¦'7 days 1 us'», «ts¦tz», «'2001-01-01'¦'2500-06-01 01:02:03'»)
     «ts¦d» «+¦-» «v¦interval '1 day 2 hours'¦interval '1 month'»
     «d + k¦d - k¦d - d2¦d + 7¦ts - d2::timestamp¦tm - time '12:00'¦ts::date¦ts::time¦d::timestamp»
-    «tm + v¦tm - v¦d + tm¦d::text»
+    «tm + v¦tm - v¦d + tm¦d::text¦ts::text¦tm::varchar¦age(ts, d2)¦age(ts, '2020-01-31 12:00')»
+    to_char(ts, «'Month MONTH month Mon MON mon FMMonth FMMon'¦'Day DAY day Dy DY dy fmday D ID'»)
+    to_char(ts, «'YY FMYY FMYYYY-"Q"Q IYYY"W"IW WW DDD FMDDD'¦'yyyy-mm-dd"T"hh24:mi:ss.ms FMUS'¦'""'»)
+    to_char(ts, «'HH HH12 FMHH12 AM pm'¦'FMMM/FMDD, FMHH24:FMMI (1)'¦'DD "of" Mon "YYYY'»)
+    «left(ts::text, 10 + id % 18)¦replace(ts::text, ' ', 'T')¦translate(ts::text, '12', '36')»::«date¦timestamp»
+    make_date(«k¦2024¦1900», id % 14, id % 33)
     «v + v2¦v - v2¦-v¦v * k¦k * interval '1 day'¦v / 4¦v * 0.3¦v = v2¦v < v2¦greatest(v, v2)»
     «to_timestamp(k)¦to_timestamp(k / 7.0)¦to_char(ts, 'YYYY-MM-DD HH24:MI:SS')¦to_char(ts, 'YYYYMM')»
     «d¦ts» «=¦<¦>=» «d2¦date '2013-07-14'¦timestamp '2013-07-14 12:00'¦timestamp 'infinity'»
@@ -58,6 +63,7 @@ FROM unnest('{UTC,America/New_York,America/Sao_Paulo,Australia/Lord_Howe,Pacific
      set_config('TimeZone', zone, false) applied,
      compare($$
     «tz::date¦tz::time¦tz::timestamp¦ts::timestamptz¦d::timestamptz¦to_char(tz, 'DD.MM HH24:MI')»
+    «tz::text¦to_char(tz, 'Dy HH AM')¦age(tz, ts)¦age(tz, tz - interval '40 min')»
     date_trunc(«'minute'¦'hour'¦'day'¦'week'¦'year'», tz)
     extract(«minute¦hour¦day¦epoch» FROM tz)
     tz «+ v¦- interval '1 day'¦+ interval '1 month 90 min'¦- timestamptz '2021-03-14 12:00+00'»
@@ -70,5 +76,14 @@ SET holo.enable_vectorized = on;
 SELECT * FROM compare($$
     «extract(julian FROM d)¦extract(timezone FROM tz)¦extract(hour FROM d)¦date_trunc('dow', ts)»
     «ts AT TIME ZONE 'MSK'¦ts AT TIME ZONE 'Nowhere'¦date_bin('1 month', ts, '2001-01-01')»
-    «to_char(d2, 'Mon DDD')¦ts::text¦age(ts, d2)¦date_trunc('day', v)»
+    date_trunc('day', v)
+    to_char(ts, «'SSSS'¦'IDDD'¦'DDth'¦'YYY'¦'DDTHH24'¦'TMMon'¦'FM-DD'¦''¦'\"DD'»)
 $$);
+SET DateStyle = 'SQL, DMY';
+SELECT * FROM compare('«d::text¦ts::text¦tz::text¦tm::text¦to_char(ts, ''YYYY-MM-DD'')::date»');
+
+-- Random formats, of which some are native and some are not.
+SELECT * FROM compare((
+    SELECT string_agg(format('to_char(ts, %L)', jumble(5, VARIADIC pieces || pieces[id % 9 + 1])), E'\n')
+    FROM generate_series(1, 200) id, string_to_array(
+        'D d DD ID SS YY YYYY FM - Day Dy dy Mon MON mm MI MS HH 24 AM WW IW Q " , th Y', ' ') pieces));

@@ -293,103 +293,12 @@ static bool year_rises(const HoloExpr *expr, int64_t min, int64_t max)
 
 const HoloKernel holo_extract_kernel = {.run = extract, .rises = year_rises, .cost = 2};
 
-enum {
-    YEAR,
-    MONTH,
-    DAY,
-    HOUR,
-    MINUTE,
-    SECOND,
-    FIELD_COUNT,
-};
-
-/* Returns the field whose name is at `*at` and moves past it, or returns FIELD_COUNT. */
-static int read_field(HoloBytes format, size_t *at)
+const int64_t *holo_local_times(HoloCall *call, int64_t step)
 {
-    static const HoloBytes names[FIELD_COUNT] = {{"YYYY", 4}, {"MM", 2}, {"DD", 2},
-                                                 {"HH24", 4}, {"MI", 2}, {"SS", 2}};
-    for (int field = 0; field < FIELD_COUNT; field++) {
-        if (names[field].length <= format.length - *at &&
-            memcmp(format.data + *at, names[field].data, names[field].length) == 0) {
-            *at += names[field].length;
-            return field;
-        }
-    }
-    return FIELD_COUNT;
-}
-
-bool holo_can_format_time(HoloBytes format)
-{
-    for (size_t at = 0; at < format.length;) {
-        if (read_field(format, &at) == FIELD_COUNT) {
-            if (format.data[at] == '\0' || strchr(" -:/._", format.data[at++]) == NULL)
-                return false;
-        } else if (at < format.length && format.data[at] == format.data[at - 1]) {
-            return false; /* DDD and SSSS are other fields */
-        }
-    }
-    return format.length != 0 && format.length <= HOLO_MAX_TIME_FORMAT;
-}
-
-/* Fields, and the signs between them. */
-typedef struct Format {
-    int fields[HOLO_MAX_TIME_FORMAT]; /* FIELD_COUNT for a sign */
-    char signs[HOLO_MAX_TIME_FORMAT];
-    size_t count;
-    int64_t resolution; /* in microseconds */
-} Format;
-
-static Format read_format(HoloBytes text)
-{
-    Format format = {.resolution = HOLO_DAY};
-    for (size_t at = 0; at < text.length; format.count++) {
-        format.signs[format.count] = text.data[at];
-        int field = format.fields[format.count] = read_field(text, &at);
-        if (field == FIELD_COUNT)
-            at++;
-        else if (field >= HOUR)
-            format.resolution =
-                HOLO_MIN(format.resolution, unit_lengths[HOLO_HOURS - (field - HOUR)]);
-    }
-    return format;
-}
-
-static HoloBytes format_time(const Format *format, int64_t time, char *text)
-{
-    int64_t day = holo_floor_days(time);
-    unsigned seconds = (unsigned)((time - day * HOLO_DAY) / HOLO_SECOND);
-    HoloDate date = holo_date_of(day);
-    unsigned values[FIELD_COUNT] = {(unsigned)date.year, (unsigned)date.month, (unsigned)date.day,
-                                    seconds / 3600,      seconds / 60 % 60,    seconds % 60};
-    size_t length = 0;
-    for (size_t i = 0; i < format->count; i++) {
-        if (format->fields[i] == FIELD_COUNT) {
-            text[length++] = format->signs[i];
-            continue;
-        }
-        size_t start = length;
-        length += format->fields[i] == YEAR ? 4 : 2;
-        unsigned value = values[format->fields[i]];
-        for (size_t at = length; at > start; value /= 10)
-            text[--at] = (char)('0' + value % 10);
-    }
-    return (HoloBytes){text, length};
-}
-
-static void format_times(HoloCall *call)
-{
-    HoloBytes text = options_of(call)->format;
-    Format format = read_format(text);
     Work work = begin_local(call, HOLO_ARRAY(call->arena, int64_t, call->count));
-    divide(&work, format.resolution);
-    for (uint32_t row = 0; row < call->count; row++)
-        call->bytes[row] = row > 0 && work.values[row] == work.values[row - 1]
-                               ? call->bytes[row - 1]
-                               : format_time(&format, work.values[row] * format.resolution,
-                                             holo_alloc_aligned(call->arena, text.length, 1));
+    divide(&work, step);
+    return work.values;
 }
-
-const HoloKernel holo_format_time_kernel = {.run = format_times, .cost = 20};
 
 HOLO_INLINE bool from_epoch_row(HoloCall *call, uint32_t row)
 {

@@ -3,7 +3,7 @@
 
 #include "core/expr/calendar.h"
 
-#define HOLO_MAX_TIME_FORMAT 64
+typedef struct HoloTimeFormat HoloTimeFormat;
 
 typedef enum HoloTimeType {
     HOLO_DATE,
@@ -21,7 +21,7 @@ typedef struct HoloTimeOptions {
     HoloTimeUnit unit;
     int64_t stride; /* positive, and no longer than the ordinary times */
     int64_t origin; /* an ordinary time */
-    HoloBytes format;
+    const HoloTimeFormat *format;
 } HoloTimeOptions;
 
 extern const HoloKernel holo_convert_time_kernel;
@@ -42,9 +42,8 @@ static inline unsigned holo_digits_of_unit(HoloTimeUnit unit)
 /* Seconds or milliseconds with their fraction, rounded as date_part does. */
 double holo_float_seconds(HoloTimeUnit unit, int64_t microseconds);
 
-/* to_char, for formats of YYYY, MM, DD, HH24, MI, SS and punctuation. */
-extern const HoloKernel holo_format_time_kernel;
-bool holo_can_format_time(HoloBytes format);
+/* A call's times on the local clock, in whole steps. It declines those that are not ordinary. */
+const int64_t *holo_local_times(HoloCall *call, int64_t step);
 
 /* to_timestamp of a float. */
 extern const HoloKernel holo_from_epoch_kernel;
@@ -63,6 +62,9 @@ extern const HoloKernel holo_day_arithmetic_kernel;
 
 /* The interval between two times; with HOLO_MODULO, whole days are set apart. No options. */
 extern const HoloKernel holo_time_difference_kernel;
+
+/* The years, months, days and time between two timestamps. No variants. */
+extern const HoloKernel holo_age_kernel;
 
 /* The sum, difference or negation of intervals, or one times or over a float. No options. */
 extern const HoloKernel holo_interval_kernel;

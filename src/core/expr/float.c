@@ -77,6 +77,16 @@ static double sign_of(double x)
     return (x > 0) - (x < 0);
 }
 
+static double radians(double x)
+{
+    return x * (M_PI / 180);
+}
+
+static double degrees(double x)
+{
+    return x / (M_PI / 180);
+}
+
 static double narrow(double x)
 {
     return (float)x;
@@ -113,7 +123,12 @@ HOLO_INLINE bool compute_unary_body(HoloCall *call)
         UNARY(HOLO_LOG10, log10, true);
         UNARY(HOLO_SIN, sin, true);
         UNARY(HOLO_COS, cos, true);
+        UNARY(HOLO_TAN, tan, true);
+        UNARY(HOLO_ASIN, asin, true);
+        UNARY(HOLO_ACOS, acos, true);
         UNARY(HOLO_ATAN, atan, true);
+        UNARY(HOLO_RADIANS, radians, true);
+        UNARY(HOLO_DEGREES, degrees, true);
     default:
         map_all(call, narrow);
         return true;
@@ -163,3 +178,24 @@ static void compute_singles(HoloCall *call)
 
 const HoloKernel holo_double_kernel = {.run = compute_doubles, .cost = 2};
 const HoloKernel holo_single_kernel = {.run = compute_singles, .cost = 2};
+
+HOLO_INLINE bool bucket_row(HoloCall *call, uint32_t row)
+{
+    double x = holo_float_at(call, 0, row);
+    double low = holo_float_at(call, 1, row);
+    double high = holo_float_at(call, 2, row);
+    int64_t count = holo_int_at(call, 3, row);
+    if (isnan(x) || !(low < high) || !isfinite(high - low) || count <= 0 || count >= INT32_MAX)
+        return false;
+    if (x < low || x >= high) {
+        call->ints[row] = x < low ? 0 : count + 1;
+        return true;
+    }
+    /* PostgreSQL's versions round these steps in either order. */
+    double bucket = floor((double)count * ((x - low) / (high - low))) + 1;
+    call->ints[row] = (int64_t)bucket;
+    return bucket <= (double)count && bucket == floor((double)count * (x - low) / (high - low) + 1);
+}
+HOLO_BY_ROW(bucket)
+
+const HoloKernel holo_float_bucket_kernel = {.run = bucket, .cost = 3};

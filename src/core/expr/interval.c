@@ -167,6 +167,37 @@ HOLO_BY_ROW(time_difference)
 
 const HoloKernel holo_time_difference_kernel = {.run = time_difference, .cost = 3};
 
+/* Field by field on the local clock. A borrowed month is as long as the earlier time's. */
+HOLO_INLINE bool age_row(HoloCall *call, uint32_t row)
+{
+    const HoloTimeZone *zone = ((const HoloTimeOptions *)call->expr->prepared)->zone;
+    int64_t a = holo_int_at(call, 0, row);
+    int64_t b = holo_int_at(call, 1, row);
+    int64_t times[2] = {HOLO_MIN(a, b), HOLO_MAX(a, b)};
+    HoloDate dates[2];
+    for (int i = 0; i < 2; i++) {
+        if (!is_within(times[i], zone != NULL ? zone->covered : HOLO_ORDINARY_TIMES))
+            return false;
+        int64_t local = zone != NULL ? holo_zone_to_local(zone, times[i]) : times[i];
+        dates[i] = holo_date_of(holo_floor_days(local));
+        times[i] = local - holo_floor_days(local) * HOLO_DAY;
+    }
+    bool borrows_day = times[1] < times[0];
+    HoloInterval age = {times[1] - times[0] + borrows_day * HOLO_DAY,
+                        dates[1].day - dates[0].day - borrows_day,
+                        (dates[1].year - dates[0].year) * 12 + dates[1].month - dates[0].month};
+    if (age.days < 0) {
+        /* Day 32 runs over into the next month by what this one lacks of 32 days. */
+        age.days +=
+            32 - holo_date_of(holo_day_of((HoloDate){dates[0].year, dates[0].month, 32})).day;
+        age.months--;
+    }
+    return store_interval(call, row, a < b ? negated(age) : age);
+}
+HOLO_BY_ROW(age)
+
+const HoloKernel holo_age_kernel = {.run = age, .cost = 15};
+
 /* Declines wherever a fraction of a month or a day would have to be carried. */
 static bool scale_interval(HoloCall *call, uint32_t row)
 {

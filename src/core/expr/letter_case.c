@@ -151,3 +151,30 @@ static void change_case(HoloCall *call)
 }
 
 const HoloKernel holo_letter_case_kernel = {.run = change_case, .cost = 30};
+
+/* ICU's words run on across most signs, and in Dutch "ij" is one letter. */
+static bool is_plain_for_icu(uint8_t sign, bool is_letter, bool is_second)
+{
+    return is_letter ? !is_second || (sign | 0x20) != 'j' : sign == ' ' || sign == '-';
+}
+
+HOLO_INLINE bool capitalize_row(HoloCall *call, uint32_t row)
+{
+    HoloBytes text = call->arguments[0].bytes[row];
+    holo_poll_for(text.length);
+    char *to = holo_alloc_aligned(call->arena, text.length + 1, 1);
+    for (size_t at = 0, word_length = 0; at < text.length; at++) {
+        uint8_t sign = (uint8_t)text.data[at];
+        bool is_letter = (uint8_t)((sign | 0x20) - 'a') < 26;
+        if (sign >= 0x80 ||
+            (call->expr->variant != 0 && !is_plain_for_icu(sign, is_letter, word_length == 1)))
+            return false;
+        to[at] = (char)(!is_letter ? sign : word_length == 0 ? sign & ~0x20 : sign | 0x20);
+        word_length = is_letter || (sign >= '0' && sign <= '9') ? word_length + 1 : 0;
+    }
+    call->bytes[row] = (HoloBytes){to, text.length};
+    return true;
+}
+HOLO_BY_ROW(capitalize)
+
+const HoloKernel holo_capitalize_kernel = {.run = capitalize, .cost = 30};

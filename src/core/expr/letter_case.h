@@ -27,3 +27,6 @@ void holo_change_cases(HoloCall *call, HoloCaseMap *map, HoloBytes *changed);
 
 /* lower() or upper(): `prepared` is the map. */
 extern const HoloKernel holo_letter_case_kernel;
+
+/* initcap(), where ASCII has its usual cases. The variant is whether ICU finds the words. */
+extern const HoloKernel holo_capitalize_kernel;

@@ -33,7 +33,12 @@ typedef enum HoloOperator {
     HOLO_LOG10,
     HOLO_SIN,
     HOLO_COS,
+    HOLO_TAN,
+    HOLO_ASIN,
+    HOLO_ACOS,
     HOLO_ATAN,
+    HOLO_RADIANS,
+    HOLO_DEGREES,
 } HoloOperator;
 
 /* The node's range must be that of the result's type. The kernel declines what falls outside. */
@@ -51,6 +56,10 @@ extern const HoloKernel holo_double_kernel;
 extern const HoloKernel holo_single_kernel;
 
 extern const HoloKernel holo_decimal_kernel;
+
+/* width_bucket(), between rising bounds. */
+extern const HoloKernel holo_float_bucket_kernel;
+extern const HoloKernel holo_decimal_bucket_kernel;
 
 /* Brings two decimal vectors to one scale, so that their words compare, if they have ranges. */
 bool holo_align_decimals(HoloVector operands[2], HoloArena *arena);

@@ -283,3 +283,29 @@ static void compute_decimals(HoloCall *call)
 }
 
 const HoloKernel holo_decimal_kernel = {.run = compute_decimals, .cost = 3};
+
+/* PostgreSQL 15 rounds the quotient to 12 places or more, which within these limits is harmless. */
+HOLO_INLINE bool bucket_row(HoloCall *call, uint32_t row)
+{
+    const int64_t max_count = 9999;
+    const int64_t max_span = INT64_C(1000000000000);
+    Wide x;
+    Wide low;
+    Wide high;
+    int64_t count = holo_int_at(call, 3, row);
+    if (!holo_decimal_widen(holo_int_at(call, 0, row), &x) ||
+        !holo_decimal_widen(holo_int_at(call, 1, row), &low) ||
+        !holo_decimal_widen(holo_int_at(call, 2, row), &high) || !align(&low, &high) ||
+        !align(&x, &low) || !align(&x, &high) || low.units >= high.units ||
+        high.units - low.units > max_span || count <= 0 || count > max_count)
+        return false;
+    call->ints[row] =
+        x.units < low.units ? 0
+        : x.units >= high.units
+            ? count + 1
+            : (int64_t)(x.units - low.units) * count / (int64_t)(high.units - low.units) + 1;
+    return true;
+}
+HOLO_BY_ROW(bucket)
+
+const HoloKernel holo_decimal_bucket_kernel = {.run = bucket, .cost = 10};

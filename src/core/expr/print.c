@@ -1,6 +1,8 @@
 /* Values to text and back, and joining texts. */
 #include "core/expr/text.h"
 
+#include <float.h>
+
 #include "core/expr/kernel.h"
 #include "core/vector/decimal.h"
 
@@ -52,6 +54,15 @@ static char *append_value(char *to, HoloType type, HoloValue value)
     return type == HOLO_INT || holo_decimal_widen(value.decimal, &number)
                ? append_number(to, number)
                : NULL;
+}
+
+bool holo_print_decimal(HoloDecimal value, HoloArena *arena, HoloBytes *text)
+{
+    char room[DECIMAL_CHARACTERS];
+    const char *end = append_value(room, HOLO_DECIMAL, (HoloValue){.decimal = value});
+    if (end != NULL)
+        *text = holo_bytes_copy(arena, room, (size_t)(end - room));
+    return end != NULL;
 }
 
 HOLO_INLINE bool concat_row(HoloCall *call, uint32_t row)
@@ -124,23 +135,44 @@ HOLO_BY_ROW(print_uuid)
 
 const HoloKernel holo_print_uuid_kernel = {.run = print_uuid, .cost = 30};
 
-HOLO_INLINE bool parse_integer_row(HoloCall *call, uint32_t row)
+static bool store_number(HoloCall *call, uint32_t row, bool is_negative, int64_t magnitude,
+                         size_t scale)
+{
+    int64_t units = is_negative ? -magnitude : magnitude;
+    if (call->expr->type == HOLO_DECIMAL) {
+        call->decimals[row] = holo_decimal_from_units(units, (unsigned)scale, call->arena);
+        return true;
+    }
+    if (call->expr->type == HOLO_FLOAT) {
+        /* One division is correctly rounded if both its operands are exact. */
+        double unit = (double)(int64_t)holo_powers_of_ten[scale];
+        call->floats[row] = (double)magnitude / (is_negative ? -unit : unit);
+        return magnitude < INT64_C(1) << DBL_MANT_DIG;
+    }
+    call->ints[row] = units;
+    return units >= call->expr->range.min && units <= call->expr->range.max;
+}
+
+HOLO_INLINE bool parse_number_row(HoloCall *call, uint32_t row)
 {
     const size_t safe_digits = 18;
     HoloBytes text = call->arguments[0].bytes[row];
     size_t start = text.length > 0 && text.data[0] == '-';
     if (text.length == start || text.length - start > safe_digits)
         return false;
+    bool may_have_point = call->expr->type != HOLO_INT;
     int64_t value = 0;
+    size_t scale = 0;
     for (size_t at = start; at < text.length; at++) {
-        if (text.data[at] < '0' || text.data[at] > '9')
+        if (text.data[at] >= '0' && text.data[at] <= '9')
+            value = value * 10 + (text.data[at] - '0');
+        else if (text.data[at] == '.' && may_have_point && scale == 0 && at + 1 < text.length)
+            scale = text.length - at - 1;
+        else
             return false;
-        value = value * 10 + (text.data[at] - '0');
     }
-    value = start == 1 ? -value : value;
-    call->ints[row] = value;
-    return value >= call->expr->range.min && value <= call->expr->range.max;
+    return store_number(call, row, start == 1, value, scale);
 }
-HOLO_BY_ROW(parse_integer)
+HOLO_BY_ROW(parse_number)
 
-const HoloKernel holo_parse_integer_kernel = {.run = parse_integer, .cost = 8};
+const HoloKernel holo_parse_number_kernel = {.run = parse_number, .cost = 8};

@@ -398,6 +398,11 @@ static bool replace(Matcher *matcher, HoloBytes text, HoloBytes *result)
     return outcome != GAVE_UP;
 }
 
+static int wanted_group(const HoloRegex *regex)
+{
+    return (regex->capture_count != 0) + regex->options.skipped_captures;
+}
+
 HOLO_INLINE bool use_matches(HoloCall *call, uint32_t row, Matcher *matcher)
 {
     HoloBytes text = call->arguments[0].bytes[row];
@@ -413,7 +418,7 @@ HOLO_INLINE bool use_matches(HoloCall *call, uint32_t row, Matcher *matcher)
             call->ints[row]++;
         return outcome != GAVE_UP;
     default:
-        if (!group_of(matcher, text, matcher->regex->capture_count != 0, &call->bytes[row]))
+        if (!group_of(matcher, text, wanted_group(matcher->regex), &call->bytes[row]))
             holo_set_bit(call->nulls, row);
         return true;
     }

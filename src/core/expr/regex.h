@@ -18,6 +18,7 @@ typedef enum HoloRegexUse {
 typedef struct HoloRegexOptions {
     HoloRegexUse use;
     HoloPatternLocale *locale;
+    int skipped_captures; /* before the one that HOLO_REGEX_FIRST_CAPTURE gives */
     bool ignores_case;
     bool replaces_all;
     HoloBytes replacement; /* with \1 and \&; it must last */

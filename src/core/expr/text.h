@@ -32,14 +32,19 @@ extern const HoloKernel holo_reverse_kernel;
 extern const HoloKernel holo_repeat_kernel;
 extern const HoloKernel holo_translate_kernel;
 extern const HoloKernel holo_ascii_kernel;
+extern const HoloKernel holo_md5_kernel;
 
 /* Both join text, integers and decimals. The first is NULL if any argument is; the second skips
  * NULLs. */
 extern const HoloKernel holo_join_kernel;
 extern const HoloKernel holo_concat_kernel;
 
-/* Casts: to text, to varchar(n) or char(n), and to an integer within the node's range. */
+/* False for a decimal that cannot be widened. */
+bool holo_print_decimal(HoloDecimal value, HoloArena *arena, HoloBytes *text);
+
+/* Casts: to text, to varchar(n) or char(n), and to a decimal, a double or an integer in the node's
+ * range. */
 extern const HoloKernel holo_print_boolean_kernel;
 extern const HoloKernel holo_print_uuid_kernel;
 extern const HoloKernel holo_fit_length_kernel;
-extern const HoloKernel holo_parse_integer_kernel;
+extern const HoloKernel holo_parse_number_kernel;

@@ -4,9 +4,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
-#include "catalog/pg_proc.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/pg_locale.h"
@@ -41,15 +38,6 @@ static inline HoloLocale holo_locale_of(Oid collation)
     if (handle == NULL)
         return (HoloLocale){COLLPROVIDER_LIBC, true, collate_is_c, ctype_is_c, NULL};
     return (HoloLocale){handle->provider, handle->deterministic, collate_is_c, ctype_is_c, handle};
-}
-
-static inline bool holo_may_execute(Oid function)
-{
-#if PG_VERSION_NUM >= 160000
-    return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
-#else
-    return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
-#endif
 }
 
 /* Returns TZ, DTZ, DYNTZ or UNKNOWN_FIELD for a name in lower case. The offset is east of UTC. */

@@ -46,17 +46,25 @@ static bool suits_locale(unsigned traits, List *arguments, Oid collation)
             ((traits & HOLO_SIMPLE_TEXT) == 0 || pg_database_encoding_max_length() == 1));
 }
 
+static const HoloFunction *entry_for(Expr *call)
+{
+    if (IsA(call, MinMaxExpr))
+        return holo_extreme_for((MinMaxExpr *)call);
+    if (IsA(call, CoerceViaIO))
+        return holo_text_cast_for((CoerceViaIO *)call);
+    if (holo_subscripted_match(call) != NULL)
+        return holo_match_element_function();
+    return look_up(holo_function_of(call));
+}
+
 const HoloFunction *holo_function_for(Expr *call, bool in_case)
 {
-    const HoloFunction *function = IsA(call, MinMaxExpr) ? holo_extreme_for((MinMaxExpr *)call)
-                                   : IsA(call, CoerceViaIO)
-                                       ? holo_text_cast_for((CoerceViaIO *)call)
-                                       : look_up(holo_function_of(call));
+    const HoloFunction *function = entry_for(call);
     if (function == NULL || (function->traits & ~HOLO_CAN_FAIL) == 0)
         return function;
     List *arguments = holo_operands_of(call);
     return suits_arguments(function->traits, arguments, in_case) &&
-                   suits_locale(function->traits, arguments, exprInputCollation((Node *)call))
+                   suits_locale(function->traits, arguments, holo_collation_of(call))
                ? function
                : NULL;
 }

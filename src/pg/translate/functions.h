@@ -63,8 +63,12 @@ const HoloFunction *holo_extreme_for(const MinMaxExpr *expr);
 
 /* For casts by way of text; NULL for those with no kernel. */
 const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast);
-const HoloFunction *holo_date_printer(void);
+const HoloFunction *holo_time_printer(Oid type);
+const HoloFunction *holo_time_parser(Oid type);
 bool holo_is_printable(Oid type);
+
+/* For a node of which holo_subscripted_match is not NULL. */
+const HoloFunction *holo_match_element_function(void);
 
 /* For comparing a date, a timestamp or a timestamptz with another of those types. */
 const HoloExpr *holo_bind_mixed_times(const HoloBinding *binding);

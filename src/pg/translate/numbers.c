@@ -127,7 +127,13 @@ const HoloFunction holo_number_functions[] = {
     RISKY(POWER_FLOAT8_FLOAT8, HOLO_POWER, double),
     RISKY(SIN, HOLO_SIN, double),
     RISKY(COS, HOLO_COS, double),
+    RISKY(TAN, HOLO_TAN, double),
+    RISKY(ASIN, HOLO_ASIN, double),
+    RISKY(ACOS, HOLO_ACOS, double),
     RISKY(ATAN, HOLO_ATAN, double),
+    RISKY(RADIANS, HOLO_RADIANS, double),
+    RISKY(DEGREES, HOLO_DEGREES, double),
+    RISKY(WIDTH_BUCKET_FLOAT8_FLOAT8_FLOAT8_INT4, 0, float_bucket),
 
     RISKY(NUMERIC_ADD, HOLO_ADD, decimal),
     RISKY(NUMERIC_SUB, HOLO_SUBTRACT, decimal),
@@ -147,5 +153,6 @@ const HoloFunction holo_number_functions[] = {
     RISKY(FLOOR_NUMERIC, HOLO_FLOOR, decimal),
     RISKY(CEIL_NUMERIC, HOLO_CEILING, decimal),
     RISKY(CEILING_NUMERIC, HOLO_CEILING, decimal),
+    RISKY(WIDTH_BUCKET_NUMERIC_NUMERIC_NUMERIC_INT4, 0, decimal_bucket),
     {.oid = InvalidOid},
 };

@@ -77,7 +77,6 @@ static const HoloExpr *as_native(HoloTranslator *translator, ScalarArrayOpExpr *
     HoloValue array;
     if (function == NULL || !holo_expr_value(operands[1], &array))
         return NULL;
-    holo_check_execute(function->oid);
     Elements elements = elements_of(array, translator->arena);
     if (elements.count == 0)
         return operands[0]->can_fail ? NULL

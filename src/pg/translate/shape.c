@@ -5,6 +5,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
 static bool varies_walker(Node *node, void *in_case)
@@ -59,8 +60,29 @@ static bool collect_operand(Node *node, void *operands)
     return false;
 }
 
+Expr *holo_subscripted_match(Expr *expr)
+{
+    const SubscriptingRef *element = (SubscriptingRef *)expr;
+    if (!IsA(expr, SubscriptingRef) || element->refassgnexpr != NULL ||
+        element->reflowerindexpr != NIL || list_length(element->refupperindexpr) != 1 ||
+        !IsA(linitial(element->refupperindexpr), Const))
+        return NULL;
+    Oid function = holo_function_of(element->refexpr);
+    return function == F_REGEXP_MATCH_TEXT_TEXT || function == F_REGEXP_MATCH_TEXT_TEXT_TEXT
+               ? element->refexpr
+               : NULL;
+}
+
+Oid holo_collation_of(Expr *expr)
+{
+    Expr *match = holo_subscripted_match(expr);
+    return exprInputCollation((Node *)(match != NULL ? match : expr));
+}
+
 List *holo_operands_of(Expr *expr)
 {
+    if (holo_subscripted_match(expr) != NULL)
+        expr = holo_subscripted_match(expr);
     if (IsA(expr, FuncExpr))
         return ((FuncExpr *)expr)->args;
     if (IsA(expr, OpExpr))
@@ -77,8 +99,6 @@ static Node *replace_operand(Node *node, void *operands)
 {
     if (node == NULL)
         return NULL;
-    if (IsA(node, List))
-        return expression_tree_mutator(node, replace_operand, operands);
     ListCell *cell;
     foreach (cell, (List *)operands) {
         if (lfirst(cell) != node || IsA(node, Const))
@@ -92,7 +112,7 @@ static Node *replace_operand(Node *node, void *operands)
         param->location = -1;
         return (Node *)param;
     }
-    return node;
+    return expression_tree_mutator(node, replace_operand, operands);
 }
 
 Expr *holo_with_operands_as_params(Expr *expr)

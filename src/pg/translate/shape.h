@@ -22,3 +22,9 @@ Expr *holo_with_operands_as_params(Expr *expr);
 
 /* The function that a FuncExpr or any kind of operator calls, or InvalidOid. */
 Oid holo_function_of(Expr *expr);
+
+/* For (regexp_match(...))[n], the call. The two count as one node, with the call's operands. */
+Expr *holo_subscripted_match(Expr *expr);
+
+/* The collation that a node's function uses, if any. */
+Oid holo_collation_of(Expr *expr);

@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
+#include "core/expr/json.h"
 #include "core/expr/like.h"
 #include "core/expr/regex.h"
 #include "core/expr/text.h"
@@ -46,6 +47,13 @@ static const HoloExpr *bind_letter_case(const HoloBinding *binding)
 {
     binding->node->prepared = holo_case_map_of(binding->collation, binding->node->variant != 0);
     return binding->node->prepared != NULL ? binding->node : NULL;
+}
+
+static const HoloExpr *bind_capitalize(const HoloBinding *binding)
+{
+    const HoloCaseMap *map = holo_case_map_of(binding->collation, true);
+    binding->node->variant = holo_locale_of(binding->collation).provider == COLLPROVIDER_ICU;
+    return map != NULL && map->is_usual_on_ascii ? binding->node : NULL;
 }
 
 static const HoloExpr *bind_like(const HoloBinding *binding)
@@ -88,11 +96,12 @@ static bool read_flags(const HoloExpr *argument, HoloRegexOptions *options)
 }
 
 /* The arguments are the text, the pattern, perhaps a replacement, and perhaps flags. */
-static const HoloExpr *bind_regex(const HoloBinding *binding)
+static const HoloExpr *compile_regex(const HoloBinding *binding, int skipped_captures)
 {
     HoloExpr *node = binding->node;
     HoloRegexOptions options = {.use = (HoloRegexUse)(node->variant & ~IGNORES_CASE),
                                 .locale = holo_pattern_locale_of(binding->collation),
+                                .skipped_captures = skipped_captures,
                                 .ignores_case = (node->variant & IGNORES_CASE) != 0};
     uint32 next = 1;
     HoloValue pattern;
@@ -109,6 +118,19 @@ static const HoloExpr *bind_regex(const HoloBinding *binding)
     MemoryContextRegisterResetCallback(binding->context, cleanup);
     node->prepared = holo_regex_compile(pattern.bytes, options, binding->arena, &cleanup->arg);
     return node->prepared != NULL ? node : NULL;
+}
+
+static const HoloExpr *bind_regex(const HoloBinding *binding)
+{
+    return compile_regex(binding, 0);
+}
+
+static const HoloExpr *bind_match_element(const HoloBinding *binding)
+{
+    const Const *index = linitial(castNode(SubscriptingRef, binding->call)->refupperindexpr);
+    return index->constisnull || DatumGetInt32(index->constvalue) < 1
+               ? NULL
+               : compile_regex(binding, DatumGetInt32(index->constvalue) - 1);
 }
 
 #define BYTES(name, kind, variant, traits)                                                         \
@@ -191,6 +213,11 @@ const HoloFunction holo_string_functions[] = {
      bind_letter_case},
     {F_UPPER_TEXT, true, HOLO_UTF8 | HOLO_DETERMINISTIC, &holo_letter_case_kernel,
      bind_letter_case},
+    {F_INITCAP, 0, HOLO_UTF8 | HOLO_DETERMINISTIC, &holo_capitalize_kernel, bind_capitalize},
+    BYTES(MD5_TEXT, md5, 0, 0),
+    BYTES(MD5_BYTEA, md5, 0, 0),
+    BYTES(JSONB_OBJECT_FIELD, json_field, 0, 0),
+    BYTES(JSONB_OBJECT_FIELD_TEXT, json_field, HOLO_JSON_AS_TEXT, 0),
     BYTES(TEXTCAT, join, 0, HOLO_CAN_FAIL),
     BYTES(CONCAT, concat, 0, HOLO_PRINTABLE | HOLO_CAN_FAIL),
     BYTES(CONCAT_WS, concat, HOLO_TEXT_SEPARATED, HOLO_PRINTABLE | HOLO_CAN_FAIL),
@@ -201,6 +228,13 @@ const HoloFunction holo_string_functions[] = {
     TEXT(BPCHAR_BPCHAR_INT4_BOOL, fit_length, HOLO_TEXT_PADDED, HOLO_CAN_FAIL),
     {.oid = InvalidOid},
 };
+
+const HoloFunction *holo_match_element_function(void)
+{
+    static const HoloFunction element = {F_REGEXP_MATCH_TEXT_TEXT, HOLO_REGEX_FIRST_CAPTURE,
+                                         REGEX_TRAITS, &holo_regex_kernel, bind_match_element};
+    return &element;
+}
 
 static bool is_integer(Oid type)
 {
@@ -222,14 +256,16 @@ const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast)
     static const HoloFunction print = {.kernel = &holo_join_kernel};
     static const HoloFunction print_uuid = {.kernel = &holo_print_uuid_kernel};
     static const HoloFunction parse = {.traits = HOLO_CAN_FAIL,
-                                       .kernel = &holo_parse_integer_kernel};
+                                       .kernel = &holo_parse_number_kernel};
     Oid source = exprType((Node *)cast->arg);
     if (is_text(source))
-        return is_integer(cast->resulttype) ? &parse : NULL;
+        return is_integer(cast->resulttype) || cast->resulttype == NUMERICOID ||
+                       cast->resulttype == FLOAT8OID
+                   ? &parse
+                   : holo_time_parser(cast->resulttype);
     if (!is_text(cast->resulttype))
         return NULL;
     return holo_is_printable(source) ? &print
            : source == UUIDOID       ? &print_uuid
-           : source == DATEOID       ? holo_date_printer()
-                                     : NULL;
+                                     : holo_time_printer(source);
 }

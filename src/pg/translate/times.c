@@ -2,14 +2,15 @@
 #include "pg/translate/functions.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/scansup.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 
-#include "core/expr/datetime.h"
 #include "core/expr/number.h"
+#include "core/expr/time_text.h"
 #include "pg/compat/expr.h"
 #include "pg/translate/locales.h"
 
@@ -181,24 +182,34 @@ static const HoloExpr *bind_bin(const HoloBinding *binding)
 static const HoloExpr *bind_format(const HoloBinding *binding)
 {
     HoloValue format;
-    if (!holo_expr_value(binding->node->arguments[1], &format) ||
-        !holo_can_format_time(format.bytes))
+    if (!holo_expr_value(binding->node->arguments[1], &format))
         return NULL;
     HoloTimeOptions options = options_for(binding, 0);
-    options.format = format.bytes;
+    options.format = holo_time_format_compile(format.bytes, binding->arena);
+    return options.format != NULL ? with_options(binding->node, options, binding->arena) : NULL;
+}
+
+static const HoloExpr *bind_print(const HoloBinding *binding)
+{
+    HoloTimeOptions options = options_for(binding, 0);
+    options.format = holo_iso_time_format(options.from, binding->arena);
     return with_options(binding->node, options, binding->arena);
 }
 
-static const HoloExpr *bind_print_date(const HoloBinding *binding)
+const HoloFunction *holo_time_printer(Oid type)
 {
-    HoloTimeOptions options = {.from = HOLO_DATE, .format = {"YYYY-MM-DD", 10}};
-    return with_options(binding->node, options, binding->arena);
+    static const HoloFunction print = {.kernel = &holo_format_time_kernel, .bind = bind_print};
+    bool has_date = type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+    return type == TIMEOID || (has_date && DateStyle == USE_ISO_DATES) ? &print : NULL;
 }
 
-const HoloFunction *holo_date_printer(void)
+const HoloFunction *holo_time_parser(Oid type)
 {
-    static const HoloFunction print = {.kernel = &holo_format_time_kernel, .bind = bind_print_date};
-    return DateStyle == USE_ISO_DATES ? &print : NULL;
+    static const HoloFunction parsers[] = {
+        {InvalidOid, HOLO_DATE, HOLO_CAN_FAIL, &holo_parse_time_kernel, NULL},
+        {InvalidOid, HOLO_TIMESTAMP, HOLO_CAN_FAIL, &holo_parse_time_kernel, NULL},
+    };
+    return type == DATEOID ? &parsers[0] : type == TIMESTAMPOID ? &parsers[1] : NULL;
 }
 
 /* A conversion for a comparison, which never fails. */
@@ -277,7 +288,7 @@ const HoloExpr *holo_bind_mixed_times(const HoloBinding *binding)
     }
 #define TIMESTAMP_FUNCTIONS(type)                                                                  \
     SHIFTS(type), FIELDS(type, extract), FORMAT(type), CAST(DATE_##type, 0), CAST(TIME_##type, 0), \
-        CAST(type##_DATE, HOLO_CAN_FAIL),                                                          \
+        CAST(type##_DATE, HOLO_CAN_FAIL), ARITHMETIC(AGE_##type##_##type, 0, age, bind_first),     \
         ARITHMETIC(type##_MI, HOLO_MODULO, time_difference, NULL),                                 \
         NAMED(DATE_TRUNC_TEXT_##type, 0, truncate_time, bind_truncate),                            \
         NAMED(DATE_BIN_INTERVAL_##type##_##type, HOLO_CAN_FAIL, bin_time, bind_bin),               \
@@ -292,6 +303,7 @@ const HoloFunction holo_time_functions[] = {
     ARITHMETIC(TO_TIMESTAMP_FLOAT8, 0, from_epoch, NULL),
 
     SHIFTS(DATE),
+    ARITHMETIC(MAKE_DATE, 0, make_date, NULL),
     ARITHMETIC(DATETIME_PL, HOLO_ADD, date_and_time, NULL),
     NAMED(EXTRACT_TEXT_DATE, 0, extract, bind_extract),
     ARITHMETIC(DATE_PLI, HOLO_ADD, day_arithmetic, NULL),

@@ -1,13 +1,12 @@
 #include "pg/translate/translator.h"
 
-#include "catalog/objectaccess.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
 #include "pg/bridge/datum.h"
 #include "pg/bridge/settings.h"
-#include "pg/compat/expr.h"
 #include "pg/translate/functions.h"
 #include "pg/translate/shape.h"
 
@@ -99,13 +98,6 @@ static const HoloExpr *null_test(HoloTranslator *translator, const HoloExpr *nod
     return wants_null ? is_null : negation(translator, is_null);
 }
 
-void holo_check_execute(Oid function)
-{
-    if (!holo_may_execute(function))
-        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
-    InvokeFunctionExecuteHook(function);
-}
-
 /* The planner took the call for native, but its constants turned out to be beyond the kernel. */
 static void refuse_if_required(const HoloFunction *function, const HoloExpr *node)
 {
@@ -136,8 +128,6 @@ static HoloExpr *hosted_node(HoloTranslator *translator, Expr *call, const HoloR
 static const HoloExpr *make_call(HoloTranslator *translator, Expr *call,
                                  const HoloFunction *function, const HoloRecipe *recipe)
 {
-    if (OidIsValid(recipe->detail))
-        holo_check_execute(recipe->detail);
     if (function == NULL)
         return holo_expr_finish(hosted_node(translator, call, recipe));
 
@@ -165,11 +155,11 @@ const HoloExpr *holo_translate_call(HoloTranslator *translator, Expr *call,
     const HoloFunction *function = IsA(call, ScalarArrayOpExpr)
                                        ? NULL
                                        : holo_function_for(call, translator->case_value != NULL);
-    bool has_fixed_types =
-        function != NULL && OidIsValid(function->oid) && (function->traits & HOLO_PRINTABLE) == 0;
+    bool has_fixed_types = function != NULL && OidIsValid(holo_function_of(call)) &&
+                           (function->traits & HOLO_PRINTABLE) == 0;
     HoloRecipe recipe = {.kind = HOLO_EXPR_CALL,
                          .detail = holo_function_of(call),
-                         .collation = exprInputCollation((Node *)call),
+                         .collation = holo_collation_of(call),
                          .source = has_fixed_types ? NULL : call,
                          .arguments = operands,
                          .argument_count = (uint32)list_length(holo_operands_of(call))};

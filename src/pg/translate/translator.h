@@ -44,6 +44,3 @@ const HoloExpr *holo_translate_call(HoloTranslator *translator, Expr *call,
 /* x op ANY (array) or ALL, given the nodes of its two operands. */
 const HoloExpr *holo_translate_quantified(HoloTranslator *translator, ScalarArrayOpExpr *expr,
                                           const HoloExpr *const *operands);
-
-/* Raises the error that the executor would if the user may not call it. */
-void holo_check_execute(Oid function);
