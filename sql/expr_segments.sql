@@ -48,3 +48,8 @@ SELECT compare_queries('SELECT min(id), count(*) FROM %2$s WHERE id %% 7 < 6 GRO
     «lower(left(t, 1))¦nullif(left(t, 1), 'B')¦regexp_replace(t, '\d+', '')¦substring(t FROM '1(2)')»
     CASE WHEN id % 3 = 0 THEN «left(t, 2)¦'A'¦s::text» «¦ELSE 'A'¦WHEN gap = 1 THEN left(t, 1)» END
 $$);
+-- An aggregate's argument is computed in memory that the next one reuses, unless it is shared.
+SELECT compare_queries('SELECT %s FROM %s GROUP BY id %% 3', $$
+    sum(id + 1), «max(id + 1)¦sum((id + 1) * 2)¦sum(id + 1) FILTER (WHERE id % 2 = 0)», sum(id * 3)
+    min(t || id), max(md5(t || id)), max(id * 1e40 + 1), sum(id * 1e40), max(v * (id % 4))
+$$);

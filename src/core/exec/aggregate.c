@@ -68,8 +68,8 @@ static void accumulate(HoloAggregator *aggregator, HoloChunk *chunk, uint32_t in
         HoloSelection relative = relative_selection(&chunk->rows, rows);
         groups = holo_select_groups(groups, &relative, chunk->arena);
     }
-    HoloVector values =
-        argument != NULL ? holo_evaluate(chunk->evaluator, argument, rows) : any_rows(rows->count);
+    HoloVector values = argument != NULL ? holo_evaluate_briefly(chunk->evaluator, argument, rows)
+                                         : any_rows(rows->count);
     holo_grouping_accumulate(aggregator->grouping, chunk->worker, index, groups, values,
                              chunk->arena);
 }

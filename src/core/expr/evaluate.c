@@ -15,7 +15,8 @@ enum {
 /* What one evaluator keeps for one node. */
 typedef struct Slot {
     const HoloExpr *expr;
-    uint64_t batch; /* that `rows` and `values` are of */
+    uint64_t batch;       /* that `rows` and `values` are of */
+    uint64_t brief_batch; /* in which it was last computed and not kept */
     HoloVector values;
     HoloMemo *memo;
     HoloFinding finding;
@@ -26,6 +27,7 @@ typedef struct Slot {
 struct HoloEvaluator {
     HoloArena *lasting;
     HoloArena arena;
+    HoloArena brief; /* for one result at a time */
     HoloBatch *batch;
     uint64_t batch_number;
 
@@ -46,6 +48,7 @@ HoloEvaluator *holo_evaluator_create(HoloArena *arena)
     HoloEvaluator *evaluator = HOLO_NEW(arena, HoloEvaluator);
     evaluator->lasting = arena;
     evaluator->arena = holo_arena(arena->memory);
+    evaluator->brief = holo_arena(arena->memory);
     return evaluator;
 }
 
@@ -382,6 +385,22 @@ HoloVector holo_evaluate(HoloEvaluator *evaluator, const HoloExpr *expr, const H
     slot->rows = *rows;
     slot->batch = evaluator->batch_number;
     return slot->values;
+}
+
+HoloVector holo_evaluate_briefly(HoloEvaluator *evaluator, const HoloExpr *expr,
+                                 const HoloSelection *rows)
+{
+    if (expr->kind != HOLO_EXPR_CALL || is_condition(expr) || may_remember(evaluator, expr))
+        return holo_evaluate(evaluator, expr, rows);
+
+    /* Once a node has been wanted twice in a batch, its results are kept. */
+    Slot *slot = slot_of(evaluator, expr);
+    if (slot->batch != 0 || slot->brief_batch == evaluator->batch_number)
+        return holo_evaluate(evaluator, expr, rows);
+    slot->brief_batch = evaluator->batch_number;
+    HoloVector *arguments = evaluate_arguments(evaluator, expr, rows);
+    holo_arena_reset(&evaluator->brief);
+    return holo_call_function(expr, arguments, rows->count, &evaluator->brief);
 }
 
 void holo_evaluate_filter(HoloEvaluator *evaluator, const HoloExpr *condition, HoloSelection *rows)

@@ -45,5 +45,10 @@ HoloArena *holo_evaluator_begin(HoloEvaluator *evaluator, HoloBatch *batch);
 /* The value for each selected row, of which there is at least one. */
 HoloVector holo_evaluate(HoloEvaluator *evaluator, const HoloExpr *expr, const HoloSelection *rows);
 
+/* The same, but the result lasts only until the next such call, whose memory is then in the cache.
+ */
+HoloVector holo_evaluate_briefly(HoloEvaluator *evaluator, const HoloExpr *expr,
+                                 const HoloSelection *rows);
+
 /* Keeps the selected rows for which the condition is true. */
 void holo_evaluate_filter(HoloEvaluator *evaluator, const HoloExpr *condition, HoloSelection *rows);
