@@ -12,7 +12,8 @@ static const char *const symbols[] = {
 /* Returns -1 if the pattern is refused or the text declined. */
 static int64_t use_regex(HoloRegexUse use, HoloBytes pattern, HoloBytes text, HoloArena *arena)
 {
-    HoloRegexOptions options = {use, ascii_locale(), false, true, text};
+    HoloRegexOptions options = {
+        .use = use, .locale = ascii_locale(), .replaces_all = true, .replacement = text};
     void *code = NULL;
     const HoloRegex *regex = holo_regex_compile(pattern, options, arena, &code);
     HoloValue result;

@@ -38,7 +38,8 @@ static HoloBytes text_of(const char *text)
 /* What a regular expression makes of a text: NULL if it is refused, and "?" if it gives up. */
 static const char *outcome(HoloRegexUse use, const char *pattern, const char *text)
 {
-    HoloRegexOptions options = {use, ascii_locale(), false, false, text_of("<\\1>")};
+    HoloRegexOptions options = {
+        .use = use, .locale = ascii_locale(), .replacement = text_of("<\\1>")};
     void *code;
     const HoloRegex *regex = holo_regex_compile(text_of(pattern), options, &arena, &code);
     if (regex == NULL)
