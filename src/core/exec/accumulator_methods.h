@@ -31,7 +31,6 @@ typedef struct HoloAccumulatorMethods {
         for (uint32_t row = 0; row < input.count; row++) {                                         \
             State *state = (State *)(groups[row] + offset);                                        \
             name##_step(self, state, input.elements[row], heap);                                   \
-            __asm__("" ::: "memory");                                                              \
             state->count++;                                                                        \
         }                                                                                          \
     }

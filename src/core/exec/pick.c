@@ -1,5 +1,6 @@
 /* Aggregates that pick one of their values: the least, the greatest, or any. */
 #include "core/exec/accumulator_methods.h"
+#include "core/vector/decimal.h"
 
 typedef struct Pick {
     uint64_t count;
@@ -53,10 +54,22 @@ static void pick_int_add(const HoloAccumulator *self, const HoloGroup *groups,
     }
 }
 
+/* Settles most rows with no call: floats that are not NaN, and small decimals of one scale. */
+HOLO_INLINE bool is_plainly_no_better(const HoloAccumulator *self, const Pick *state, int64_t word)
+{
+    HoloValue value = {.integer = word};
+    HoloValue held = {.integer = state->word};
+    if (self->input_type == HOLO_FLOAT)
+        return self->kind == HOLO_LEAST ? value.real >= held.real : value.real <= held.real;
+    return holo_decimal_tag(word ^ state->word) == 0 && holo_decimal_is_small(word) &&
+           (self->kind == HOLO_LEAST ? word >= state->word : word <= state->word);
+}
+
 HOLO_INLINE void pick_number_step(const HoloAccumulator *self, Pick *state, int64_t word,
                                   HoloArena *heap)
 {
-    if (is_better(self, state, (HoloValue){.integer = word}))
+    if ((state->count == 0 || !is_plainly_no_better(self, state, word)) &&
+        is_better(self, state, (HoloValue){.integer = word}))
         keep(self, state, (HoloValue){.integer = word}, heap);
 }
 HOLO_DEFINE_ADD(pick_number, Pick, ints)

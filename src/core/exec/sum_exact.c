@@ -121,7 +121,7 @@ const HoloAccumulatorMethods holo_sum_long_methods = {
 
 /*
  * The sum is `units` at `scale`, plus `rest`. add_units leaves `units` below 2^122, and each plain
- * step adds less than 2^55, so fewer than 2^64 of those cannot overflow.
+ * step adds less than 2^75, so fewer than 2^50 of those cannot overflow.
  */
 typedef struct DecimalSum {
     uint64_t count;
@@ -168,8 +168,10 @@ static void add_odd_decimal(DecimalSum *state, HoloDecimal value, HoloArena *hea
 HOLO_INLINE void sum_decimal_step(const HoloAccumulator *self HOLO_UNUSED, DecimalSum *state,
                                   HoloDecimal value, HoloArena *heap)
 {
-    if (__builtin_expect(holo_decimal_tag(value) == state->scale, 1))
-        state->units += holo_decimal_units(value);
+    static const int64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+    uint64_t missing_digits = state->scale - holo_decimal_tag(value);
+    if (__builtin_expect(missing_digits < sizeof powers / sizeof *powers, 1))
+        state->units += (__int128)holo_decimal_units(value) * powers[missing_digits];
     else
         add_odd_decimal(state, value, heap);
 }
