@@ -12,8 +12,8 @@
 #define LONE_VALUE_COST 15.0
 #define NEIGHBOUR_VALUE_COST 0.5
 
-/* How many rows are read alone before their neighbours are decoded too. */
-#define LONE_ROWS 48
+/* Rows in order cost about this many lone ones to start with. */
+#define LONE_ROWS 4
 
 static double flushed_share(Oid table)
 {

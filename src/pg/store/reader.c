@@ -5,6 +5,10 @@
 /* After this many rows of one vector, decoding it whole is the cheaper way. */
 #define DENSE_ROWS 48
 
+/* After a row this near the last, its neighbours are decoded with it, in a window of this size. */
+#define NEAR_ROWS 4
+#define WINDOW_ROWS 64
+
 typedef struct Column {
     bool has_type;
     HoloDatumType type;
@@ -18,12 +22,11 @@ typedef struct Column {
 struct HoloReader {
     TupleDesc descriptor;
     HoloArena lasting;
-    HoloArena for_vector;
-    HoloArena for_row;
+    HoloArena for_window;
     HoloPosition position;
-    uint64 visit; /* rises with each move to another vector */
-    uint32 rows_seen;
-    bool is_dense;
+    uint64 visit;     /* rises with each move to another window */
+    uint32 rows_seen; /* in this vector */
+    uint32 window;    /* how many rows are decoded together, from a multiple of that number */
     Column *columns;
     Column identity[HOLO_IDS_COLUMNS];
 };
@@ -50,8 +53,7 @@ HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
     reader->descriptor = descriptor;
     reader->columns = HOLO_ZEROS(&arena, Column, descriptor->natts);
     reader->lasting = arena;
-    reader->for_vector = holo_arena(memory);
-    reader->for_row = holo_arena(memory);
+    reader->for_window = holo_arena(memory);
     for (int i = 0; i < HOLO_IDS_COLUMNS; i++)
         reader->identity[i].type = (HoloDatumType){HOLO_INT, sizeof(int64)};
     return reader;
@@ -68,21 +70,25 @@ void holo_reader_forget(HoloReader *reader)
 
 void holo_reader_seek(HoloReader *reader, HoloPosition position)
 {
-    if (!reader->is_dense)
-        holo_arena_reset(&reader->for_row);
-    if (position.part != reader->position.part ||
-        position.row / HOLO_VECTOR_ROWS != reader->position.row / HOLO_VECTOR_ROWS) {
-        reader->is_dense = reader->rows_seen >= DENSE_ROWS;
-        reader->rows_seen = 0;
-        reader->visit++;
-        holo_arena_reset(&reader->for_vector);
-    }
-    if (position.row != reader->position.row && ++reader->rows_seen >= DENSE_ROWS)
-        reader->is_dense = true;
+    HoloPosition last = reader->position;
     reader->position = position;
+    bool is_in_part = position.part == last.part;
+    bool is_in_vector =
+        is_in_part && position.row / HOLO_VECTOR_ROWS == last.row / HOLO_VECTOR_ROWS;
+    uint32 rows_before = reader->rows_seen;
+    reader->rows_seen = is_in_vector ? rows_before + (position.row != last.row) : 1;
+    if (is_in_vector && reader->window > 1 &&
+        position.row / reader->window == last.row / reader->window)
+        return;
+
+    uint32 distance = Max(position.row, last.row) - Min(position.row, last.row);
+    bool is_near = is_in_part && distance > 0 && distance <= NEAR_ROWS;
+    reader->window = rows_before >= DENSE_ROWS ? HOLO_VECTOR_ROWS : is_near ? WINDOW_ROWS : 1;
+    reader->visit++;
+    holo_arena_reset(&reader->for_window);
 }
 
-static void decode_vector(HoloReader *reader, Column *column, const HoloSegment *segment,
+static void decode_window(HoloReader *reader, Column *column, const HoloSegment *segment,
                           uint32 stored)
 {
     if (column->reader == NULL)
@@ -94,17 +100,25 @@ static void decode_vector(HoloReader *reader, Column *column, const HoloSegment 
     uint32 index = reader->position.row / HOLO_VECTOR_ROWS;
     HoloSelection rows;
     holo_part_select(reader->position.part, index, NULL, &rows);
-    HoloVector vector = holo_column_reader_read(column->reader, index, &rows, &reader->for_vector);
-    column->datums = HOLO_ARRAY(&reader->for_vector, Datum, rows.count);
-    column->nulls = HOLO_ARRAY(&reader->for_vector, bool, rows.count);
-    holo_vector_to_datums(column->type, &vector, &reader->for_vector, column->datums,
+    if (reader->window == WINDOW_ROWS) {
+        StaticAssertStmt(WINDOW_ROWS == 64, "a window is one word of a selection");
+        uint32 word = reader->position.row % HOLO_VECTOR_ROWS / WINDOW_ROWS;
+        uint64 bits = rows.bits[word];
+        holo_select_none(&rows, rows.span);
+        rows.bits[word] = bits;
+        holo_selection_recount(&rows);
+    }
+    HoloVector vector = holo_column_reader_read(column->reader, index, &rows, &reader->for_window);
+    column->datums = HOLO_ARRAY(&reader->for_window, Datum, rows.count);
+    column->nulls = HOLO_ARRAY(&reader->for_window, bool, rows.count);
+    holo_vector_to_datums(column->type, &vector, &reader->for_window, column->datums,
                           column->nulls);
     column->visit = reader->visit;
 }
 
 static Datum decoded_value(const HoloReader *reader, const Column *column, bool *is_null)
 {
-    uint32 row = reader->position.row % HOLO_VECTOR_ROWS;
+    uint32 row = reader->position.row & (reader->window - 1);
     *is_null = column->nulls[row];
     return column->datums[row];
 }
@@ -112,13 +126,14 @@ static Datum decoded_value(const HoloReader *reader, const Column *column, bool 
 static Datum stored_value(HoloReader *reader, Column *column, const HoloSegment *segment,
                           uint32 stored, bool *is_null)
 {
-    if (reader->is_dense) {
-        decode_vector(reader, column, segment, stored);
+    if (reader->window > 1) {
+        decode_window(reader, column, segment, stored);
         return decoded_value(reader, column, is_null);
     }
     HoloValue value;
-    *is_null = !holo_segment_value(segment, stored, reader->position.row, &reader->for_row, &value);
-    return *is_null ? (Datum)0 : holo_value_to_datum(column->type, value, &reader->for_row);
+    *is_null =
+        !holo_segment_value(segment, stored, reader->position.row, &reader->for_window, &value);
+    return *is_null ? (Datum)0 : holo_value_to_datum(column->type, value, &reader->for_window);
 }
 
 static Datum column_value(HoloReader *reader, int number, bool *is_null)

@@ -1,4 +1,4 @@
-/* Flushed rows as Datums: a value at a time, or a vector at a time once they come densely. */
+/* Flushed rows as Datums: a value at a time, or many at a time once they come close together. */
 #pragma once
 
 #include "pg/bridge/datum.h"
