@@ -14,7 +14,7 @@ CREATE FUNCTION holo.compact(regclass) RETURNS void
 CREATE FUNCTION holo.table_report(regclass)
     RETURNS TABLE (segments bigint, segment_rows bigint, dead_rows bigint, anchors bigint,
                    column_bytes bigint, row_id_bytes bigint, memtable_bytes bigint,
-                   free_bytes bigint)
+                   anchor_bytes bigint, free_bytes bigint)
     AS 'MODULE_PATHNAME', 'holo_sql_table_report' LANGUAGE C STRICT STABLE ROWS 1;
 CREATE FUNCTION holo.segment_report(regclass)
     RETURNS TABLE (number integer, id uuid, rows bigint, dead_rows bigint, column_bytes bigint,

@@ -62,6 +62,19 @@ sql("SELECT holo.compact('t')");
 is(sql($digest), $rows, 'compaction then succeeds');
 is(sql("SELECT pg_relation_size('t')"), $size, 'and gives back what the failures left');
 
+# The limit is past the size of a WAL file, so that only the table's file meets it.
+sql('CREATE TABLE loaded (noise text) USING holo; INSERT INTO loaded VALUES (1)');
+my $errors = error_of(
+    q{SELECT pg_backend_pid() AS pid \gset
+    \setenv BACKEND :pid
+    \! prlimit --pid $BACKEND --fsize=20000000
+    \set ON_ERROR_STOP off
+    COPY loaded FROM PROGRAM 'head --bytes=30000000 /dev/urandom | base64';
+    VACUUM loaded;
+    SELECT holo.compact('loaded')});
+is(scalar(() = $errors =~ /ERROR/g), 1, 'on a disk that a load has filled, upkeep still works');
+cmp_ok(sql("SELECT pg_relation_size('loaded')"), '<', 1_000_000, 'and gives the space back');
+
 # Wherever a cancel lands, the rows stay and the next attempt succeeds.
 for my $milliseconds (map { int(1.5**$_) } 1 .. 14) {
     sql('UPDATE t SET noise = noise WHERE id % 20 = 0');

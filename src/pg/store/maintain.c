@@ -126,17 +126,23 @@ void holo_flush_quietly(Relation relation)
 static void reclaim_and_sweep(Relation relation)
 {
     holo_reclaim(relation, HOLO_RECLAIM_SHARED);
-    if (holo_needs_sweep(relation))
-        holo_sweep(relation, false, NULL);
+    holo_sweep_if_needed(relation, NULL);
     holo_note_table(RelationGetRelid(relation));
+}
+
+/* It sweeps first: on a full disk, what a failed write left is the only room there is. */
+static void flush_on_request(Relation relation)
+{
+    holo_sweep_if_needed(relation, NULL);
+    wait_out_passing_snapshots();
+    flush_and_fold(relation, NULL);
 }
 
 void holo_flush(Relation relation)
 {
     if (!has_rows_to_move(relation))
         return;
-    wait_out_passing_snapshots();
-    flush_and_fold(relation, NULL);
+    flush_on_request(relation);
     reclaim_and_sweep(relation);
 }
 
@@ -144,8 +150,7 @@ void holo_compact(Relation relation)
 {
     if (!has_rows_to_move(relation))
         return;
-    wait_out_passing_snapshots();
-    flush_and_fold(relation, NULL);
+    flush_on_request(relation);
     holo_merge_all(relation);
     if (holo_try_exclusive(relation)) {
         holo_reclaim(relation, HOLO_RECLAIM_EXCLUSIVE);
@@ -271,8 +276,7 @@ HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written
         return HOLO_UPKEEP_MORE;
 
     stop_holding_horizon();
-    if (holo_needs_sweep(relation))
-        holo_sweep(relation, false, pace);
+    holo_sweep_if_needed(relation, pace);
     HoloUpkeep backlog = work_off_backlog(relation, pace);
     if (backlog == HOLO_UPKEEP_MORE || holo_merge_step(relation, pace))
         return HOLO_UPKEEP_MORE;

@@ -11,6 +11,7 @@
 #include "pg/store/fold.h"
 #include "pg/store/map.h"
 #include "pg/store/memtable.h"
+#include "pg/store/space.h"
 
 static bool is_unused_here(Relation relation)
 {
@@ -22,10 +23,11 @@ bool holo_try_exclusive(Relation relation)
     return is_unused_here(relation) && ConditionalLockRelation(relation, AccessExclusiveLock);
 }
 
-bool holo_needs_sweep(Relation relation)
+void holo_sweep_if_needed(Relation relation, HoloPace pace)
 {
     HoloMeta meta = holo_meta_read(relation);
-    return meta.garbage_generation >= meta.swept_generation;
+    if (meta.garbage_generation >= meta.swept_generation)
+        holo_sweep(relation, false, pace);
 }
 
 static void declare_safe(Relation relation, uint32 epoch, TransactionId conflict)

@@ -19,7 +19,8 @@ typedef enum HoloReclaimer {
 /* Returns whether something still waits for a snapshot or a transaction to end. Does not sweep. */
 bool holo_reclaim(Relation relation, HoloReclaimer reclaimer);
 
-bool holo_needs_sweep(Relation relation);
+/* Sweeps only if pages may have been abandoned since the last sweep. */
+void holo_sweep_if_needed(Relation relation, HoloPace pace);
 
 /* Takes AccessExclusiveLock, if that needs no waiting and this backend is not reading the table. */
 bool holo_try_exclusive(Relation relation);

@@ -56,7 +56,9 @@ void holo_report_table(Relation relation, HoloTableReport *report)
     holo_manifest_release(manifest);
 
     report->anchors = count_anchors(relation);
-    report->memtable_bytes = (int64)holo_meta_read(relation).memtable_pages * BLCKSZ;
+    HoloMeta meta = holo_meta_read(relation);
+    report->memtable_bytes = (int64)meta.memtable_pages * BLCKSZ;
+    report->anchor_bytes = (int64)meta.anchor_pages * BLCKSZ;
     int64 used = holo_used_pages(relation) - aborted_pages;
     report->free_bytes = Max(0, RelationGetNumberOfBlocks(relation) - used) * BLCKSZ;
 }

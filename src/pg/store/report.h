@@ -13,6 +13,7 @@ typedef struct HoloTableReport {
     int64 dead_rows;    /* in segments' delete vectors */
     int64 anchors;
     int64 memtable_bytes;
+    int64 anchor_bytes;
     int64 column_bytes;
     int64 row_id_bytes;
     int64 free_bytes; /* reusable, or waiting for snapshots to end */

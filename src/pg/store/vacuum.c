@@ -266,6 +266,7 @@ static void vacuum_rows(Vacuum *vacuum, const VacuumParams *params, Relation *in
 static void tidy_storage(Vacuum *vacuum, const VacuumParams *params)
 {
     Relation relation = vacuum->relation;
+    holo_sweep_if_needed(relation, NULL);
     holo_settle_loads(relation, vacuum->cutoffs.oldest_xid);
     holo_fold_anchors(relation, vacuum->cutoffs.oldest_xid, NULL);
     holo_reclaim(relation, HOLO_RECLAIM_VACUUM);

@@ -13,15 +13,13 @@
 #include "pg/store/report.h"
 #include "pg/tam/handler.h"
 
-#define MAX_REPORT_COLUMNS 8
-
 HOLO_SQL_FUNCTION(holo_sql_table_report);
 HOLO_SQL_FUNCTION(holo_sql_segment_report);
 HOLO_SQL_FUNCTION(holo_sql_column_report);
 
 static void add_row(ReturnSetInfo *result, Datum *values, int count)
 {
-    bool nulls[MAX_REPORT_COLUMNS] = {false};
+    bool *nulls = palloc0(count * sizeof *nulls);
     if (count != result->setDesc->natts)
         elog(ERROR, "holo's library does not match the installed extension");
     tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
@@ -35,7 +33,8 @@ static void report_table(Relation relation, ReturnSetInfo *result)
         Int64GetDatum(table.segments),       Int64GetDatum(table.segment_rows),
         Int64GetDatum(table.dead_rows),      Int64GetDatum(table.anchors),
         Int64GetDatum(table.column_bytes),   Int64GetDatum(table.row_id_bytes),
-        Int64GetDatum(table.memtable_bytes), Int64GetDatum(table.free_bytes),
+        Int64GetDatum(table.memtable_bytes), Int64GetDatum(table.anchor_bytes),
+        Int64GetDatum(table.free_bytes),
     };
     add_row(result, values, lengthof(values));
 }
