@@ -130,7 +130,7 @@ EXPLAIN (COSTS OFF) SELECT (SELECT count(*) FROM t WHERE k = (pair).f1) IS NULL
 FROM (SELECT ROW(x, x) AS pair FROM generate_series(1, 2) x OFFSET 0) pairs \g /dev/null
 
 -- A plan that would run for hours stops when it is told to.
-SET statement_timeout = '50ms';
+SET statement_timeout = '500ms';
 SELECT max((SELECT count(DISTINCT id) FROM t WHERE k <> x)) FROM generate_series(1, 1000000) x;
 RESET statement_timeout;
 

@@ -100,7 +100,9 @@ subtest 'memory' => sub {
         peak_megabytes(
             "SET holo.max_threads = 1; COPY wide FROM PROGRAM 'yes $line | head -n $_' CSV")
     } 150_000, 1_500_000;
-    cmp_ok($long, '<', $short * 1.25, 'does not grow with the length');
+
+    # The longer one stages 1,000 MB more. The allocator alone moves a peak by up to 50.
+    cmp_ok($long, '<', $short + 100, 'does not grow with the length');
 
     query(
         "CREATE TABLE scattered (k int, $columns) PARTITION BY LIST (k);
