@@ -14,9 +14,6 @@
 #include "pg/plan/spec.h"
 #include "pg/tam/handler.h"
 
-/* A little more than a lookup by key, which therefore keeps its index on the smallest table. */
-#define STARTUP_COST 10.0
-
 /* The engine's work on a row, as a share of the row executor's. */
 #define TUPLE_SHARE 0.01
 #define OPERATOR_SHARE 0.04
@@ -36,7 +33,7 @@ void holo_cost_scan(Path *path, const RelOptInfo *rel, double tuples)
 {
     Cost per_tuple =
         cpu_tuple_cost * TUPLE_SHARE + rel->baserestrictcost.per_tuple * OPERATOR_SHARE;
-    path->startup_cost = STARTUP_COST + rel->baserestrictcost.startup;
+    path->startup_cost = HOLO_STARTUP_COST + rel->baserestrictcost.startup;
     path->total_cost = path->startup_cost + per_tuple * tuples + cpu_tuple_cost * path->rows;
     if (!enable_seqscan)
         holo_disable_path(path);

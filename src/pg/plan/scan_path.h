@@ -5,6 +5,9 @@
 
 #include "nodes/pathnodes.h"
 
+/* A little more than a lookup by key, which therefore keeps its index on the smallest table. */
+#define HOLO_STARTUP_COST 10.0
+
 /* Whether it is a plain scan of a holo table, with no children. */
 bool holo_is_holo_scan(const RangeTblEntry *entry);
 

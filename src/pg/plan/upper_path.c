@@ -195,10 +195,18 @@ static void add_final_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathEx
         require_projection(root);
 }
 
+/* Spares a short query the planning of a path that could not win. */
+static bool has_unbeatable_path(const RelOptInfo *rel)
+{
+    return !holo_is_required() && rel->pathlist != NIL &&
+           ((const Path *)linitial(rel->pathlist))->total_cost <
+               HOLO_STARTUP_COST * FUSED_STEP_DISCOUNT * FUSED_STEP_DISCOUNT;
+}
+
 void holo_add_upper_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *rel, void *extra)
 {
     if (rel->reloptkind != RELOPT_UPPER_REL || root->parse->setOperations != NULL ||
-        !holo_query_scans_holo(root))
+        has_unbeatable_path(rel) || !holo_query_scans_holo(root))
         return;
     if (stage == UPPERREL_GROUP_AGG ||
         (stage == UPPERREL_DISTINCT && !has_aggregation(root) && !root->parse->hasWindowFuncs))

@@ -16,6 +16,9 @@
 /* Up to this size, the backend's own reads go through shared buffers. */
 #define SMALL_READ BLCKSZ
 
+/* A segment this small is kept in memory, since reading it would be most of a query's work. */
+#define KEPT_SEGMENT_BYTES ((uint64)64 << 10)
+
 #define PAGES_PER_PACE 32
 
 static pthread_t backend_thread;
@@ -161,6 +164,10 @@ static void read_range(const HoloSegmentFile *self, uint64_t offset, size_t leng
 {
     const HoloBlob *blob = (const HoloBlob *)self;
     holo_check_stored(offset <= self->size && length <= self->size - offset, "segment offset");
+    if (blob->copy != NULL) {
+        memcpy(to, blob->copy + offset, length);
+        return;
+    }
     Request request = {blob, offset, length, to};
     if (length <= SMALL_READ && !holo_is_catching() &&
         pthread_equal(pthread_self(), backend_thread)) {
@@ -197,9 +204,14 @@ bool holo_blob_try_read(const HoloBlob *blob, void *to)
 
 const HoloSegment *holo_blob_segment(HoloBlob *blob)
 {
-    if (blob->segment == NULL)
-        blob->segment = holo_segment_open(&blob->bytes, &blob->arena);
-    return blob->segment;
+    if (blob->segment != NULL)
+        return blob->segment;
+    if (blob->copy == NULL && blob->bytes.size <= KEPT_SEGMENT_BYTES) {
+        char *copy = holo_alloc(&blob->arena, blob->bytes.size);
+        read_range(&blob->bytes, 0, blob->bytes.size, copy);
+        blob->copy = copy;
+    }
+    return blob->segment = holo_segment_open(&blob->bytes, &blob->arena);
 }
 
 typedef struct Written {

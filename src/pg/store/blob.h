@@ -14,6 +14,7 @@ typedef struct HoloBlob {
 
     /* Its decoded form, made on first use. Only the blobs of a stored manifest have an arena. */
     HoloArena arena;
+    const char *copy; /* of its bytes, if it is a small segment */
     const HoloSegment *segment;
     const void *decoded;
 } HoloBlob;
