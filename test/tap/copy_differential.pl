@@ -286,6 +286,12 @@ s/^DEBUG:.*\n(CONTEXT:.*\n)?//mg for @heap, @holo;
 
 # A duplicate key is found later than on heap, so more rows may be skipped before it.
 s/^NOTICE:.*\nCONTEXT:.*\n//mg for grep { /^state 23505/m } @heap, @holo;
+
+# After a skipped row, PostgreSQL's context for a malformed line quotes a buffer that it has reused.
+for my $index (grep { $cases[$_] =~ /on_error/i } 0 .. $#cases)
+{
+    s/^(CONTEXT:.*,[ ]column[ ]\w+):[ ]"(?s:.*?)(?=^state[ ])/$1\n/mx for $heap[$index], $holo[$index];
+}
 is($holo[$_], $heap[$_], 'case ' . ($_ + 1)) or diag($cases[$_]) for 0 .. $#cases;
 
 my $failed = grep { !/^state 00000/m } @heap;
