@@ -24,7 +24,7 @@ PG_CONFIG ?= pg_config
 
 MODULE_big = holo
 EXTENSION = holo
-DATA = sql/holo--0.1.sql
+DATA_built = holo--0.1.sql
 SOURCES := $(patsubst $(ROOT)%,%,$(wildcard $(ROOT)src/*.c $(ROOT)src/*/*/*.c))
 OBJS = $(SOURCES:.c=.o)
 names = $(sort $(basename $(notdir $(wildcard $(ROOT)$(1)))))
@@ -38,7 +38,8 @@ ISOLATION_OPTS = $(DATABASE_OPTS) --inputdir=$(ROOT)test/isolation
 PG_CFLAGS = -std=gnu11 -O3 -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	-Wno-declaration-after-statement -MMD -MP
 PG_CPPFLAGS = -I$(ROOT)src -idirafter $(ROOT)src/pg/compat/missing
-SHLIB_LINK = -pthread -lzstd -lpcre2-8 -lm $(ICU_LIBS)
+SHLIB_LINK = -pthread $(CORE_LIBS) $(ICU_LIBS)
+include $(ROOT)src/core/libraries.mk
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 # PostgreSQL's JIT has nothing to inline from holo.
@@ -53,7 +54,6 @@ include $(PGXS)
 srcdir := $(ROOT)
 VPATH :=
 vpath %.c $(ROOT)
-vpath %.sql $(ROOT)
 vpath %.control $(ROOT)
 
 # conda-forge's PGXS names a compiler that it does not install.
@@ -66,6 +66,9 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
 # The core builds without PostgreSQL's include path, so that it cannot come to depend on it.
 src/core/%.o: override CPPFLAGS = -I$(ROOT)src -D_GNU_SOURCE
+
+holo--0.1.sql: $(sort $(wildcard $(ROOT)sql/extension/*.sql))
+	cat $^ >$@
 
 $(OBJS): | object-folders
 .PHONY: object-folders test-includes

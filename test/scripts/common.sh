@@ -107,7 +107,9 @@ debian_major_version() {
 # Installs what compiling needs. PG_CONFIG is Debian's, unless the caller has set it.
 need_toolchain() {
     command -v dpkg-query >/dev/null || die "this task needs Debian or a system derived from it"
-    need_packages gcc make libc6-dev libzstd-dev libpcre2-dev libxxhash-dev libicu-dev
+    need_packages gcc make libc6-dev libzstd-dev liblz4-dev libsnappy-dev zlib1g-dev libbrotli-dev \
+        libpcre2-dev libxxhash-dev libicu-dev libcurl4-openssl-dev libssl-dev libexpat1-dev \
+        libjansson-dev liburing-dev
     if [[ -z ${PG_CONFIG:-} ]]; then
         local major
         major=$(debian_major_version)

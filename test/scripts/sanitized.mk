@@ -8,7 +8,8 @@ CFLAGS := -std=gnu11 -O1 -g -pthread -ffp-contract=off -fno-strict-aliasing -Isr
 	-D_GNU_SOURCE -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link
 # Position-independent programs collide with ASan's heap on kernels with wide address randomization.
 LDFLAGS := -no-pie -pthread $(SANITIZE)
-LDLIBS := -lzstd -lpcre2-8 -licui18n -licuuc -lm
+include src/core/libraries.mk
+LDLIBS := $(CORE_LIBS) -licui18n -licuuc
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
