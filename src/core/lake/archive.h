@@ -1,0 +1,48 @@
+/*
+ * holo's own Parquet files, in which each row group is one segment's rows.
+ *
+ * A row group's *directory* is a short, versioned byte string that is kept locally. It holds what
+ * pruning and reading need, so that no footer is ever fetched. Every value comes back unchanged:
+ * where Parquet cannot hold a column's values exactly, a native copy of that column lies between
+ * the row groups, out of other readers' sight.
+ */
+#pragma once
+
+#include "core/lake/lake_segment.h"
+
+/* One for each of a table's attributes, dropped ones too. */
+typedef struct HoloArchiveColumn {
+    int32_t field_id; /* 0 for a dropped column, which is left out and reads as NULL */
+    const char *name;
+    HoloType held;     /* how its values come, and come back */
+    HoloLakeType type; /* what other readers see */
+
+    /* For a type that Parquet lacks: its values' text form, in UTF-8. Host's thread only. */
+    HoloVector (*print)(const struct HoloArchiveColumn *self, const HoloVector *values,
+                        HoloArena *arena);
+    void *context;
+} HoloArchiveColumn;
+
+/* Its memory is bounded by one row group, and it encodes on up to `workers` threads. */
+typedef struct HoloArchive HoloArchive;
+
+HoloArchive *holo_archive_begin(HoloBucket *bucket, const char *key,
+                                const HoloArchiveColumn *columns, uint32_t column_count,
+                                int workers, HoloMemory *memory);
+
+/* Adds flat vectors as holo_segment_encode takes them. Returns their directory. */
+HoloBytes holo_archive_add(HoloArchive *archive, const HoloVector *columns, uint32_t rows,
+                           HoloArena *arena);
+
+/* The bytes written so far. */
+uint64_t holo_archive_size(const HoloArchive *archive);
+
+/* Makes the object durable, and returns its size. */
+uint64_t holo_archive_finish(HoloArchive *archive);
+
+/* Reads nothing yet. The object and the directory must outlive the segment. */
+const HoloSegment *holo_archive_segment(const HoloObject *object, HoloBytes directory,
+                                        HoloArena *arena);
+
+/* Whether a column of a row group lies under this field id, in a form that suits this type. */
+bool holo_archive_shows(HoloBytes directory, uint32_t column, const HoloArchiveColumn *wanted);

@@ -1,0 +1,26 @@
+/* A segment whose columns lie in an object. Everything in segment.h works on it. */
+#pragma once
+
+#include "core/lake/parquet.h"
+
+typedef enum HoloLakeSource {
+    HOLO_LAKE_CONSTANT, /* every row has the minimum of the summary's zone, or NULL if it has none
+                         */
+    HOLO_LAKE_PARQUET,
+    HOLO_LAKE_NATIVE, /* the bytes of a segment of this one column */
+} HoloLakeSource;
+
+typedef struct HoloLakeColumn {
+    HoloLakeSource source;
+    HoloColumnSummary summary;
+    HoloParquetSlice parquet;
+    HoloByteRange native;
+} HoloLakeColumn;
+
+/* Reads nothing yet. The object and the columns must outlive it. */
+const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
+                                     const HoloLakeColumn *columns, uint32_t column_count,
+                                     HoloArena *arena);
+
+/* Says that these columns of a segment, of any kind, will soon be read. */
+void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count);

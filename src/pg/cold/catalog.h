@@ -1,0 +1,31 @@
+/* Running SQL on the extension's own tables, as their owner. */
+#pragma once
+
+#include "postgres.h"
+
+#include "access/htup.h"
+#include "access/tupdesc.h"
+#include "nodes/pg_list.h"
+
+typedef struct HoloArgument {
+    Oid type;
+    Datum value;
+} HoloArgument;
+
+/* The arguments $1, $2 and so on, none of them NULL. */
+#define HOLO_ARGUMENTS(...) ((const HoloArgument[]){__VA_ARGS__, {InvalidOid, 0}})
+#define HOLO_NO_ARGUMENTS ((const HoloArgument[]){{InvalidOid, 0}})
+
+typedef struct HoloCatalogRow {
+    Datum *values;
+    bool *nulls;
+} HoloCatalogRow;
+
+/*
+ * Runs one statement, which sees all that is committed, whatever the isolation level. Returns a
+ * list of HoloCatalogRow in the current memory context.
+ */
+List *holo_catalog_query(const char *sql, const HoloArgument *arguments);
+
+/* One of the extension's tables. InvalidOid if this database lacks the extension. */
+Oid holo_catalog_table(const char *name);
