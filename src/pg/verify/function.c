@@ -1,0 +1,141 @@
+/* holo.verify. */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_inherits.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "core/base/bits.h"
+#include "pg/bridge/host.h"
+#include "pg/tam/handler.h"
+#include "pg/verify/verifier.h"
+
+/* The first write makes the metapage, before it writes any other. */
+static const char *check_unwritten(HoloVerifier *verifier)
+{
+    for (BlockNumber block = HOLO_META_BLOCK + 1; block < verifier->size; block++) {
+        CHECK_FOR_INTERRUPTS();
+        if (holo_verify_page(verifier, block) != NULL || !PageIsNew(verifier->page.data)) {
+            verifier->block = HOLO_META_BLOCK;
+            return "the page is zeroed";
+        }
+    }
+    return NULL;
+}
+
+static const char *check_metapage(HoloVerifier *verifier, void *unused pg_attribute_unused())
+{
+    const char *problem = holo_verify_page_of_kind(verifier, HOLO_META_BLOCK, HOLO_PAGE_META);
+    if (PageIsNew(verifier->page.data))
+        return check_unwritten(verifier);
+    if (problem != NULL)
+        return problem;
+    const HoloMeta *meta = &((HoloMetaPage *)(verifier->page.data + HOLO_BODY_OFFSET))->meta;
+    if (meta->next_block > HOLO_BLOCK_LIMIT || meta->swept_generation > meta->generation ||
+        meta->garbage_generation > meta->generation || meta->reclaimed_epoch > meta->safe_epoch)
+        return "its counters contradict each other";
+    return NULL;
+}
+
+static const char *check_manifest(HoloVerifier *verifier, void *unused pg_attribute_unused())
+{
+    uint32 safe_epoch = holo_meta_read(verifier->relation).safe_epoch;
+    verifier->manifest = holo_manifest_acquire(verifier->relation);
+    return verifier->manifest->epoch < safe_epoch ? "it is older than the metapage says" : NULL;
+}
+
+/* Even a free page must be readable, or the write that is given it fails. */
+static const char *check_other_page(HoloVerifier *verifier, void *block)
+{
+    return holo_verify_page(verifier, *(BlockNumber *)block);
+}
+
+static void verify_structures(HoloVerifier *verifier)
+{
+    /* What this backend has cached would hide damage. */
+    holo_store_forget(verifier->relation);
+    if (holo_verify(verifier, "metapage", check_metapage, NULL) &&
+        holo_store_exists(verifier->relation)) {
+        if (holo_verify(verifier, "manifest", check_manifest, NULL))
+            holo_verify_runs(verifier);
+        holo_verify_maps(verifier);
+        if (verifier->manifest != NULL)
+            holo_manifest_release(verifier->manifest);
+    }
+    for (BlockNumber block = 0; block < verifier->size; block++)
+        if (!holo_bit(verifier->checked, block))
+            holo_verify(verifier, "page", check_other_page, &block);
+}
+
+/* A standby has nothing of an unlogged table. */
+static void verify_table(Relation relation, ReturnSetInfo *result)
+{
+    if (RELATION_IS_OTHER_TEMP(relation))
+        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("cannot access temporary tables of other sessions")));
+    if (!RelationIsPermanent(relation) && RecoveryInProgress())
+        return;
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "holo verify", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext previous = MemoryContextSwitchTo(context);
+    HoloVerifier *verifier = palloc0(sizeof *verifier);
+    verifier->relation = relation;
+    verifier->result = result;
+    verifier->size = RelationGetNumberOfBlocks(relation);
+    verifier->checked = palloc0(holo_words(verifier->size) * sizeof(uint64));
+    if (verifier->size > 0)
+        verify_structures(verifier);
+    MemoryContextSwitchTo(previous);
+    MemoryContextDelete(context);
+}
+
+/* Returns false if the relation is no holo table. One that was dropped meanwhile has no damage. */
+static bool verify_relation(Oid relid, ReturnSetInfo *result)
+{
+    Relation relation = try_relation_open(relid, AccessShareLock);
+    if (relation == NULL)
+        return true;
+    bool is_holo = holo_is_holo_relation(relation);
+    if (is_holo)
+        verify_table(relation, result);
+    relation_close(relation, AccessShareLock);
+    return is_holo;
+}
+
+/* It shows no row's values, so the role for monitoring that scans tables may run it too. */
+static void check_rights(Oid relid)
+{
+    char *name = get_rel_name(relid);
+    if (name == NULL)
+        ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+                        errmsg("relation with OID %u does not exist", relid)));
+    if (!holo_owns_relation(relid, GetUserId()) &&
+        !has_privs_of_role(GetUserId(), ROLE_PG_STAT_SCAN_TABLES))
+        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)), name);
+}
+
+HOLO_SQL_FUNCTION(holo_sql_verify);
+Datum holo_sql_verify(PG_FUNCTION_ARGS)
+{
+    Oid relid = PG_GETARG_OID(0);
+    check_rights(relid);
+    InitMaterializedSRF(fcinfo, 0);
+    ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
+    if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE) {
+        LockRelationOid(relid, AccessShareLock);
+        ListCell *cell;
+        foreach (cell, find_all_inheritors(relid, NoLock, NULL))
+            if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+                verify_relation(lfirst_oid(cell), result);
+    } else if (!verify_relation(relid, result)) {
+        ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                        errmsg("\"%s\" is not a holo table", get_rel_name(relid))));
+    }
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,54 @@
+/*
+ * The checks behind holo.verify.
+ *
+ * They hold only AccessShareLock and a snapshot, as a standby must. The snapshot keeps the
+ * manifest's blobs in place. Everything else may change between two reads, but each change is one
+ * atomic edit, so a disagreement that a change explains is gone when the check is run again.
+ */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/execnodes.h"
+
+#include "pg/store/store.h"
+
+typedef struct HoloVerifier {
+    Relation relation;
+    ReturnSetInfo *result;
+    HoloManifest *manifest; /* NULL if it is damaged */
+    bool has_sound_map[HOLO_MAP_COUNT];
+    bool has_sound_ids; /* of the manifest's parts */
+
+    /* The blocks that some check has answered for. Later ones were added meanwhile. */
+    uint64 *checked;
+    BlockNumber size;
+
+    /* What the running check is looking at. */
+    const char *structure;
+    const HoloPart *part; /* NULL for none */
+    BlockNumber block;    /* InvalidBlockNumber for none */
+    PGAlignedBlock page;  /* as holo_verify_page last copied it */
+    uint64 padding; /* for the length word of a value that a damaged tuple puts at the very end */
+} HoloVerifier;
+
+/* Returns what is wrong, or NULL. It may raise an error of damage instead. */
+typedef const char *(*HoloCheck)(HoloVerifier *verifier, void *subject);
+
+/*
+ * Runs a check in a subtransaction and a memory context of its own, and adds a row to the result
+ * if it raises, or keeps finding the same problem. Returns whether it passed.
+ */
+bool holo_verify(HoloVerifier *verifier, const char *structure, HoloCheck check, void *subject);
+
+/* Copies a block to `page`, and checks it against the layout of the kind that it claims to be. */
+const char *holo_verify_page(HoloVerifier *verifier, BlockNumber block);
+
+/* As that, for a page that must be of the given kind. */
+const char *holo_verify_page_of_kind(HoloVerifier *verifier, BlockNumber block, HoloPageKind kind);
+
+/* The manifest's own consistency, and every blob of its runs. */
+void holo_verify_runs(HoloVerifier *verifier);
+
+/* The maps, the memtable and the anchors. */
+void holo_verify_maps(HoloVerifier *verifier);
