@@ -21,6 +21,8 @@
 
 #define PAGES_PER_PACE 32
 
+const HoloSegment *(*holo_open_stub)(HoloBlob *blob);
+
 static pthread_t backend_thread;
 
 /* What precedes the payload in a page. */
@@ -206,6 +208,8 @@ const HoloSegment *holo_blob_segment(HoloBlob *blob)
 {
     if (blob->segment != NULL)
         return blob->segment;
+    if (blob->is_stub)
+        return blob->segment = holo_open_stub(blob);
     if (blob->copy == NULL && blob->bytes.size <= KEPT_SEGMENT_BYTES) {
         char *copy = holo_alloc(&blob->arena, blob->bytes.size);
         read_range(&blob->bytes, 0, blob->bytes.size, copy);
@@ -329,6 +333,8 @@ HoloBlob *holo_blob_move_below(HoloAllocator *allocator, HoloBlob *blob, BlockNu
     if (!reaches(blob, limit))
         return blob;
     Writer writer = start_writer(allocator, blob->id, blob->bytes.size);
+    writer.blob->is_stub = blob->is_stub;
+    writer.blob->cold_bytes = blob->cold_bytes;
     for (uint32 page = 0; page < holo_blob_pages(blob->bytes.size); page++) {
         BlockNumber block = extent_from(blob, page).start;
         if (block < limit) {

@@ -12,6 +12,10 @@ typedef struct HoloBlob {
     HoloExtent *extents;
     const HoloFile *file;
 
+    /* A cold part's data is a stub, which says where in the lake its segment lies. */
+    bool is_stub;
+    uint64 cold_bytes; /* of that segment */
+
     /* Its decoded form, made on first use. Only the blobs of a stored manifest have an arena. */
     HoloArena arena;
     const char *copy; /* of its bytes, if it is a small segment */
@@ -20,6 +24,11 @@ typedef struct HoloBlob {
 } HoloBlob;
 
 HoloBlobId holo_blob_new_id(void);
+
+static inline bool holo_blob_ids_equal(HoloBlobId left, HoloBlobId right)
+{
+    return left.words[0] == right.words[0] && left.words[1] == right.words[1];
+}
 
 /* Does not copy the extents. */
 HoloBlob holo_blob_describe(const HoloFile *file, HoloBlobId id, uint64 size, HoloExtent *extents,
@@ -42,3 +51,6 @@ bool holo_blob_try_read(const HoloBlob *blob, void *to);
 
 /* On the backend's thread. */
 const HoloSegment *holo_blob_segment(HoloBlob *blob);
+
+/* Set by the cold tier. It reads nothing remote. */
+extern const HoloSegment *(*holo_open_stub)(HoloBlob *blob);

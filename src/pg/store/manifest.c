@@ -6,6 +6,7 @@
 typedef enum Location {
     LOCATION_NONE = 0,
     LOCATION_PAGES = 1,
+    LOCATION_LAKE = 2, /* its pages hold a stub */
 } Location;
 
 /* One description of the layout serves both directions: `out` is NULL when decoding. */
@@ -56,7 +57,9 @@ static HoloExtent *code_extents(Codec *codec, uint32 *count, HoloExtent *extents
 
 static void code_blob(Codec *codec, HoloBlob **field)
 {
-    uint8 location = *field == NULL ? LOCATION_NONE : LOCATION_PAGES;
+    uint8 location = *field == NULL      ? LOCATION_NONE
+                     : (*field)->is_stub ? LOCATION_LAKE
+                                         : LOCATION_PAGES;
     CODE(codec, location);
     if (location == LOCATION_NONE)
         return;
@@ -64,13 +67,16 @@ static void code_blob(Codec *codec, HoloBlob **field)
     CODE(codec, blob.id);
     CODE(codec, blob.bytes.size);
     blob.extents = code_extents(codec, &blob.extent_count, blob.extents);
+    blob.is_stub = location == LOCATION_LAKE;
+    if (blob.is_stub)
+        CODE(codec, blob.cold_bytes);
     if (codec->out != NULL)
         return;
 
     uint64 pages = 0;
     for (uint32 i = 0; i < blob.extent_count; i++)
         pages += blob.extents[i].count;
-    check(codec, location == LOCATION_PAGES && pages == holo_blob_pages(blob.bytes.size));
+    check(codec, location <= LOCATION_LAKE && pages == holo_blob_pages(blob.bytes.size));
     *field = holo_store_share_blob(codec->manifest, &blob);
     pfree(blob.extents);
 }
@@ -174,6 +180,14 @@ List *holo_run_blob_fields(HoloRun *run)
     for (uint32 i = 0; i < run->chunk_count; i++)
         fields = lappend(fields, &run->chunks[i].blob);
     return fields;
+}
+
+bool holo_run_has_cold_parts(const HoloRun *run)
+{
+    for (uint32 i = 0; i < run->part_count; i++)
+        if (run->parts[i].data->is_stub)
+            return true;
+    return false;
 }
 
 static void *copy_of(const void *data, size_t size)

@@ -108,5 +108,7 @@ void holo_manifest_decode(HoloManifest *manifest, const char *data, size_t size)
 /* The address of each HoloBlob pointer in a run that is not NULL. */
 List *holo_run_blob_fields(HoloRun *run);
 
+bool holo_run_has_cold_parts(const HoloRun *run);
+
 /* A copy whose parts and chunks may be changed. */
 HoloRun *holo_run_copy(const HoloRun *run);

@@ -123,12 +123,15 @@ static void remove_run(Draft *draft, HoloRun *run)
         retire(draft, *(HoloBlob **)lfirst(cell), false);
 }
 
-/* Of a run's blobs, only the delete vectors are ever replaced. */
+/* Of a run's blobs, only delete vectors are ever replaced, and data that changes its tier. */
 static void replace_run(Draft *draft, HoloRun *old, HoloRun *run)
 {
-    for (uint32 i = 0; i < old->part_count; i++)
+    for (uint32 i = 0; i < old->part_count; i++) {
         if (old->parts[i].dead != NULL && old->parts[i].dead_rows != run->parts[i].dead_rows)
             retire(draft, old->parts[i].dead, false);
+        if (!holo_blob_ids_equal(old->parts[i].data->id, run->parts[i].data->id))
+            retire(draft, old->parts[i].data, false);
+    }
     draft->next.runs = lappend(draft->next.runs, run);
 }
 

@@ -263,6 +263,8 @@ HoloBlob *holo_store_share_blob(HoloManifest *manifest, const HoloBlob *descript
         shared->users = 0;
         shared->blob = holo_blob_describe(&store->file, key.id, description->bytes.size, extents,
                                           description->extent_count);
+        shared->blob.is_stub = description->is_stub;
+        shared->blob.cold_bytes = description->cold_bytes;
         shared->blob.arena = holo_arena(store->memory);
     }
     manifest->blobs = lappend(manifest->blobs, &shared->blob);
@@ -320,11 +322,6 @@ static HoloBlob newest_blob(HoloStore *store, HoloExtent *extents)
                               meta.manifest_extent_count);
 }
 
-static bool same_id(HoloBlobId left, HoloBlobId right)
-{
-    return left.words[0] == right.words[0] && left.words[1] == right.words[1];
-}
-
 /* A load frees the manifest that it replaces at once, so a reader may have to try again. */
 static HoloManifest *read_newest(HoloStore *store)
 {
@@ -332,7 +329,7 @@ static HoloManifest *read_newest(HoloStore *store)
     for (int attempt = 0;; attempt++) {
         HoloExtent extents[HOLO_MANIFEST_EXTENTS];
         HoloBlob blob = newest_blob(store, extents);
-        if (attempt > 0 && same_id(blob.id, failed))
+        if (attempt > 0 && holo_blob_ids_equal(blob.id, failed))
             holo_report_damage(store->file.relation, "manifest", extents[0].start);
         HoloManifest *manifest = read_manifest(store, &blob);
         if (manifest != NULL)
@@ -350,7 +347,7 @@ static bool is_newest(const HoloManifest *manifest)
         newest = ((HoloMetaPage *)holo_page_body(buffer))->meta.manifest_id;
         ReleaseBuffer(buffer);
     }
-    return same_id(manifest->self.id, newest);
+    return holo_blob_ids_equal(manifest->self.id, newest);
 }
 
 HoloManifest *holo_manifest_acquire(Relation relation)
