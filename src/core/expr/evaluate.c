@@ -100,15 +100,7 @@ static bool is_subset(const HoloSelection *part, const HoloSelection *whole)
     return outside == 0;
 }
 
-/* Where the rows of `part` stand in a dense vector of the rows of `whole`. */
-static void locate(const HoloSelection *part, const HoloSelection *whole, HoloSelection *dense)
-{
-    holo_compress_bits(whole, part->bits, dense->bits);
-    dense->span = whole->count;
-    dense->count = part->count;
-}
-
-/* The reverse: the rows of the batch that some rows of such a vector stand for. */
+/* The reverse of holo_selection_within. */
 static HoloSelection rows_behind(const HoloSelection *dense, const HoloSelection *whole)
 {
     HoloSelection part = *whole;
@@ -377,8 +369,7 @@ HoloVector holo_evaluate(HoloEvaluator *evaluator, const HoloExpr *expr, const H
     if (slot->batch == evaluator->batch_number && is_subset(rows, &slot->rows)) {
         if (rows->count == slot->rows.count)
             return slot->values;
-        HoloSelection dense;
-        locate(rows, &slot->rows, &dense);
+        HoloSelection dense = holo_selection_within(rows, &slot->rows);
         return holo_vector_select(&slot->values, &dense, &evaluator->arena);
     }
     slot->values = compute(evaluator, slot, rows);

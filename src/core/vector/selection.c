@@ -212,6 +212,26 @@ void holo_selection_refine(HoloSelection *rows, const uint64_t *dense)
     holo_selection_recount(rows);
 }
 
+HoloSelection holo_selection_first(const HoloSelection *rows, uint32_t count)
+{
+    HoloSelection first = *rows;
+    if (rows->count > count) {
+        HoloSelection dense;
+        holo_select_all(&dense, count);
+        holo_selection_refine(&first, dense.bits);
+    }
+    return first;
+}
+
+HoloSelection holo_selection_within(const HoloSelection *part, const HoloSelection *whole)
+{
+    HoloSelection dense;
+    holo_compress_bits(whole, part->bits, dense.bits);
+    dense.span = whole->count;
+    dense.count = part->count;
+    return dense;
+}
+
 void holo_compress_bits(const HoloSelection *rows, const uint64_t *from, uint64_t *to)
 {
 #if HOLO_X86

@@ -30,6 +30,12 @@ void holo_selection_remove(HoloSelection *rows, const uint64_t *bitmap);
 /* Keeps the n-th selected row if bit n of `dense` is set. */
 void holo_selection_refine(HoloSelection *rows, const uint64_t *dense);
 
+/* The first `count` selected rows, or all if there are fewer. */
+HoloSelection holo_selection_first(const HoloSelection *rows, uint32_t count);
+
+/* Where the rows of `part`, a subset of `whole`, stand in a dense vector of the rows of `whole`. */
+HoloSelection holo_selection_within(const HoloSelection *part, const HoloSelection *whole);
+
 /* Writes the selected positions in order. `positions` has room for HOLO_VECTOR_ROWS. */
 void holo_selection_positions(const HoloSelection *rows, uint16_t *positions);
 
