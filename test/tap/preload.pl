@@ -1,7 +1,9 @@
-# Without shared_preload_libraries, holo says what is missing and harms nothing.
+# Without shared_preload_libraries, holo says what is missing and harms nothing. Libraries that are
+# loaded before it miss nothing.
 use strict;
 use warnings;
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = PostgreSQL::Test::Cluster->new('preload');
@@ -37,5 +39,13 @@ is_refused('CREATE TABLE u (a int) USING holo');
 
 restart_with('holo');
 is($node->safe_psql('postgres', 'SELECT sum(a) FROM t'), 3, 'the table is as it was');
+
+restart_with('pg_stat_statements, holo');
+is($node->safe_psql('postgres', q{
+    CREATE EXTENSION pg_stat_statements;
+    COPY t FROM PROGRAM 'seq 5000';
+    SELECT rows FROM pg_stat_statements WHERE query LIKE 'COPY%';
+}), 5000, 'a library that was loaded first sees a COPY');
+like(slurp_file($node->logfile), qr/List holo first/, 'and the log says what that costs');
 
 done_testing();

@@ -31,6 +31,12 @@ static void pass_on(const Call *call)
               call->environment, call->dest, call->completion);
 }
 
+/* A statement that holo runs itself reaches no further hook, which might audit or forbid it. */
+static bool is_last_hook(void)
+{
+    return next_hook == standard_ProcessUtility;
+}
+
 static Node *writable_statement(Call *call)
 {
     if (call->read_only_tree)
@@ -126,7 +132,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     Call call = {planned, text, read_only_tree, context, params, environment, dest, completion};
     Node *statement = planned->utilityStmt;
 
-    if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from) {
+    if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from && is_last_hook()) {
         run_copy_from(&call);
     } else if ((IsA(statement, CreateStmt) || target_of(statement) != NULL) && ddl_matters()) {
         run_creation(&call);
@@ -144,5 +150,9 @@ void holo_utility_init(void)
 {
     next_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
     ProcessUtility_hook = process_utility;
+    if (!is_last_hook())
+        ereport(WARNING, errmsg("COPY into holo tables will be no faster than into heap tables"),
+                errdetail("A library that was loaded before holo must see every statement."),
+                errhint("List holo first in \"shared_preload_libraries\"."));
     holo_column_watch_init();
 }
