@@ -3,6 +3,7 @@
 #include "core/base/threads.h"
 #include "core/expr/kernel.h"
 #include "core/expr/merge.h"
+#include "core/expr/scan_text.h"
 
 #define BITMAP_BYTES (HOLO_VECTOR_WORDS * sizeof(uint64_t))
 
@@ -125,6 +126,28 @@ static void begin_call(HoloCall *call, const HoloExpr *expr, const HoloVector *a
             holo_add_nulls(&arguments[i], call->nulls);
 }
 
+/* Each of PostgreSQL's functions has its own way with such text. */
+static void decline_malformed(HoloCall *call, const HoloVector *texts)
+{
+    if (texts->is_constant) {
+        if (!holo_is_well_formed(texts->bytes[0]))
+            set_all(call->declined, call->count);
+        return;
+    }
+    for (uint32_t row = 0; row < call->count; row++)
+        if (!holo_is_well_formed(texts->bytes[row]))
+            holo_decline(call, row);
+}
+
+static void run_kernel(HoloCall *call)
+{
+    const HoloExpr *expr = call->expr;
+    expr->kernel->run(call);
+    for (uint32_t i = 0; expr->reads_characters && i < expr->argument_count; i++)
+        if (call->arguments[i].type == HOLO_BYTES)
+            decline_malformed(call, &call->arguments[i]);
+}
+
 typedef struct Request {
     HoloFallback *fallback;
     const HoloVector *arguments;
@@ -231,7 +254,7 @@ HoloVector holo_call_function(const HoloExpr *expr, HoloVector *arguments, uint3
         HoloCall call;
         begin_call(&call, expr, arguments, computed, arena);
         call.elements = holo_alloc(arena, holo_type_width(expr->type) * computed);
-        expr->kernel->run(&call);
+        run_kernel(&call);
         result = finish_function(&call);
     }
     result.is_constant = computed == 1;
@@ -245,7 +268,7 @@ void holo_call_predicate(const HoloExpr *expr, HoloVector *arguments, uint32_t c
     HoloCall call;
     begin_call(&call, expr, arguments, prepare_arguments(expr, arguments, count, arena), arena);
     call.marks = memset(truth->yes, 0, BITMAP_BYTES);
-    expr->kernel->run(&call);
+    run_kernel(&call);
     finish_predicate(&call, truth);
     if (call.count == 1 && truth->yes[0] != 0)
         set_all(truth->yes, count);

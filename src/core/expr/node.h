@@ -86,6 +86,7 @@ struct HoloExpr {
     int variant;              /* the kernel's to define, like `prepared` */
     const void *prepared;
     HoloFallback *fallback; /* NULL if the kernel never declines */
+    bool reads_characters;  /* of UTF-8, so that rows with malformed text are declined for it */
 
     HoloRange range; /* of every value, for HOLO_INT */
     bool can_fail;   /* set for the node itself; holo_expr_finish adds its arguments */

@@ -94,6 +94,35 @@ HOLO_AVX2 static size_t count_avx2(HoloBytes text)
 {
     return count_starts(text, mark_greater_avx2);
 }
+
+HOLO_INLINE bool check_form(HoloBytes text, Marker mark_greater)
+{
+    uint64_t owed = 0; /* bytes that must continue a character of the previous 64 */
+    for (size_t at = 0; at < text.length; at += 64) {
+        const char *bytes = text.data + at;
+        uint64_t unusual = ~mark_greater(bytes, 0) & first_bits(text.length - at);
+        if ((unusual | owed) == 0)
+            continue;
+        uint64_t two = unusual & mark_greater(bytes, (char)0xBF);
+        uint64_t three = unusual & mark_greater(bytes, (char)0xDF);
+        uint64_t four = unusual & mark_greater(bytes, (char)0xEF);
+        uint64_t invalid = unusual & mark_greater(bytes, (char)0xF7); /* and NUL */
+        if (invalid != 0 || (unusual & ~two) != (owed | two << 1 | three << 2 | four << 3))
+            return false;
+        owed = two >> 63 | three >> 62 | four >> 61;
+    }
+    return owed == 0;
+}
+
+HOLO_AVX512 static bool check_form_avx512(HoloBytes text)
+{
+    return check_form(text, mark_greater_avx512);
+}
+
+HOLO_AVX2 static bool check_form_avx2(HoloBytes text)
+{
+    return check_form(text, mark_greater_avx2);
+}
 #endif
 
 size_t holo_search(HoloBytes text, size_t from, HoloBytes needle)
@@ -109,6 +138,33 @@ size_t holo_search(HoloBytes text, size_t from, HoloBytes needle)
 #endif
     const char *found = memmem(text.data + from, text.length - from, needle.data, needle.length);
     return found != NULL ? (size_t)(found - text.data) : HOLO_NOT_FOUND;
+}
+
+/* Subtracting one sets the top bit of a NUL. */
+static bool is_plain_word(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return ((word | (word - EACH_BYTE(1))) & EACH_BYTE(0x80)) == 0;
+}
+
+bool holo_is_well_formed(HoloBytes text)
+{
+#if HOLO_X86
+    if (holo_simd != HOLO_SIMD_PORTABLE)
+        return holo_simd == HOLO_SIMD_AVX512 ? check_form_avx512(text) : check_form_avx2(text);
+#endif
+    size_t at = 0;
+    while (at + 8 <= text.length && is_plain_word(text.data + at))
+        at += 8;
+    int owed = 0;
+    for (; at < text.length; at++) {
+        uint8_t byte = (uint8_t)text.data[at];
+        if (byte == 0 || byte > 0xF7 || holo_continues_character(text.data[at]) != (owed > 0))
+            return false;
+        owed = owed > 0 ? owed - 1 : (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
+    }
+    return owed == 0;
 }
 
 /* How many characters start in eight bytes. */

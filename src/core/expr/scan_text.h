@@ -8,6 +8,9 @@
 /* The offset of the first `needle` at or after `from`, which is within the text or at its end. */
 size_t holo_search(HoloBytes text, size_t from, HoloBytes needle);
 
+/* Whether it has no NUL, and each of its characters of UTF-8 is as long as its first byte says. */
+bool holo_is_well_formed(HoloBytes text);
+
 /* Of UTF-8. */
 size_t holo_count_characters(HoloBytes text);
 

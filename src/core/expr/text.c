@@ -328,4 +328,4 @@ HOLO_INLINE bool first_code_row(HoloCall *call, uint32_t row)
 }
 HOLO_BY_ROW(first_code)
 
-const HoloKernel holo_ascii_kernel = {.run = first_code, .cost = 2};
+const HoloKernel holo_ascii_kernel = {.run = first_code, .cost = 3};

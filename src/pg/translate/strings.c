@@ -24,8 +24,10 @@ enum {
 
 static const HoloExpr *bind_text(const HoloBinding *binding)
 {
-    if (GetDatabaseEncoding() == PG_UTF8)
+    if (GetDatabaseEncoding() == PG_UTF8) {
         binding->node->variant |= HOLO_TEXT_UTF8;
+        binding->node->reads_characters = true;
+    }
     return binding->node;
 }
 
@@ -45,6 +47,7 @@ static const HoloExpr *bind_split_part(const HoloBinding *binding)
 
 static const HoloExpr *bind_letter_case(const HoloBinding *binding)
 {
+    binding->node->reads_characters = true;
     binding->node->prepared = holo_case_map_of(binding->collation, binding->node->variant != 0);
     return binding->node->prepared != NULL ? binding->node : NULL;
 }
@@ -53,6 +56,7 @@ static const HoloExpr *bind_capitalize(const HoloBinding *binding)
 {
     const HoloCaseMap *map = holo_case_map_of(binding->collation, true);
     binding->node->variant = holo_locale_of(binding->collation).provider == COLLPROVIDER_ICU;
+    binding->node->reads_characters = true;
     return map != NULL && map->is_usual_on_ascii ? binding->node : NULL;
 }
 
@@ -66,6 +70,7 @@ static const HoloExpr *bind_like(const HoloBinding *binding)
     HoloLikeOptions options = {.is_utf8 = GetDatabaseEncoding() == PG_UTF8,
                                .is_prefix = (node->variant & PREFIX) != 0};
     if ((node->variant & IGNORES_CASE) != 0) {
+        node->reads_characters = true;
         options.lower = holo_case_map_of(binding->collation, false);
         if (options.lower == NULL)
             return NULL;
@@ -112,6 +117,7 @@ static const HoloExpr *compile_regex(const HoloBinding *binding, int skipped_cap
         (next < node->argument_count && !read_flags(node->arguments[next], &options)))
         return NULL;
     options.replacement = replacement.bytes;
+    node->reads_characters = true;
 
     MemoryContextCallback *cleanup = MemoryContextAllocZero(binding->context, sizeof *cleanup);
     cleanup->func = holo_regex_free_code;
@@ -207,7 +213,7 @@ const HoloFunction holo_string_functions[] = {
     BYTES(REPEAT, repeat, 0, HOLO_CAN_FAIL),
     TEXT(STRPOS, position, 0, SEARCH),
     TEXT(POSITION_TEXT_TEXT, position, 0, SEARCH),
-    TEXT(REPLACE, replace, 0, SEARCH | HOLO_CAN_FAIL),
+    BYTES(REPLACE, replace, 0, SEARCH | HOLO_CAN_FAIL),
     {F_SPLIT_PART, 0, SEARCH, &holo_split_part_kernel, bind_split_part},
     {F_LOWER_TEXT, false, HOLO_UTF8 | HOLO_DETERMINISTIC, &holo_letter_case_kernel,
      bind_letter_case},
