@@ -90,7 +90,8 @@ def classify(statement: list[str], expected: list[Piece], actual: list[Piece]) -
 
 
 def show(name: str, statement: list[str], expected: list[Piece], actual: list[Piece]) -> None:
-    before, after = ([line for piece in side for line in piece.lines] for side in (expected, actual))
+    before = [line for piece in expected for line in piece.lines]
+    after = [line for piece in actual for line in piece.lines]
     print(f"@@ {name}")
     for line in statement[-CONTEXT_LINES:]:
         print(f"  {line}")
