@@ -97,5 +97,15 @@ SET ROLE regress_expr_reader;
 SELECT rows_of('SELECT count(lower(t)) FROM subject');
 SELECT rows_of('SELECT count(*) FROM subject WHERE a IN (1, 2)');
 ROLLBACK;
+
+-- The right that counts is that of whoever opens a cursor, and not of whoever fetches from it.
+BEGIN;
+SET LOCAL holo.enable_vectorized = on;
+REVOKE EXECUTE ON FUNCTION to_hex(int), pg_backend_pid FROM PUBLIC;
+DECLARE c CURSOR FOR SELECT id FROM subject WHERE to_hex(id) LIKE 'a%' AND id < pg_backend_pid() + 500
+                     ORDER BY id LIMIT least(pg_backend_pid(), 1);
+SET ROLE regress_expr_reader;
+FETCH c;
+ROLLBACK;
 DROP OWNED BY regress_expr_reader;
 DROP ROLE regress_expr_reader;

@@ -114,6 +114,7 @@ static void begin_node(CustomScanState *node, EState *estate, int flags)
     NodeState *state = (NodeState *)node;
     const CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     state->spec = holo_spec_from_list(plan->custom_private);
+    state->spec.user = GetUserId();
     /* The range table has them locked. While they are open, this session cannot alter them. */
     ListCell *cell;
     foreach (cell, state->spec.leaves)

@@ -155,14 +155,15 @@ static void lower_groups(Lowering *lowering, HoloPlan *plan)
     foreach (cell, columns)
         lfirst(cell) = lower_group_column(lowering, lfirst(cell));
 
-    HoloTranslator *groups = holo_translator_create(lowering->parent, arena);
+    HoloTranslator *groups = holo_translator_create(lowering->parent, lowering->spec->user, arena);
     HoloAggregatePlan *aggregate = HOLO_NEW(arena, HoloAggregatePlan);
     *aggregate = (HoloAggregatePlan){
         .keys = lowering->keys,
         .key_count = list_length(spec->keys),
         .aggregates = lowering->aggregates,
         .aggregate_count = lowering->aggregate_count,
-        .columns = translate_all(holo_translator_create(lowering->parent, arena), columns, arena),
+        .columns = translate_all(
+            holo_translator_create(lowering->parent, lowering->spec->user, arena), columns, arena),
         .having = translate_all(groups, having, arena),
     };
     plan->aggregate = aggregate;
@@ -170,14 +171,15 @@ static void lower_groups(Lowering *lowering, HoloPlan *plan)
 }
 
 /* The Limit node above has evaluated the same expression, and refused a negative value. */
-static uint64 evaluate_bound(Expr *expr, PlanState *parent, uint64 if_null)
+static uint64 evaluate_bound(Expr *expr, const Lowering *lowering, uint64 if_null)
 {
+    PlanState *parent = lowering->parent;
     bool is_null = true;
     Datum value = 0;
     if (expr != NULL)
         value = ExecEvalExprSwitchContext(
-            ExecInitExprWithParams(expr, parent->state->es_param_list_info), parent->ps_ExprContext,
-            &is_null);
+            holo_prepare_as(lowering->spec->user, expr, parent->state->es_param_list_info),
+            parent->ps_ExprContext, &is_null);
     return is_null ? if_null : (uint64)DatumGetInt64(value);
 }
 
@@ -196,8 +198,8 @@ static void lower_order(Lowering *lowering, HoloPlan *plan)
             elog(ERROR, "holo planned a sort of type %u, but cannot run it", exprType(expr));
     }
     plan->sort_keys = keys;
-    plan->limit = evaluate_bound(spec->limit, lowering->parent, PG_INT64_MAX) +
-                  evaluate_bound(spec->offset, lowering->parent, 0);
+    plan->limit = evaluate_bound(spec->limit, lowering, PG_INT64_MAX) +
+                  evaluate_bound(spec->offset, lowering, 0);
     plan->limit = Max(plan->limit, 1);
 }
 
@@ -207,7 +209,7 @@ List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, Holo
         .spec = spec,
         .parent = parent,
         .arena = arena,
-        .rows = holo_translator_create(parent, arena),
+        .rows = holo_translator_create(parent, spec->user, arena),
     };
     *plan = (HoloPlan){.conditions = lower_conditions(&lowering)};
     List *outputs = spec->outputs;

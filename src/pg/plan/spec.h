@@ -33,6 +33,8 @@ typedef struct HoloSpec {
     List *sort_keys;
     Expr *limit;
     Expr *offset;
+
+    Oid user; /* who started the node, which no plan records; another may fetch its rows */
 } HoloSpec;
 
 /* As nodes, which PostgreSQL can copy with a plan. */

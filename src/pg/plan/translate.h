@@ -27,9 +27,13 @@ typedef struct HoloTranslator HoloTranslator;
 
 /*
  * A Var stands for column varattno - 1 of the batch, whatever its varno. Everything lives in the
- * current memory context and in `arena`. `parent` supplies the parameters.
+ * current memory context and in `arena`. `parent` supplies the parameters, and `user` the right to
+ * call functions.
  */
-HoloTranslator *holo_translator_create(PlanState *parent, HoloArena *arena);
+HoloTranslator *holo_translator_create(PlanState *parent, Oid user, HoloArena *arena);
+
+/* ExecInitExprWithParams, but it is `user` who needs the right to call the functions. */
+ExprState *holo_prepare_as(Oid user, Expr *expr, ParamListInfo params);
 
 /*
  * For an expression that is not HOLO_UNSUPPORTED. Equal subtrees become one node. A constant part

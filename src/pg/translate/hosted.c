@@ -6,11 +6,13 @@
 #include "utils/memutils.h"
 
 #include "pg/bridge/datum.h"
+#include "pg/plan/translate.h"
 #include "pg/translate/shape.h"
 
 struct HoloHosting {
     MemoryContext context;
     EState *estate;
+    Oid user;
     MemoryContext row_context; /* made when first needed */
 };
 
@@ -26,11 +28,30 @@ typedef struct Hosted {
     List *operands;
 } Hosted;
 
-HoloHosting *holo_hosting_create(PlanState *parent)
+HoloHosting *holo_hosting_create(PlanState *parent, Oid user)
 {
     HoloHosting *hosting = palloc(sizeof *hosting);
-    *hosting = (HoloHosting){CurrentMemoryContext, parent->state, NULL};
+    *hosting = (HoloHosting){CurrentMemoryContext, parent->state, user, NULL};
     return hosting;
+}
+
+ExprState *holo_prepare_as(Oid user, Expr *expr, ParamListInfo params)
+{
+    Oid caller;
+    int security;
+    GetUserIdAndSecContext(&caller, &security);
+    SetUserIdAndSecContext(user, security | SECURITY_LOCAL_USERID_CHANGE);
+    ExprState *volatile state = NULL;
+    PG_TRY();
+    {
+        state = ExecInitExprWithParams(expr, params);
+    }
+    PG_FINALLY();
+    {
+        SetUserIdAndSecContext(caller, security);
+    }
+    PG_END_TRY();
+    return state;
 }
 
 /* With no parent plan, so that the JIT is not spent on it. `operands` become its parameters. */
@@ -53,7 +74,7 @@ static void prepare(Hosted *hosted, Expr *expr, List *operands)
     hosted->frame = frame;
     hosted->operands = operands;
     hosted->result_type = holo_datum_type(exprType((Node *)expr));
-    hosted->state = ExecInitExprWithParams(expr, frame->ecxt_param_list_info);
+    hosted->state = holo_prepare_as(hosting->user, expr, frame->ecxt_param_list_info);
 }
 
 /* Returns false for NULL. */

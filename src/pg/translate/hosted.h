@@ -10,8 +10,8 @@
 /* What one execution's hosted nodes share. It lives in the current memory context. */
 typedef struct HoloHosting HoloHosting;
 
-/* `parent` supplies the parameters. */
-HoloHosting *holo_hosting_create(PlanState *parent);
+/* `parent` supplies the parameters, and `user` the right to call functions. */
+HoloHosting *holo_hosting_create(PlanState *parent, Oid user);
 
 /* Applies the node to its operands' values. Cheap until first called. */
 HoloFallback *holo_fallback_for(HoloHosting *hosting, Expr *expr, HoloArena *arena);

@@ -10,13 +10,13 @@
 #include "pg/translate/functions.h"
 #include "pg/translate/shape.h"
 
-HoloTranslator *holo_translator_create(PlanState *parent, HoloArena *arena)
+HoloTranslator *holo_translator_create(PlanState *parent, Oid user, HoloArena *arena)
 {
     HoloTranslator *translator = HOLO_NEW(arena, HoloTranslator);
     translator->arena = arena;
     translator->context = CurrentMemoryContext;
     translator->is_conditional = true;
-    translator->hosting = holo_hosting_create(parent);
+    translator->hosting = holo_hosting_create(parent, user);
     return translator;
 }
 
