@@ -33,6 +33,9 @@ struct HoloBuilder {
     Tuplesortstate *sort; /* NULL without a clustering key */
     HoloReader *reader;
 
+    HoloOutlet *outlet;
+    bool is_before_cut; /* of the staged rows */
+
     HoloIndexWriter *index;
     StringInfoData parts;
 };
@@ -128,6 +131,11 @@ HoloBuilder *holo_builder_create(HoloAllocator *allocator)
     return builder;
 }
 
+void holo_builder_set_outlet(HoloBuilder *builder, HoloOutlet *outlet)
+{
+    builder->outlet = outlet;
+}
+
 static HoloBlob *write_columns(HoloBuilder *builder, const HoloVector *columns, int count)
 {
     /* Paced work is in the background, and leaves the other cores to queries. */
@@ -146,7 +154,11 @@ static void write_part(HoloBuilder *builder)
         builder->vectors[i] = holo_stage_column(builder->stage, i);
     HoloPart part = {.rows = holo_stage_rows(builder->stage)};
     const HoloVector *identities = builder->vectors + builder->descriptor->natts;
-    part.data = write_columns(builder, builder->vectors, builder->descriptor->natts);
+    HoloOutlet *outlet = builder->outlet;
+    if (outlet != NULL)
+        part.data = outlet->take(outlet, builder->allocator, builder->vectors, part.rows);
+    if (part.data == NULL)
+        part.data = write_columns(builder, builder->vectors, builder->descriptor->natts);
     part.ids = write_columns(builder, identities, HOLO_IDS_COLUMNS);
     appendBinaryStringInfo(&builder->parts, (char *)&part, sizeof part);
     holo_index_writer_add(builder->index, identities);
@@ -258,23 +270,12 @@ static HoloVector implied_column(HoloBuilder *builder, HoloPosition first, int c
                                 &builder->scratch);
 }
 
-/* Moves up to `count` rows from the front of one selection into another. */
-static void take_rows(HoloSelection *from, uint32 count, HoloSelection *taken)
-{
-    *taken = *from;
-    for (uint32 row = from->span; taken->count > count;)
-        if (holo_bit(taken->bits, --row)) {
-            holo_clear_bit(taken->bits, row);
-            taken->count--;
-        }
-    holo_selection_remove(from, taken->bits);
-}
-
 static void stage_vectors(HoloBuilder *builder, HoloPosition first, HoloSelection *left)
 {
     while (left->count > 0) {
-        HoloSelection rows;
-        take_rows(left, HOLO_SEGMENT_ROWS - holo_stage_rows(builder->stage), &rows);
+        HoloSelection rows =
+            holo_selection_first(left, HOLO_SEGMENT_ROWS - holo_stage_rows(builder->stage));
+        holo_selection_remove(left, rows.bits);
         for (int i = 0; i < builder->width; i++)
             builder->vectors[i] = source_of(builder, first.part, i) == NULL
                                       ? implied_column(builder, first, i, &rows)
@@ -304,8 +305,21 @@ void holo_builder_add_part(HoloBuilder *builder, const HoloPart *part)
     }
 }
 
+static void cut_before(HoloBuilder *builder, const TupleTableSlot *slot, int column)
+{
+    bool is_before_cut =
+        !slot->tts_isnull[column] &&
+        holo_value_from_datum(builder->types[column], slot->tts_values[column], &builder->scratch)
+                .integer < *builder->outlet->cut;
+    if (is_before_cut != builder->is_before_cut && holo_stage_rows(builder->stage) > 0)
+        write_part(builder);
+    builder->is_before_cut = is_before_cut;
+}
+
 static void stage_sorted(HoloBuilder *builder)
 {
+    HoloOptions options;
+    holo_options_of(builder->allocator->relation, &options);
     MemoryContextSwitchTo(builder->context);
     TupleTableSlot *slot =
         MakeSingleTupleTableSlot(builder->input->tts_tupleDescriptor, &TTSOpsMinimalTuple);
@@ -313,6 +327,8 @@ static void stage_sorted(HoloBuilder *builder)
     while (tuplesort_gettupleslot(builder->sort, true, false, slot, NULL)) {
         CHECK_FOR_INTERRUPTS();
         slot_getallattrs(slot);
+        if (builder->outlet != NULL && builder->outlet->cut != NULL)
+            cut_before(builder, slot, options.cluster[0].attnum - 1);
         stage_slot(builder, slot);
     }
     tuplesort_end(builder->sort);
@@ -327,6 +343,8 @@ HoloRun *holo_builder_finish(HoloBuilder *builder)
         write_part(builder);
 
     MemoryContextSwitchTo(builder->result_context);
+    if (builder->outlet != NULL)
+        builder->outlet->finish(builder->outlet, builder->allocator);
     HoloRun *run = palloc0(sizeof *run);
     run->is_frozen = true;
     run->sort_hash = holo_sort_hash(builder->allocator->relation);

@@ -11,6 +11,20 @@ uint32 holo_sort_hash(Relation relation);
 /* Its memory is bounded by a stage and maintenance_work_mem, however many rows it gets. */
 HoloBuilder *holo_builder_create(HoloAllocator *allocator);
 
+/* Takes the segments that are not to lie in the table's pages. */
+typedef struct HoloOutlet {
+    /* If set, no segment has first clustering values on both sides of this integer. */
+    const int64 *cut;
+
+    /* Returns the part's `data`, which is complete after `finish`, or NULL to leave it local. */
+    HoloBlob *(*take)(struct HoloOutlet *self, HoloAllocator *allocator, const HoloVector *columns,
+                      uint32 rows);
+    void (*finish)(struct HoloOutlet *self, HoloAllocator *allocator);
+} HoloOutlet;
+
+/* Call it before adding rows. NULL stands for none. */
+void holo_builder_set_outlet(HoloBuilder *builder, HoloOutlet *outlet);
+
 /* The values may be compressed or external. */
 void holo_builder_add_row(HoloBuilder *builder, const Datum *values, const bool *nulls,
                           HoloIdentity identity);

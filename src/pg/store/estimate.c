@@ -65,7 +65,7 @@ HoloEstimate holo_estimate(Relation relation)
         if (holo_run_fate(part->run) == HEAPTUPLE_DEAD)
             continue;
         estimate.flushed_rows += part->rows - part->dead_rows;
-        estimate.flushed_pages += holo_blob_pages(part->data->bytes.size);
+        estimate.flushed_pages += holo_blob_pages(part->data->bytes.size + part->data->cold_bytes);
     }
     estimate.memtable_pages = holo_meta_read(relation).memtable_pages;
     if (estimate.memtable_pages > 0)

@@ -3,8 +3,8 @@
 #include "utils/memutils.h"
 
 #include "pg/store/builder.h"
-#include "pg/store/memtable.h"
 #include "pg/store/publish.h"
+#include "pg/store/seal.h"
 
 /* How long, in all, a flush that was asked for waits for passing pins such as a checkpoint's. */
 #define PIN_WAIT_MS 200
@@ -41,7 +41,7 @@ static bool seal(Flush *flush, Buffer buffer)
         return true;
     if (!lock_for_sealing(flush, buffer))
         return false;
-    bool is_sealed = holo_memtable_seal(flush->allocator.relation, buffer, flush->horizon);
+    bool is_sealed = holo_seal_page(flush->allocator.relation, buffer, flush->horizon);
     LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
     return is_sealed;
 }
@@ -95,6 +95,13 @@ static void add_pages(Flush *flush)
     }
 }
 
+static int compare_blocks(const void *left, const void *right)
+{
+    BlockNumber first = *(const BlockNumber *)left;
+    BlockNumber second = *(const BlockNumber *)right;
+    return (first > second) - (first < second);
+}
+
 static void flush_one_run(Flush *flush)
 {
     flush->builder = NULL;
@@ -105,6 +112,7 @@ static void flush_one_run(Flush *flush)
         return;
     HoloRun *run = holo_builder_finish(flush->builder);
     flush->change.added = run != NULL ? list_make1(run) : NIL;
+    qsort(flush->blocks, flush->change.flushed_count, sizeof(BlockNumber), compare_blocks);
     holo_publish(&flush->allocator, &flush->change);
 }
 

@@ -63,9 +63,10 @@ typedef struct HoloBlobPage {
 
 /* Sparse arrays with 32-bit keys. An entry of zeros is absent. */
 typedef enum HoloMap {
-    HOLO_MAP_PAGES = 0,   /* logical block to HoloPageEntry */
-    HOLO_MAP_OWNERS = 1,  /* physical block to its logical block plus 1, or HOLO_OWNER_ANCHORS */
-    HOLO_MAP_ANCHORS = 2, /* logical block to HoloAnchorEntry */
+    HOLO_MAP_PAGES = 0,     /* logical block to HoloPageEntry */
+    HOLO_MAP_OWNERS = 1,    /* physical block to its logical block plus 1, or HOLO_OWNER_ANCHORS */
+    HOLO_MAP_ANCHORS = 2,   /* logical block to HoloAnchorEntry */
+    HOLO_MAP_VACANCIES = 3, /* logical block / HOLO_VACANCY_BLOCKS to HoloVacancyEntry */
     HOLO_MAP_COUNT,
 } HoloMap;
 
@@ -74,7 +75,16 @@ typedef enum HoloMap {
 typedef struct HoloPageEntry {
     BlockNumber physical;
     uint32 flushed_epoch; /* manifests from this epoch on have the page's rows; 0 for none */
+    uint64 arrival;       /* the metapage's count of arrivals, when the page got its block */
 } HoloPageEntry;
+
+#define HOLO_VACANCY_BLOCKS 256
+
+/* Logical blocks that have no rows and no index entries. */
+typedef struct HoloVacancyEntry {
+    uint64 vacant[HOLO_VACANCY_BLOCKS / 64];
+    uint64 leaving[HOLO_VACANCY_BLOCKS / 64]; /* an older manifest may still have these */
+} HoloVacancyEntry;
 
 typedef struct HoloAnchorEntry {
     ItemPointerData newest;
@@ -84,7 +94,7 @@ typedef struct HoloAnchorEntry {
 
 #define HOLO_MAP_PAYLOAD (HOLO_BODY_SIZE - sizeof(HoloPageTag) - sizeof(HoloMapNode))
 #define HOLO_MAP_FANOUT ((uint32)(HOLO_MAP_PAYLOAD / sizeof(BlockNumber)))
-#define HOLO_MAP_DIRECT 384 /* the first leaves hang from the metapage itself */
+#define HOLO_MAP_DIRECT 256 /* the first leaves hang from the metapage itself */
 #define HOLO_MAP_TREES 16   /* the others from trees of three levels */
 
 typedef struct HoloMapNode {
@@ -154,7 +164,13 @@ typedef struct HoloMeta {
 
     uint64 vacuumed_deaths; /* the manifest's count of deaths when the indexes were last cleaned */
     HoloTick tick;
-    uint64 spare[7];
+
+    uint64 arrivals;          /* how many logical blocks were ever handed out */
+    uint32 vacant_blocks;     /* below `next_block` */
+    BlockNumber first_vacant; /* none is lower */
+    uint32 leaving_blocks;
+    uint32 leaving_epoch; /* they become vacant once it is safe */
+    uint64 spare[4];
 } HoloMeta;
 
 #define HOLO_MANIFEST_EXTENTS 256

@@ -174,7 +174,7 @@ static bool has_unfrozen_loads(Relation relation)
 
 static uint32 growth_of(const HoloMeta *meta)
 {
-    return meta->next_block + meta->anchor_tail;
+    return (uint32)meta->arrivals + meta->anchor_tail;
 }
 
 static void set_tick(Relation relation, TransactionId oldest, bool is_running)

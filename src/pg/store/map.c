@@ -10,6 +10,7 @@ static const size_t entry_sizes[HOLO_MAP_COUNT] = {
     [HOLO_MAP_PAGES] = sizeof(HoloPageEntry),
     [HOLO_MAP_OWNERS] = sizeof(uint32),
     [HOLO_MAP_ANCHORS] = sizeof(HoloAnchorEntry),
+    [HOLO_MAP_VACANCIES] = sizeof(HoloVacancyEntry),
 };
 
 static const char zeros[HOLO_MAP_PAYLOAD];

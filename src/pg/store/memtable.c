@@ -4,7 +4,7 @@
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 
-#include "pg/store/map.h"
+#include "pg/store/vacancy.h"
 
 typedef struct Listing {
     HoloMemtable memtable;
@@ -17,19 +17,32 @@ static bool is_flushed(const HoloPageEntry *entry, uint32 epoch)
     return entry->flushed_epoch != 0 && entry->flushed_epoch <= epoch;
 }
 
-static void list_page(void *context, uint32 logical, const void *entry)
+void holo_memtable_append(HoloMemtable *memtable, HoloMemtablePage page)
+{
+    if (memtable->count == memtable->capacity) {
+        memtable->capacity = Max(16, 2 * memtable->capacity);
+        size_t size = memtable->capacity * sizeof page;
+        memtable->pages =
+            memtable->pages == NULL ? palloc(size) : repalloc_huge(memtable->pages, size);
+    }
+    memtable->pages[memtable->count++] = page;
+}
+
+static void list_page(void *context, uint32 logical, const void *stored)
 {
     Listing *listing = context;
-    HoloMemtable *memtable = &listing->memtable;
-    if (is_flushed(entry, listing->epoch) != listing->wants_flushed)
-        return;
-    if (memtable->count == memtable->capacity) {
-        memtable->capacity *= 2;
-        memtable->pages =
-            repalloc_huge(memtable->pages, memtable->capacity * sizeof(HoloMemtablePage));
-    }
-    memtable->pages[memtable->count++] =
-        (HoloMemtablePage){logical, ((const HoloPageEntry *)entry)->physical};
+    HoloPageEntry entry;
+    memcpy(&entry, stored, sizeof entry);
+    if (is_flushed(&entry, listing->epoch) == listing->wants_flushed)
+        holo_memtable_append(&listing->memtable,
+                             (HoloMemtablePage){logical, entry.physical, entry.arrival});
+}
+
+static int compare_arrivals(const void *left, const void *right)
+{
+    uint64 first = ((const HoloMemtablePage *)left)->arrival;
+    uint64 second = ((const HoloMemtablePage *)right)->arrival;
+    return (first > second) - (first < second);
 }
 
 static HoloMemtable list_pages(Relation relation, uint32 epoch, bool wants_flushed)
@@ -37,6 +50,8 @@ static HoloMemtable list_pages(Relation relation, uint32 epoch, bool wants_flush
     Listing listing = {{palloc(16 * sizeof(HoloMemtablePage)), 0, 16}, epoch, wants_flushed};
     if (holo_store_exists(relation))
         holo_map_visit(relation, HOLO_MAP_PAGES, list_page, &listing);
+    qsort(listing.memtable.pages, listing.memtable.count, sizeof(HoloMemtablePage),
+          compare_arrivals);
     return listing.memtable;
 }
 
@@ -82,22 +97,21 @@ void holo_memtable_translate(Relation relation, ItemPointerData physical, ItemPo
 /* Does nothing if it loses a race. */
 static void try_to_assign(Relation relation, BlockNumber physical)
 {
-    BlockNumber logical = holo_meta_read(relation).next_block;
     HoloEdit edit;
     holo_edit_begin(&edit, relation);
-    HoloMapSlot forward = holo_map_slot(&edit, HOLO_MAP_PAGES, logical);
+    HoloBlockOffer offer = holo_block_offer(&edit);
+    HoloMapSlot forward = holo_map_slot(&edit, HOLO_MAP_PAGES, offer.block);
     HoloMapSlot back = holo_map_slot(&edit, HOLO_MAP_OWNERS, physical);
     HoloMeta *meta = &((HoloMetaPage *)holo_page_body(holo_edit_add(&edit, HOLO_META_BLOCK)))->meta;
     holo_edit_lock(&edit);
-    if (holo_map_slot_is_valid(&forward) && holo_map_slot_is_valid(&back) &&
-        meta->next_block == logical) {
+    if (holo_map_slot_is_valid(&forward) && holo_map_slot_is_valid(&back)) {
         if (*(uint32 *)back.entry == HOLO_OWNER_ANCHORS)
             holo_report_damage(relation, "map entry", physical);
-        if (*(uint32 *)back.entry == 0) {
-            holo_meta_take_blocks(&edit, meta, 1);
+        if (*(uint32 *)back.entry == 0 && holo_block_accept(&edit, meta, &offer)) {
+            HoloPageEntry entry = {.physical = physical, .arrival = meta->arrivals};
             HOLO_EDIT_SET(&edit, meta->memtable_pages, meta->memtable_pages + 1);
-            HOLO_EDIT_SET(&edit, ((HoloPageEntry *)forward.entry)->physical, physical);
-            HOLO_EDIT_SET(&edit, *(uint32 *)back.entry, logical + 1);
+            HOLO_EDIT_SET(&edit, *(HoloPageEntry *)forward.entry, entry);
+            HOLO_EDIT_SET(&edit, *(uint32 *)back.entry, offer.block + 1);
         }
     }
     holo_edit_commit(&edit);
@@ -204,12 +218,13 @@ void holo_memtable_read(Relation relation, BlockNumber physical, Snapshot snapsh
     rows->is_sealed = holo_page_is_sealed(page);
     rows->count = 0;
     if (!rows->is_sealed)
-        heap_page_prune_opt(relation, buffer);
+        holo_memtable_prune(relation, buffer);
     bool tests = !rows->is_sealed && snapshot != NULL && IsMVCCSnapshot(snapshot);
     bool is_serializable = tests && CheckForSerializableConflictOutNeeded(relation, snapshot);
 
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    if (holo_page_kind(page) < HOLO_PAGE_EMPTY || PageGetMaxOffsetNumber(page) > HOLO_BLOCK_ROWS)
+    if (PageIsNew(page) || holo_page_kind(page) < HOLO_PAGE_EMPTY ||
+        PageGetMaxOffsetNumber(page) > HOLO_BLOCK_ROWS)
         holo_report_damage(relation, "memtable page", physical);
 
     /* A standby seals under a mere exclusive lock, but no tuple changes its looks by that. */
@@ -252,62 +267,4 @@ bool holo_tuple_is_unlocked(HeapTupleHeader tuple)
     if (tuple->t_infomask & HEAP_XMAX_IS_MULTI)
         return !MultiXactIdIsRunning(xmax, HEAP_XMAX_IS_LOCKED_ONLY(tuple->t_infomask));
     return !TransactionIdIsInProgress(xmax);
-}
-
-/* Gives the newest xmin of a page that can be sealed. */
-static bool can_seal(Relation relation, Buffer buffer, TransactionId horizon, TransactionId *newest)
-{
-    OffsetNumber last = PageGetMaxOffsetNumber(BufferGetPage(buffer));
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
-        HeapTupleData tuple;
-        if (!holo_page_tuple(relation, buffer, offset, &tuple))
-            continue;
-        if (HeapTupleSatisfiesVacuum(&tuple, horizon, buffer) != HEAPTUPLE_LIVE ||
-            !holo_tuple_is_unlocked(tuple.t_data))
-            return false;
-        TransactionId xmin = HeapTupleHeaderGetXmin(tuple.t_data);
-        if (!TransactionIdPrecedes(xmin, horizon))
-            return false;
-        if (TransactionIdIsNormal(xmin) && TransactionIdFollows(xmin, *newest))
-            *newest = xmin;
-    }
-    return true;
-}
-
-/* Nothing may ask for the fate of a sealed tuple's xmax, so that VACUUM can pass the page by. */
-static void clear_lockers(HoloEdit *edit, Buffer buffer)
-{
-    OffsetNumber last = PageGetMaxOffsetNumber(BufferGetPage(buffer));
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
-        HeapTupleData tuple;
-        if (!holo_page_tuple(edit->relation, buffer, offset, &tuple) ||
-            HeapTupleHeaderGetRawXmax(tuple.t_data) == InvalidTransactionId)
-            continue;
-        HeapTupleHeader header = tuple.t_data;
-        HOLO_EDIT_SET(edit, header->t_choice.t_heap.t_xmax, InvalidTransactionId);
-        HOLO_EDIT_SET(edit, header->t_infomask,
-                      (header->t_infomask & ~HEAP_XMAX_BITS) | HEAP_XMAX_INVALID);
-        HOLO_EDIT_SET(edit, header->t_infomask2,
-                      header->t_infomask2 & ~(HEAP_HOT_UPDATED | HEAP_KEYS_UPDATED));
-    }
-}
-
-bool holo_memtable_seal(Relation relation, Buffer buffer, TransactionId horizon)
-{
-    PageHeader header = (PageHeader)BufferGetPage(buffer);
-    if (holo_page_is_sealed((Page)header))
-        return true;
-    if (holo_page_kind((Page)header) < HOLO_PAGE_EMPTY || PageIsNew((Page)header))
-        holo_report_damage(relation, "memtable page", BufferGetBlockNumber(buffer));
-    holo_prune(relation, buffer);
-
-    HoloEdit edit;
-    holo_edit_borrow(&edit, relation, buffer);
-    if (!can_seal(relation, buffer, horizon, &edit.conflict))
-        return false;
-    clear_lockers(&edit, buffer);
-    HOLO_EDIT_SET(&edit, header->pd_upper, header->pd_lower);
-    HOLO_EDIT_SET(&edit, header->pd_prune_xid, HOLO_SEALED_MARK);
-    holo_edit_commit(&edit);
-    return true;
 }

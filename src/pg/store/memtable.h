@@ -3,16 +3,22 @@
 
 #include "pg/store/store.h"
 
+/* A closed page has this in pd_prune_xid. It is open, but looks full until it is pruned. */
+#define HOLO_CLOSED_MARK BootstrapTransactionId
+
 typedef struct HoloMemtablePage {
     BlockNumber logical;
     BlockNumber physical;
+    uint64 arrival;
 } HoloMemtablePage;
 
 typedef struct HoloMemtable {
-    HoloMemtablePage *pages; /* by logical block, which is the order of arrival */
+    HoloMemtablePage *pages; /* in order of arrival, so a later list only adds at the end */
     uint32 count;
     uint32 capacity;
 } HoloMemtable;
+
+void holo_memtable_append(HoloMemtable *memtable, HoloMemtablePage page);
 
 /* The pages whose rows the manifest lacks, in the current memory context. */
 HoloMemtable holo_memtable_list(const HoloManifest *manifest);
@@ -30,7 +36,7 @@ void holo_memtable_translate(Relation relation, ItemPointerData physical, ItemPo
  */
 BlockNumber holo_memtable_adopt(Relation relation, BlockNumber physical);
 
-/* Marks exactly these blocks, given in order, as flushed by an epoch that is yet to come. */
+/* Marks exactly these blocks, given in rising order, as flushed by an epoch that is yet to come. */
 void holo_memtable_stamp(Relation relation, uint32 epoch, const BlockNumber *blocks, uint32 count);
 
 /* Leaves a flushed page, which nobody can be reading, to the next sweep. */
@@ -69,8 +75,9 @@ void holo_memtable_roots(Buffer buffer, OffsetNumber *roots);
 /* Whether a tuple that is live has no locker either. Its page is locked. */
 bool holo_tuple_is_unlocked(HeapTupleHeader tuple);
 
-/*
- * Seals a page if its tuples are dead or inserted before `horizon`, and not locked. The caller has
- * a cleanup lock. Returns whether the page is now sealed.
- */
-bool holo_memtable_seal(Relation relation, Buffer buffer, TransactionId horizon);
+/* As heap_page_prune_opt, for a page that is not sealed. It leaves a closed one closed. */
+static inline void holo_memtable_prune(Relation relation, Buffer buffer)
+{
+    if (((PageHeader)BufferGetPage(buffer))->pd_prune_xid != HOLO_CLOSED_MARK)
+        heap_page_prune_opt(relation, buffer);
+}

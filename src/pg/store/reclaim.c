@@ -12,6 +12,7 @@
 #include "pg/store/map.h"
 #include "pg/store/memtable.h"
 #include "pg/store/space.h"
+#include "pg/store/vacancy.h"
 
 static bool is_unused_here(Relation relation)
 {
@@ -213,6 +214,8 @@ bool holo_reclaim(Relation relation, HoloReclaimer reclaimer)
     bool is_complete = meta.reclaimed_epoch == meta.safe_epoch;
     if (!is_complete || reclaimer == HOLO_RECLAIM_EXCLUSIVE)
         is_complete = reclaim_up_to(relation, meta.safe_epoch, reclaimer);
+
+    holo_vacancies_update(relation);
 
     /* On an idle server, only an xid that is used up moves the horizon past the probe. */
     if (reclaimer == HOLO_RECLAIM_SHARED && meta.safe_epoch < epoch &&

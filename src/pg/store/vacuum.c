@@ -1,21 +1,28 @@
 #include "pg/store/vacuum.h"
 
-#include "miscadmin.h"
+#include "commands/dbcommands.h"
+#include "commands/progress.h"
 #include "storage/freespace.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "pg/bridge/wakeup.h"
+#include "pg/compat/vacuum.h"
 #include "pg/store/anchor.h"
 #include "pg/store/fold.h"
-#include "pg/store/id_set.h"
-#include "pg/store/memtable.h"
+#include "pg/store/purge.h"
 #include "pg/store/reclaim.h"
 #include "pg/store/space.h"
 
 typedef struct Vacuum {
     Relation relation;
+    VacuumParams *params;
     BufferAccessStrategy strategy;
     HoloCutoffs cutoffs;
+    bool is_failsafe;
+    TimestampTz start;
+    BlockNumber first_size;
+    int64 pages_read;
 
     /* The oldest that are left in the table. */
     TransactionId oldest_xid;
@@ -23,14 +30,9 @@ typedef struct Vacuum {
 
     double live_rows;
     double dying_rows;
-
-    /* Indexes keep the ids from `block_limit` on, and those that are in one of these. */
-    BlockNumber block_limit;
-    HoloIdSet flushed;
-    HoloIdSet memtable_blocks; /* each by its first id */
-
-    HoloIdSet dead_items; /* of open pages: the exceptions to the last */
-    uint64 dead_item_count;
+    double dead_rows; /* that only indexes and line pointers remember */
+    bool has_purged;
+    HoloPurge purge;
 } Vacuum;
 
 static void note_xid(Vacuum *vacuum, TransactionId xid)
@@ -106,67 +108,63 @@ static void freeze_page(Vacuum *vacuum, Buffer buffer, bool holds_anchors)
 static Buffer read_page(Vacuum *vacuum, BlockNumber block)
 {
     holo_vacuum_delay();
+    pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_SCANNED, vacuum->pages_read++);
     return ReadBufferExtended(vacuum->relation, MAIN_FORKNUM, block, RBM_NORMAL, vacuum->strategy);
 }
 
-/* As heap does, it waits for a cleanup lock only when old xids must go. */
-static bool lock_for_pruning(Buffer buffer, bool must_freeze)
+/* Whether a locked page has a dead tuple whose xids keep the table from ageing. */
+static bool must_prune(Vacuum *vacuum, Buffer buffer)
 {
-    if (ConditionalLockBufferForCleanup(buffer))
-        return true;
-    if (must_freeze)
-        LockBufferForCleanup(buffer);
-    else
-        LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-    return must_freeze;
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(BufferGetPage(buffer)); offset > 0;
+         offset--) {
+        HeapTupleData tuple;
+        if (holo_page_tuple(vacuum->relation, buffer, offset, &tuple) &&
+            HeapTupleSatisfiesVacuum(&tuple, vacuum->cutoffs.oldest_xid, buffer) == HEAPTUPLE_DEAD)
+            return true;
+    }
+    return false;
 }
 
-static void vacuum_memtable_page(Vacuum *vacuum, HoloMemtablePage where, bool must_freeze)
+/* Locks a page exclusively. As on heap, only an aggressive VACUUM waits for others' pins. */
+static void lock_and_prune(Vacuum *vacuum, Buffer buffer)
 {
-    holo_id_set_add(&vacuum->memtable_blocks, holo_row_id(where.logical, FirstOffsetNumber));
+    if (!ConditionalLockBufferForCleanup(buffer)) {
+        LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+        if (!vacuum->cutoffs.is_aggressive || !must_prune(vacuum, buffer))
+            return;
+        LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+        LockBufferForCleanup(buffer);
+    }
+    holo_prune(vacuum->relation, buffer);
+}
+
+static int count_items(Page page, unsigned flags)
+{
+    int count = 0;
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
+        count += ItemIdGetFlags(PageGetItemId(page, offset)) == flags;
+    return count;
+}
+
+static void vacuum_memtable_page(Vacuum *vacuum, HoloMemtablePage where)
+{
     Buffer buffer = read_page(vacuum, where.physical);
     Page page = BufferGetPage(buffer);
     if (holo_page_is_sealed(page)) {
-        for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
-            vacuum->live_rows += ItemIdIsNormal(PageGetItemId(page, offset));
+        vacuum->live_rows += count_items(page, LP_NORMAL);
         ReleaseBuffer(buffer);
         return;
     }
 
-    if (lock_for_pruning(buffer, must_freeze))
-        holo_prune(vacuum->relation, buffer);
+    lock_and_prune(vacuum, buffer);
     freeze_page(vacuum, buffer, false);
-    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
-        if (ItemIdIsDead(PageGetItemId(page, offset))) {
-            holo_id_set_add(&vacuum->dead_items, holo_row_id(where.logical, offset));
-            vacuum->dead_item_count++;
-        }
+    int dead_items = count_items(page, LP_DEAD);
     Size space = PageGetHeapFreeSpace(page);
     UnlockReleaseBuffer(buffer);
     RecordPageWithFreeSpace(vacuum->relation, where.physical, space);
-}
-
-/* The page keeps its line pointers, so that it never looks free. */
-static void free_dead_items(Vacuum *vacuum, HoloMemtablePage where)
-{
-    Buffer buffer = read_page(vacuum, where.physical);
-    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-    Page page = BufferGetPage(buffer);
-    HoloEdit edit;
-    holo_edit_borrow(&edit, vacuum->relation, buffer);
-    ItemIdData unused;
-    ItemIdSetUnused(&unused);
-    bool has_freed = false;
-    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
-        if (holo_id_set_has(&vacuum->dead_items, holo_row_id(where.logical, offset))) {
-            HOLO_EDIT_SET(&edit, *PageGetItemId(page, offset), unused);
-            has_freed = true;
-        }
-    if (has_freed)
-        HOLO_EDIT_SET(&edit, ((PageHeader)page)->pd_flags,
-                      ((PageHeader)page)->pd_flags | PD_HAS_FREE_LINES);
-    holo_edit_commit(&edit);
-    UnlockReleaseBuffer(buffer);
+    vacuum->dead_rows += dead_items;
+    if (dead_items > 0)
+        holo_memtable_append(&vacuum->purge.pruned, where);
 }
 
 static void freeze_anchors(Vacuum *vacuum)
@@ -180,70 +178,9 @@ static void freeze_anchors(Vacuum *vacuum)
     }
 }
 
-static bool is_dead_id(ItemPointer tid, void *context)
+static void vacuum_rows(Vacuum *vacuum)
 {
-    Vacuum *vacuum = context;
-    BlockNumber block = ItemPointerGetBlockNumber(tid);
-    if (block >= vacuum->block_limit || holo_id_set_has(&vacuum->flushed, holo_row_id_of(tid)))
-        return false;
-    return !holo_id_set_has(&vacuum->memtable_blocks, holo_row_id(block, FirstOffsetNumber)) ||
-           holo_id_set_has(&vacuum->dead_items, holo_row_id_of(tid));
-}
-
-static void add_id(void *set, HoloRowId id)
-{
-    holo_id_set_add(set, id);
-}
-
-static void vacuum_index(Vacuum *vacuum, Relation index, bool deletes)
-{
-    IndexVacuumInfo info = holo_index_vacuum_info(vacuum->relation, index);
-    info.num_heap_tuples = vacuum->live_rows;
-    info.strategy = vacuum->strategy;
-    IndexBulkDeleteResult *result =
-        deletes ? index_bulk_delete(&info, NULL, is_dead_id, vacuum) : NULL;
-    result = index_vacuum_cleanup(&info, result);
-    if (result != NULL && !result->estimated_count)
-        holo_update_class(index, result->num_pages, result->num_index_tuples, false,
-                          InvalidTransactionId, InvalidMultiXactId);
-}
-
-static void remove_dead_ids(Vacuum *vacuum, HoloManifest *manifest, const HoloMemtable *memtable,
-                            Relation *indexes, int index_count)
-{
-    bool has_deaths = manifest->deaths != holo_meta_read(vacuum->relation).vacuumed_deaths;
-    bool deletes = has_deaths || vacuum->dead_item_count > 0;
-    ListCell *cell;
-    if (deletes && index_count > 0)
-        foreach (cell, manifest->runs)
-            holo_run_visit_ids(manifest, lfirst(cell), add_id, &vacuum->flushed);
-    for (int i = 0; i < index_count; i++)
-        vacuum_index(vacuum, indexes[i], deletes);
-
-    for (uint32 i = 0; vacuum->dead_item_count > 0 && i < memtable->count; i++)
-        free_dead_items(vacuum, memtable->pages[i]);
-    if (has_deaths) {
-        HoloEdit edit;
-        HoloMeta *meta = holo_meta_edit(&edit, vacuum->relation);
-        HOLO_EDIT_SET(&edit, meta->vacuumed_deaths, manifest->deaths);
-        holo_edit_commit(&edit);
-    }
-}
-
-/* A load takes its ids before it is published, so none may be under way. */
-static HoloManifest *fix_block_limit(Vacuum *vacuum)
-{
-    holo_allocators_pause(vacuum->relation);
-    vacuum->block_limit = holo_meta_read(vacuum->relation).next_block;
     HoloManifest *manifest = holo_manifest_acquire(vacuum->relation);
-    holo_allocators_resume(vacuum->relation);
-    return manifest;
-}
-
-static void vacuum_rows(Vacuum *vacuum, const VacuumParams *params, Relation *indexes,
-                        int index_count)
-{
-    HoloManifest *manifest = fix_block_limit(vacuum);
     for (uint32 i = 0; i < manifest->part_count; i++) {
         const HoloPart *part = manifest->parts[i];
         if (!part->run->is_frozen)
@@ -251,19 +188,21 @@ static void vacuum_rows(Vacuum *vacuum, const VacuumParams *params, Relation *in
         if (holo_run_fate(part->run) == HEAPTUPLE_LIVE)
             vacuum->live_rows += part->rows - part->dead_rows;
     }
-
     HoloMemtable memtable = holo_memtable_list(manifest);
-    for (uint32 i = 0; i < memtable.count; i++)
-        vacuum_memtable_page(vacuum, memtable.pages[i],
-                             params->is_wraparound || (params->options & VACOPT_FREEZE));
-    freeze_anchors(vacuum);
-    if (params->index_cleanup != VACOPTVALUE_DISABLED || index_count == 0)
-        remove_dead_ids(vacuum, manifest, &memtable, indexes, index_count);
     holo_manifest_release(manifest);
+
+    pgstat_progress_update_param(PROGRESS_VACUUM_TOTAL_HEAP_BLKS,
+                                 memtable.count + holo_meta_read(vacuum->relation).anchor_pages);
+    for (uint32 i = 0; i < memtable.count; i++)
+        vacuum_memtable_page(vacuum, memtable.pages[i]);
+    freeze_anchors(vacuum);
+    pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_SCANNED, vacuum->pages_read);
+    vacuum->live_rows = Max(0, vacuum->live_rows);
+    vacuum->dead_rows += (double)holo_unpurged_rows(vacuum->relation);
 }
 
 /* The sweep maps the heap pages that a crash left out, whose xids count too. */
-static void tidy_storage(Vacuum *vacuum, const VacuumParams *params)
+static void tidy_storage(Vacuum *vacuum)
 {
     Relation relation = vacuum->relation;
     holo_sweep_if_needed(relation, NULL);
@@ -271,49 +210,123 @@ static void tidy_storage(Vacuum *vacuum, const VacuumParams *params)
     holo_fold_anchors(relation, vacuum->cutoffs.oldest_xid, NULL);
     holo_reclaim(relation, HOLO_RECLAIM_VACUUM);
     holo_sweep(relation, true, NULL);
+}
+
+/* Time has passed since the last call, so the table may have come nearer to wraparound. */
+static bool is_failsafe(Vacuum *vacuum)
+{
+    if (vacuum->is_failsafe || !holo_enter_failsafe(vacuum->relation))
+        return vacuum->is_failsafe;
+    ereport(WARNING, (errmsg("bypassing nonessential maintenance of table \"%s\" as a failsafe",
+                             RelationGetRelationName(vacuum->relation)),
+                      errdetail("Its relfrozenxid or relminmxid is too far in the past.")));
+    return vacuum->is_failsafe = true;
+}
+
+static void purge_indexes(Vacuum *vacuum)
+{
+    if (vacuum->purge.index_count > 0 &&
+        (vacuum->params->index_cleanup == VACOPTVALUE_DISABLED || is_failsafe(vacuum)))
+        return;
+    vacuum->purge.live_rows = vacuum->live_rows;
+    holo_purge(&vacuum->purge);
+    vacuum->has_purged = true;
+    pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_VACUUMED, vacuum->pages_read);
+}
+
+static void truncate_file(Vacuum *vacuum)
+{
+    Relation relation = vacuum->relation;
+    BlockNumber size = RelationGetNumberOfBlocks(relation);
+    if (vacuum->params->truncate != VACOPTVALUE_ENABLED || is_failsafe(vacuum) ||
+        holo_used_pages(relation) + 16 >= size - size / 8 || !holo_try_exclusive(relation))
+        return;
+    pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_TRUNCATE);
+    holo_shrink(relation, 0);
+    UnlockRelation(relation, AccessExclusiveLock);
+}
+
+static void describe_indexes(const HoloPurge *purge, StringInfo text)
+{
+    for (int i = 0; purge->results != NULL && i < purge->index_count; i++) {
+        const IndexBulkDeleteResult *result = purge->results[i];
+        if (result != NULL)
+            appendStringInfo(
+                text, "index \"%s\": %.0f entries removed; pages: %u in total, %u reusable\n",
+                RelationGetRelationName(purge->indexes[i]), result->tuples_removed,
+                result->num_pages, result->pages_free);
+    }
+}
+
+/* For VERBOSE, and for log_autovacuum_min_duration. */
+static void log_outcome(const Vacuum *vacuum)
+{
+    Relation relation = vacuum->relation;
+    bool is_verbose = (vacuum->params->options & VACOPT_VERBOSE) != 0;
+    long elapsed_ms = TimestampDifferenceMilliseconds(vacuum->start, GetCurrentTimestamp());
+    int threshold_ms = vacuum->params->log_min_duration;
+    if (!is_verbose && (!holo_is_autovacuum() || threshold_ms < 0 || elapsed_ms < threshold_ms))
+        return;
 
     BlockNumber size = RelationGetNumberOfBlocks(relation);
-    if (params->truncate == VACOPTVALUE_ENABLED &&
-        holo_used_pages(relation) + 16 < size - size / 8 && holo_try_exclusive(relation)) {
-        holo_shrink(relation, 0);
-        UnlockRelation(relation, AccessExclusiveLock);
-    }
+    StringInfoData text;
+    initStringInfo(&text);
+    appendStringInfo(&text, "%s \"%s.%s.%s\": index scans: %d\n",
+                     is_verbose ? "finished vacuuming" : "automatic vacuum of table",
+                     get_database_name(MyDatabaseId),
+                     get_namespace_name(RelationGetNamespace(relation)),
+                     RelationGetRelationName(relation), vacuum->purge.passes);
+    appendStringInfo(&text, "pages: %u removed, %u remain, %lld scanned\n",
+                     vacuum->first_size - Min(size, vacuum->first_size), size,
+                     (long long)vacuum->pages_read);
+    appendStringInfo(&text,
+                     "tuples: %.0f removed, %.0f remain, %.0f are dead but not yet removable\n",
+                     vacuum->has_purged ? vacuum->dead_rows : 0,
+                     vacuum->live_rows + vacuum->dying_rows, vacuum->dying_rows);
+    describe_indexes(&vacuum->purge, &text);
+    appendStringInfo(&text, "removable cutoff: %u, new relfrozenxid: %u, elapsed: %ld ms",
+                     vacuum->cutoffs.oldest_xid, vacuum->oldest_xid, elapsed_ms);
+    ereport(is_verbose ? INFO : LOG, (errmsg_internal("%s", text.data)));
+}
+
+static void record_outcome(const Vacuum *vacuum)
+{
+    pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_FINAL_CLEANUP);
+    Relation relation = vacuum->relation;
+    holo_update_class(relation, RelationGetNumberOfBlocks(relation), vacuum->live_rows,
+                      vacuum->purge.index_count > 0, vacuum->oldest_xid, vacuum->oldest_multi);
+    holo_report_vacuum(relation, (int64)vacuum->live_rows, (int64)vacuum->dying_rows,
+                       vacuum->start);
+    log_outcome(vacuum);
 }
 
 void holo_vacuum(Relation relation, VacuumParams *params, BufferAccessStrategy strategy)
 {
-    TimestampTz start = GetCurrentTimestamp();
+    pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(relation));
+    pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_SCAN_HEAP);
     Vacuum vacuum = {
         .relation = relation,
+        .params = params,
         .strategy = strategy,
         .cutoffs = holo_vacuum_cutoffs(relation, params),
-        .flushed = holo_id_set_create(),
-        .memtable_blocks = holo_id_set_create(),
-        .dead_items = holo_id_set_create(),
+        .start = GetCurrentTimestamp(),
+        .first_size = RelationGetNumberOfBlocks(relation),
+        .purge = {.relation = relation, .strategy = strategy},
     };
     vacuum.oldest_xid = vacuum.cutoffs.oldest_xid;
     vacuum.oldest_multi = vacuum.cutoffs.oldest_multi;
+    is_failsafe(&vacuum);
 
-    int index_count;
-    Relation *indexes;
-    vac_open_indexes(relation, RowExclusiveLock, &index_count, &indexes);
+    vac_open_indexes(relation, RowExclusiveLock, &vacuum.purge.index_count, &vacuum.purge.indexes);
     if (holo_store_exists(relation)) {
-        tidy_storage(&vacuum, params);
-        vacuum_rows(&vacuum, params, indexes, index_count);
+        tidy_storage(&vacuum);
+        vacuum_rows(&vacuum);
+        purge_indexes(&vacuum);
         FreeSpaceMapVacuum(relation);
+        truncate_file(&vacuum);
         holo_note_table(RelationGetRelid(relation));
     }
-    vac_close_indexes(index_count, indexes, NoLock);
-
-    vacuum.live_rows = Max(0, vacuum.live_rows);
-    holo_update_class(relation, RelationGetNumberOfBlocks(relation), vacuum.live_rows,
-                      index_count > 0, vacuum.oldest_xid, vacuum.oldest_multi);
-    holo_report_vacuum(relation, (int64)vacuum.live_rows, (int64)vacuum.dying_rows, start);
-    ereport(params->options & VACOPT_VERBOSE ? INFO : DEBUG2,
-            (errmsg("vacuumed holo table \"%s\": %.0f rows remain, %.0f are dead but not yet "
-                    "removable",
-                    RelationGetRelationName(relation), vacuum.live_rows, vacuum.dying_rows)));
-    holo_id_set_destroy(&vacuum.flushed);
-    holo_id_set_destroy(&vacuum.memtable_blocks);
-    holo_id_set_destroy(&vacuum.dead_items);
+    record_outcome(&vacuum);
+    vac_close_indexes(vacuum.purge.index_count, vacuum.purge.indexes, NoLock);
+    pgstat_progress_end_command();
 }

@@ -42,7 +42,7 @@ static bool read_open_chain(HoloRow *row, Snapshot snapshot, TupleTableSlot *slo
 {
     Relation relation = holo_manifest_relation(row->manifest);
     if (!is_again && slot != NULL)
-        heap_page_prune_opt(relation, row->buffer);
+        holo_memtable_prune(relation, row->buffer);
     HeapTupleData tuple;
     ItemPointerData physical = row->physical;
     LockBuffer(row->buffer, BUFFER_LOCK_SHARE);

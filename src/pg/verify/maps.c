@@ -248,6 +248,7 @@ void holo_verify_maps(HoloVerifier *verifier)
         [HOLO_MAP_PAGES] = "page map",
         [HOLO_MAP_OWNERS] = "owner map",
         [HOLO_MAP_ANCHORS] = "anchor map",
+        [HOLO_MAP_VACANCIES] = "vacancy map",
     };
     bool *is_sound = verifier->has_sound_map;
     Keys keys[HOLO_MAP_COUNT];
