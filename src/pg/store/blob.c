@@ -84,15 +84,16 @@ static void advance(Request *request, size_t length)
 }
 
 /* Lookups by row id come back to the same pages, so a buffer's checksum is tested only once. */
-static bool buffer_holds(Buffer buffer, HoloBlobId id, uint32 page)
+static bool buffer_holds(Buffer buffer, const HoloBlob *blob, uint32 page)
 {
     static uint64 verified[16384];
     const HoloBlobPage *body = holo_page_body(buffer);
     if (holo_page_kind(BufferGetPage(buffer)) != HOLO_PAGE_BLOB)
         return false;
     uint64 *memo = &verified[(uint32)buffer % lengthof(verified)];
-    uint64 proof = (page_seed(id, page) ^ body->checksum) + (uint32)buffer;
-    if (*memo != proof && body->checksum != page_checksum(id, page, body->payload))
+    uint64 proof = (page_seed(blob->id, page) ^ body->checksum) + (blob->file->identity << 32) +
+                   (uint32)buffer;
+    if (*memo != proof && body->checksum != page_checksum(blob->id, page, body->payload))
         return false;
     *memo = proof;
     return true;
@@ -109,7 +110,7 @@ static BlockNumber read_buffers(Request request)
 
         Buffer buffer = holo_page_read(blob->file->relation, block);
         const HoloBlobPage *body = holo_page_body(buffer);
-        bool is_sound = buffer_holds(buffer, blob->id, page);
+        bool is_sound = buffer_holds(buffer, blob, page);
         if (is_sound)
             memcpy(request.to, body->payload + request.offset % HOLO_BLOB_PAYLOAD, length);
         UnlockReleaseBuffer(buffer);
