@@ -122,43 +122,42 @@ void holo_flush_quietly(Relation relation)
         flush_and_fold(relation, keep_going);
 }
 
-/* Frees what it can now, and leaves the rest to the background. */
-static void reclaim_and_sweep(Relation relation)
-{
-    holo_reclaim(relation, HOLO_RECLAIM_SHARED);
-    holo_sweep_if_needed(relation, NULL);
-    holo_note_table(RelationGetRelid(relation));
-}
-
 /* It sweeps first: on a full disk, what a failed write left is the only room there is. */
-static void flush_on_request(Relation relation)
+bool holo_flush_rows(Relation relation)
 {
+    if (!has_rows_to_move(relation))
+        return false;
     holo_sweep_if_needed(relation, NULL);
     wait_out_passing_snapshots();
     flush_and_fold(relation, NULL);
+    return true;
 }
 
-void holo_flush(Relation relation)
+void holo_release_space(Relation relation, bool shrinks)
 {
-    if (!has_rows_to_move(relation))
-        return;
-    flush_on_request(relation);
-    reclaim_and_sweep(relation);
-}
-
-void holo_compact(Relation relation)
-{
-    if (!has_rows_to_move(relation))
-        return;
-    flush_on_request(relation);
-    holo_merge_all(relation);
-    if (holo_try_exclusive(relation)) {
+    if (shrinks && holo_try_exclusive(relation)) {
         holo_reclaim(relation, HOLO_RECLAIM_EXCLUSIVE);
         holo_discard_unused_toast(relation);
         holo_shrink(relation, MaxBlockNumber);
         UnlockRelation(relation, AccessExclusiveLock);
     }
-    reclaim_and_sweep(relation);
+    holo_reclaim(relation, HOLO_RECLAIM_SHARED);
+    holo_sweep_if_needed(relation, NULL);
+    holo_note_table(RelationGetRelid(relation));
+}
+
+void holo_flush(Relation relation)
+{
+    if (holo_flush_rows(relation))
+        holo_release_space(relation, false);
+}
+
+void holo_compact(Relation relation)
+{
+    if (!holo_flush_rows(relation))
+        return;
+    holo_merge_all(relation, NULL);
+    holo_release_space(relation, true);
 }
 
 static bool has_unfrozen_loads(Relation relation)

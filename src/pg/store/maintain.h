@@ -14,6 +14,12 @@ void holo_flush_quietly(Relation relation);
 /* Flushes, merges segments and drops dead rows. Frees the space at once if the table is idle. */
 void holo_compact(Relation relation);
 
+/* The first step of both. Returns false if the table has no committed rows, and needs no other. */
+bool holo_flush_rows(Relation relation);
+
+/* Their last. Frees what it can now, and leaves the rest to the background. */
+void holo_release_space(Relation relation, bool shrinks);
+
 typedef enum HoloUpkeep {
     HOLO_UPKEEP_DONE,  /* nothing is left until the next write */
     HOLO_UPKEEP_LATER, /* something waits for time to pass, or for a snapshot to end */

@@ -2,7 +2,6 @@
 
 #include "utils/memutils.h"
 
-#include "pg/store/builder.h"
 #include "pg/store/publish.h"
 
 /* The background rewrites a run once this share of its rows is dead. */
@@ -51,7 +50,7 @@ static double dead_share(const HoloRun *run)
     return dead / rows;
 }
 
-static void merge(Relation relation, List *runs, HoloPace pace)
+void holo_merge_runs(Relation relation, List *runs, HoloOutlet *outlet, HoloPace pace)
 {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "holo merge", ALLOCSET_DEFAULT_SIZES);
@@ -60,6 +59,7 @@ static void merge(Relation relation, List *runs, HoloPace pace)
     holo_meta_expect_garbage(relation);
 
     HoloBuilder *builder = holo_builder_create(&allocator);
+    holo_builder_set_outlet(builder, outlet);
     ListCell *cell;
     foreach (cell, runs) {
         const HoloRun *run = lfirst(cell);
@@ -75,11 +75,16 @@ static void merge(Relation relation, List *runs, HoloPace pace)
     MemoryContextDelete(context);
 }
 
+static bool is_mergeable(const HoloRun *run, bool is_cold)
+{
+    return run->is_frozen && holo_run_has_cold_parts(run) == is_cold;
+}
+
 /*
  * The neighbours from `first` on that fit in one segment, if they are worth merging. None may make
  * up most of the result, so that a row is rewritten only a logarithmic number of times.
  */
-static List *small_runs_from(List *runs, int first)
+static List *small_runs_from(List *runs, int first, bool is_cold)
 {
     List *group = NIL;
     double total = 0;
@@ -87,7 +92,7 @@ static List *small_runs_from(List *runs, int first)
     ListCell *cell;
     for_each_from (cell, runs, first) {
         HoloRun *run = lfirst(cell);
-        double weight = run->is_frozen ? weight_of(run) : 2;
+        double weight = is_mergeable(run, is_cold) ? weight_of(run) : 2;
         if (total + weight > 1)
             break;
         total += weight;
@@ -99,20 +104,30 @@ static List *small_runs_from(List *runs, int first)
     return is_enough && (is_cheap || largest <= 0.75 * total) ? group : NIL;
 }
 
-bool holo_merge_step(Relation relation, HoloPace pace)
+static bool merge_step(Relation relation, bool is_cold, HoloOutlet *outlet, HoloPace pace)
 {
     HoloManifest *manifest = holo_manifest_acquire(relation);
     List *group = NIL;
     for (int i = 0; group == NIL && i < list_length(manifest->runs); i++) {
         HoloRun *run = list_nth(manifest->runs, i);
-        group = small_runs_from(manifest->runs, i);
-        if (group == NIL && run->is_frozen && dead_share(run) >= DEAD_SHARE)
+        group = small_runs_from(manifest->runs, i, is_cold);
+        if (group == NIL && is_mergeable(run, is_cold) && dead_share(run) >= DEAD_SHARE)
             group = list_make1(run);
     }
     if (group != NIL)
-        merge(relation, group, pace);
+        holo_merge_runs(relation, group, outlet, pace);
     holo_manifest_release(manifest);
     return group != NIL;
+}
+
+bool holo_merge_step(Relation relation, HoloPace pace)
+{
+    return merge_step(relation, false, NULL, pace);
+}
+
+bool holo_merge_cold_step(Relation relation, HoloOutlet *outlet, HoloPace pace)
+{
+    return merge_step(relation, true, outlet, pace);
 }
 
 static bool has_waste(Relation relation, const HoloRun *run)
@@ -129,7 +144,7 @@ static bool has_waste(Relation relation, const HoloRun *run)
 }
 
 /* One run by itself is rewritten only if that would change it. */
-static void merge_group(Relation relation, List *group, uint32 sort_hash)
+static void merge_group(Relation relation, List *group, uint32 sort_hash, HoloOutlet *outlet)
 {
     if (list_length(group) == 1) {
         const HoloRun *run = linitial(group);
@@ -137,10 +152,10 @@ static void merge_group(Relation relation, List *group, uint32 sort_hash)
             return;
     }
     if (group != NIL)
-        merge(relation, group, NULL);
+        holo_merge_runs(relation, group, outlet, NULL);
 }
 
-void holo_merge_all(Relation relation)
+void holo_merge_all(Relation relation, HoloOutlet *outlet)
 {
     HoloManifest *manifest = holo_manifest_acquire(relation);
     uint32 sort_hash = holo_sort_hash(relation);
@@ -150,7 +165,10 @@ void holo_merge_all(Relation relation)
     foreach (cell, manifest->runs) {
         HoloRun *run = lfirst(cell);
         double weight = weight_of(run);
-        bool joins = run->is_frozen && (sort_hash != 0 || has_waste(relation, run) ||
+
+        /* Order alone is no reason to fetch a cold run. */
+        bool is_to_sort = sort_hash != 0 && !holo_run_has_cold_parts(run);
+        bool joins = run->is_frozen && (is_to_sort || has_waste(relation, run) ||
                                         weight < FULL_ENOUGH * run->part_count);
         if (joins) {
             group = lappend(group, run);
@@ -159,11 +177,11 @@ void holo_merge_all(Relation relation)
 
         /* Only neighbours are merged, which keeps the order of arrival. */
         if (sort_hash == 0 && (!joins || total >= SEGMENTS_PER_RUN - 1)) {
-            merge_group(relation, group, sort_hash);
+            merge_group(relation, group, sort_hash, outlet);
             group = NIL;
             total = 0;
         }
     }
-    merge_group(relation, group, sort_hash);
+    merge_group(relation, group, sort_hash, outlet);
     holo_manifest_release(manifest);
 }

@@ -1,11 +1,16 @@
-/* Rewriting runs. For the table's maintainer. */
+/* Merging runs, for the table's maintainer. An outlet may be NULL. */
 #pragma once
 
-#include "pg/store/page.h"
+#include "pg/store/builder.h"
 
-/* Merges some small runs, or rewrites one with many dead rows. Returns false if none need it. */
+/* Does the first merge that is worth it in the background. Returns false if there is none. */
 bool holo_merge_step(Relation relation, HoloPace pace);
 
-/* Leaves the frozen runs with no dead rows, in full segments, and sorted as one if there is a key.
- */
-void holo_merge_all(Relation relation);
+/* The same among the runs that have cold parts, which the other leaves alone. */
+bool holo_merge_cold_step(Relation relation, HoloOutlet *outlet, HoloPace pace);
+
+/* Leaves no dead rows and few small segments, with the hot ones in the clustering key's order. */
+void holo_merge_all(Relation relation, HoloOutlet *outlet);
+
+/* Replaces some frozen runs of a pinned manifest by one. */
+void holo_merge_runs(Relation relation, List *runs, HoloOutlet *outlet, HoloPace pace);
