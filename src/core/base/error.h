@@ -20,6 +20,14 @@ typedef enum HoloCode {
     HOLO_TOTAL_MEMORY_LIMIT,
     HOLO_CORRUPT,
     HOLO_IO_ERROR,
+    HOLO_DISK_FULL,
+    HOLO_NOT_FOUND,   /* an object or a bucket */
+    HOLO_WRONG_KEY,   /* the store does not accept the credentials */
+    HOLO_DENIED,      /* it does, but they do not allow this */
+    HOLO_UNREACHABLE, /* the store gave no usable reply, for all the retries */
+    HOLO_CHANGED,     /* an object was replaced while it was being read */
+    HOLO_INVALID,     /* an argument or an option */
+    HOLO_UNSUPPORTED,
     HOLO_LIMIT_EXCEEDED,
     HOLO_OUT_OF_RANGE,
     HOLO_TIME_OUT_OF_RANGE,
@@ -32,7 +40,7 @@ typedef struct HoloStatus {
     HoloCode code;
     bool is_data_error; /* caused by a row's values, so it need not be raised for unread rows */
     void *host_error;
-    char message[200];
+    char message[1024];
 } HoloStatus;
 
 typedef void (*HoloTask)(void *argument);

@@ -40,6 +40,7 @@ struct HoloMemory {
     pthread_mutex_t lock;
     HoloMemoryLimits limits;
     Block *blocks;
+    HoloCleanup *cleanups;
     _Atomic size_t used;
     size_t peak;
 };
@@ -158,8 +159,18 @@ HoloMemory *holo_memory_create(HoloMemoryLimits limits)
     return memory;
 }
 
+void holo_memory_add_cleanup(HoloMemory *memory, HoloCleanup *cleanup)
+{
+    pthread_mutex_lock(&memory->lock);
+    cleanup->next = memory->cleanups;
+    memory->cleanups = cleanup;
+    pthread_mutex_unlock(&memory->lock);
+}
+
 void holo_memory_destroy(HoloMemory *memory)
 {
+    for (HoloCleanup *cleanup = memory->cleanups; cleanup != NULL; cleanup = cleanup->next)
+        cleanup->run(cleanup);
     for (Block *block = memory->blocks, *next; block != NULL; block = next) {
         next = block->next;
         release_block(block);

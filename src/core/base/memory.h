@@ -24,6 +24,15 @@ void holo_memory_destroy(HoloMemory *memory);
 size_t holo_memory_used(const HoloMemory *memory);
 size_t holo_memory_peak(const HoloMemory *memory);
 
+/* Frees something other than memory. It must not raise. */
+typedef struct HoloCleanup {
+    void (*run)(struct HoloCleanup *self);
+    struct HoloCleanup *next;
+} HoloCleanup;
+
+/* Runs `cleanup` when the memory is destroyed, before its blocks go. It must last until then. */
+void holo_memory_add_cleanup(HoloMemory *memory, HoloCleanup *cleanup);
+
 /* The most that this owner could ever hold; SIZE_MAX if it has no limit. */
 size_t holo_memory_limit(const HoloMemory *memory);
 

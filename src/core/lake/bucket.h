@@ -9,6 +9,9 @@
 
 typedef struct HoloBucket HoloBucket;
 
+/* Whether a key, or the start of one, is relative, and has no part that is empty, "." or "..". */
+bool holo_key_is_safe(const char *key);
+
 /* How outside readers name a key, such as s3://bucket/key or file:///root/key. */
 const char *holo_bucket_url(const HoloBucket *bucket, const char *key, HoloArena *arena);
 
@@ -22,6 +25,8 @@ typedef struct HoloObject {
 
     /* Its ETag or time of change, which reads insist on. "" if the key is never written twice. */
     const char *version;
+
+    int64_t modified; /* in seconds since 1970; set by finding and listing only */
 } HoloObject;
 
 /* Returns false if there is none. */
@@ -43,6 +48,14 @@ typedef struct HoloUpload HoloUpload;
 HoloUpload *holo_upload_begin(HoloBucket *bucket, const char *key, HoloMemory *memory);
 void holo_upload_append(HoloUpload *upload, HoloBytes data);
 void holo_upload_finish(HoloUpload *upload);
+
+/*
+ * Discards what crashes left of uploads: those under `prefix` that began at least `seconds` ago
+ * and that `is_mine` accepts, if it is given. Returns their number.
+ */
+size_t holo_bucket_abort_uploads(HoloBucket *bucket, const char *prefix, int64_t seconds,
+                                 bool (*is_mine)(const char *key, void *argument), void *argument,
+                                 HoloArena *arena);
 
 typedef struct HoloByteRange {
     uint64_t offset;

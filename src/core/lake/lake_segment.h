@@ -21,6 +21,3 @@ typedef struct HoloLakeColumn {
 const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
                                      const HoloLakeColumn *columns, uint32_t column_count,
                                      HoloArena *arena);
-
-/* Says that these columns of a segment, of any kind, will soon be read. */
-void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count);

@@ -23,6 +23,10 @@ struct HoloColumnReader {
     bool has_small_chunks;
     HoloWindow chunks;
     HoloWordDictionary words;
+
+    HoloArena *arena;
+    HoloRemoteReader *remote; /* made for the first remote segment */
+    bool is_remote;
 };
 
 static bool find_string(HoloDictionary *self, HoloBytes value, uint32_t *code);
@@ -41,6 +45,7 @@ HoloColumnReader *holo_column_reader_create(HoloArena *arena)
 {
     HoloColumnReader *reader = HOLO_ARRAY(arena, HoloColumnReader, 1);
     *reader = new_reader(arena->memory);
+    reader->arena = arena;
     reader->strings.dictionary.find = find_string;
     return reader;
 }
@@ -52,10 +57,19 @@ void holo_column_reader_close(HoloColumnReader *reader)
     holo_window_free(&reader->chunks);
     holo_word_dictionary_free(&reader->words);
     holo_string_dictionary_free(&reader->strings);
+    if (reader->remote != NULL)
+        reader->remote->close(reader->remote);
 }
 
 void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column)
 {
+    reader->is_remote = segment->methods != NULL;
+    if (reader->is_remote) {
+        if (reader->remote == NULL)
+            reader->remote = segment->methods->create_reader(reader->arena);
+        reader->remote->open(reader->remote, segment->context, column);
+        return;
+    }
     const HoloSegmentColumn *entry = &segment->columns[column];
     size_t chunk_bytes = entry->stored->part_sizes[HOLO_PART_CHUNKS];
     reader->segment = segment;
@@ -117,6 +131,8 @@ static VectorEntry find_vector(HoloColumnReader *reader, uint32_t vector_index)
 
 HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index)
 {
+    if (reader->is_remote)
+        return reader->remote->zone(reader->remote, vector_index);
     HoloZone zone = find_vector(reader, vector_index).zone;
     if (reader->type != HOLO_BYTES || !zone.has_values)
         return zone;
@@ -327,6 +343,8 @@ static HoloVector read_numbers(HoloColumnReader *reader, const VectorEntry *entr
 HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_index,
                                    const HoloSelection *rows, HoloArena *arena)
 {
+    if (reader->is_remote)
+        return reader->remote->read(reader->remote, vector_index, rows, arena);
     VectorEntry entry = find_vector(reader, vector_index);
     if (rows->span != entry.span)
         holo_raise(HOLO_INTERNAL, "a selection of %u rows met a vector of %u", rows->span,
@@ -346,6 +364,8 @@ HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_ind
 bool holo_segment_value(const HoloSegment *segment, uint32_t column, uint32_t row, HoloArena *arena,
                         HoloValue *value)
 {
+    if (segment->methods != NULL)
+        return segment->methods->value(segment->context, column, row, arena, value);
     HoloColumnReader reader = new_reader(arena->memory);
     HoloSelection rows;
     holo_select_none(&rows, holo_vector_span(segment->rows, row / HOLO_VECTOR_ROWS));

@@ -96,6 +96,7 @@ static void open_column(HoloSegmentColumn *column, const HoloStoredColumn *store
         .type = type,
         .zone = zone,
         .null_count = stored->null_count,
+        .is_null_count_exact = true,
         .distinct_estimate = stored->distinct_estimate,
         .stored_bytes = column->part_starts[HOLO_PART_COUNT] - start + sizeof *stored,
         .plain_bytes = stored->plain_bytes,
@@ -133,7 +134,8 @@ HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena)
     const HoloStoredColumn *stored = (const HoloStoredColumn *)(header + 1);
     HoloSegment *segment =
         holo_alloc(arena, sizeof *segment + header->column_count * sizeof(HoloSegmentColumn));
-    *segment = (HoloSegment){file, header->rows, header->column_count};
+    *segment =
+        (HoloSegment){.file = file, .rows = header->rows, .column_count = header->column_count};
     uint64_t end = sizeof *header + header->column_count * sizeof *stored;
     for (uint32_t index = 0; index < header->column_count; index++) {
         open_column(&segment->columns[index], &stored[index], header->rows, end, arena);
@@ -141,6 +143,31 @@ HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena)
         holo_check_segment(end <= file->size);
     }
     return segment;
+}
+
+HoloSegment *holo_segment_define(const HoloSegmentMethods *methods, void *context, uint32_t rows,
+                                 uint32_t column_count, HoloArena *arena)
+{
+    HoloSegment *segment =
+        holo_alloc_zero(arena, sizeof *segment + column_count * sizeof(HoloSegmentColumn));
+    *segment = (HoloSegment){NULL, methods, context, rows, column_count};
+    return segment;
+}
+
+void holo_segment_set_summary(HoloSegment *segment, uint32_t column, HoloColumnSummary summary)
+{
+    segment->columns[column].summary = summary;
+}
+
+bool holo_segment_is_remote(const HoloSegment *segment)
+{
+    return segment->methods != NULL;
+}
+
+void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count)
+{
+    if (segment->methods != NULL)
+        segment->methods->prefetch(segment->context, columns, count);
 }
 
 uint32_t holo_segment_rows(const HoloSegment *segment)
@@ -160,6 +187,8 @@ const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32
 
 bool holo_segment_may_contain(const HoloSegment *segment, uint32_t column, HoloValue value)
 {
+    if (segment->methods != NULL)
+        return segment->methods->may_contain(segment->context, column, value);
     const HoloSegmentColumn *entry = &segment->columns[column];
     uint32_t words = entry->stored->part_sizes[HOLO_PART_BLOOM] / sizeof(uint64_t);
     if (words == 0)

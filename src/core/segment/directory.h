@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/segment/format.h"
+#include "core/segment/methods.h"
 
 typedef struct HoloSegmentColumn {
     const HoloStoredColumn *stored;
@@ -11,6 +12,9 @@ typedef struct HoloSegmentColumn {
 
 struct HoloSegment {
     const HoloSegmentFile *file;
+    const HoloSegmentMethods
+        *methods; /* if set, there is no file, and columns are only summaries */
+    void *context;
     uint32_t rows;
     uint32_t column_count;
     HoloSegmentColumn columns[];

@@ -24,6 +24,7 @@ typedef struct HoloColumnSummary {
     HoloType type;
     HoloZone zone;
     uint32_t null_count;
+    bool is_null_count_exact; /* otherwise it is a guess, and only the zone can be trusted */
     uint32_t distinct_estimate;
     uint64_t stored_bytes;
     uint64_t plain_bytes; /* of the values when decoded */
@@ -34,6 +35,12 @@ HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena);
 uint32_t holo_segment_rows(const HoloSegment *segment);
 uint32_t holo_segment_columns(const HoloSegment *segment);
 const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32_t column);
+
+/* Whether its columns lie elsewhere, so that reading one may mean waiting for it. */
+bool holo_segment_is_remote(const HoloSegment *segment);
+
+/* Says that these columns will soon be read. It does nothing unless the segment is remote. */
+void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count);
 
 /* As HoloZones.may_contain. Reads a few bytes of the Bloom filter, if the column has one. */
 bool holo_segment_may_contain(const HoloSegment *segment, uint32_t column, HoloValue value);
@@ -63,7 +70,8 @@ HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index
 /*
  * The selected rows of a vector, in any order of vectors, as HoloBatch.read. The result has a
  * range wherever it can. HOLO_BYTES comes as codes into one dictionary for the whole segment, or
- * as a constant. The result lasts until `arena` is reset or the reader moves to another vector.
+ * as a constant; from a remote segment, in any form. The result lasts until `arena` is reset or the
+ * reader moves to another vector.
  */
 HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_index,
                                    const HoloSelection *rows, HoloArena *arena);

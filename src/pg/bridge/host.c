@@ -1,6 +1,7 @@
 #include "pg/bridge/host.h"
 
 #include "lib/ilist.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
@@ -41,6 +42,22 @@ static int sqlstate_of(HoloCode code)
         return ERRCODE_DATA_CORRUPTED;
     case HOLO_IO_ERROR:
         return ERRCODE_IO_ERROR;
+    case HOLO_DISK_FULL:
+        return ERRCODE_DISK_FULL;
+    case HOLO_NOT_FOUND:
+        return ERRCODE_UNDEFINED_FILE;
+    case HOLO_WRONG_KEY:
+        return ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION;
+    case HOLO_DENIED:
+        return ERRCODE_INSUFFICIENT_PRIVILEGE;
+    case HOLO_UNREACHABLE:
+        return ERRCODE_FDW_UNABLE_TO_ESTABLISH_CONNECTION;
+    case HOLO_CHANGED:
+        return ERRCODE_T_R_SERIALIZATION_FAILURE;
+    case HOLO_INVALID:
+        return ERRCODE_INVALID_PARAMETER_VALUE;
+    case HOLO_UNSUPPORTED:
+        return ERRCODE_FEATURE_NOT_SUPPORTED;
     case HOLO_LIMIT_EXCEEDED:
         return ERRCODE_PROGRAM_LIMIT_EXCEEDED;
     case HOLO_OUT_OF_RANGE:
@@ -50,6 +67,19 @@ static int sqlstate_of(HoloCode code)
     default:
         return ERRCODE_INTERNAL_ERROR;
     }
+}
+
+/* A message may quote a file's bytes, or have been cut within a character. */
+static char *valid_text(const char *message)
+{
+    char *text = pstrdup(message);
+    char *end = text + strlen(text);
+    for (char *next = text; next < end;) {
+        next += pg_encoding_verifymbstr(GetDatabaseEncoding(), next, (int)(end - next));
+        if (next < end)
+            *next = '?';
+    }
+    return text;
 }
 
 static void report(const HoloStatus *status)
@@ -65,7 +95,8 @@ static void report(const HoloStatus *status)
                         errdetail_internal("%s", status->message),
                         errhint("Raise \"%s\", or set \"holo.enable_vectorized\" to off.", name)));
     }
-    ereport(ERROR, (errcode(sqlstate_of(code)), errmsg_internal("%s", status->message)));
+    ereport(ERROR,
+            (errcode(sqlstate_of(code)), errmsg_internal("%s", valid_text(status->message))));
 }
 
 static void abandon_workers(int code pg_attribute_unused(), Datum argument pg_attribute_unused())

@@ -3,6 +3,7 @@
 
 #include "postgres.h"
 
+#include "nodes/pg_list.h"
 #include "utils/uuid.h"
 
 #include "core/lake/bucket.h"

@@ -1,0 +1,3 @@
+CREATE FUNCTION holo.validate_options(text[], oid) RETURNS void
+    AS 'MODULE_PATHNAME', 'holo_sql_validate_options' LANGUAGE C STRICT;
+CREATE FOREIGN DATA WRAPPER holo_s3 VALIDATOR holo.validate_options;
