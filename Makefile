@@ -1,7 +1,7 @@
 # `make`, `make install` and `make installcheck` are plain PGXS. To keep several PostgreSQL versions
 # apart, run `make -f ../Makefile` from a folder for each. docs/testing.md describes the tasks.
 ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
-TASKS := test lint bench demo demo-psql demo-stop
+TASKS := test postgres-suites lint bench demo demo-psql demo-stop
 
 ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 
@@ -9,6 +9,8 @@ ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 .PHONY: $(TASKS)
 test:
 	@$(ROOT)test/scripts/test $(ONLY)
+postgres-suites:
+	@$(ROOT)test/scripts/postgres-suites $(abspath $(SOURCE))
 lint:
 	@$(ROOT)test/scripts/lint $(FILES)
 bench:

@@ -40,14 +40,6 @@ static HoloVector any_rows(uint32_t count)
     return (HoloVector){.type = HOLO_INT, .count = count, .is_constant = true, .ints = &zero};
 }
 
-/* The rows of `subset`, numbered among those of `rows`. */
-static HoloSelection relative_selection(const HoloSelection *rows, const HoloSelection *subset)
-{
-    HoloSelection relative = {.span = rows->count, .count = subset->count};
-    holo_compress_bits(rows, subset->bits, relative.bits);
-    return relative;
-}
-
 static void accumulate(HoloAggregator *aggregator, HoloChunk *chunk, uint32_t index,
                        HoloRowGroups groups, const HoloSelection *rows)
 {
@@ -65,7 +57,7 @@ static void accumulate(HoloAggregator *aggregator, HoloChunk *chunk, uint32_t in
             return;
     }
     if (rows->count < chunk->rows.count && groups.each != NULL) {
-        HoloSelection relative = relative_selection(&chunk->rows, rows);
+        HoloSelection relative = holo_selection_within(rows, &chunk->rows);
         groups = holo_select_groups(groups, &relative, chunk->arena);
     }
     HoloVector values = argument != NULL ? holo_evaluate_briefly(chunk->evaluator, argument, rows)
@@ -93,7 +85,7 @@ static bool add_distinct(const Distinct *distinct, HoloChunk *chunk, const HoloV
         value = holo_vector_select(&value, &present, chunk->arena);
     }
 
-    HoloSelection relative = relative_selection(&chunk->rows, &rows);
+    HoloSelection relative = holo_selection_within(&rows, &chunk->rows);
     HoloVector *pair = HOLO_ARRAY(chunk->arena, HoloVector, plan->key_count + 1);
     for (uint32_t i = 0; i < plan->key_count; i++)
         pair[i] = holo_vector_select(&keys[i], &relative, chunk->arena);

@@ -151,18 +151,6 @@ static bool advance(Stream *stream)
     return true;
 }
 
-/* Selects up to `count` of the first pending rows in the chunk. */
-static void slice_pending(Stream *stream, uint32_t count)
-{
-    HoloSelection *rows = &stream->chunk->rows;
-    *rows = stream->pending;
-    if (rows->count > count) {
-        HoloSelection first;
-        holo_select_all(&first, count);
-        holo_selection_refine(rows, first.bits);
-    }
-}
-
 static void project(void *argument)
 {
     Stream *stream = argument;
@@ -175,7 +163,7 @@ static void project(void *argument)
 static uint32_t project_slice(Stream *stream)
 {
     HoloSelection *rows = &stream->chunk->rows;
-    slice_pending(stream, stream->is_unfiltered ? 1 : stream->slice_rows);
+    *rows = holo_selection_first(&stream->pending, stream->is_unfiltered ? 1 : stream->slice_rows);
     if (rows->count > 1 && !attempt(project, stream)) {
         stream->slice_rows = rows->count / 2;
         return 0;

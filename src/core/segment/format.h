@@ -36,7 +36,7 @@ enum {
     HOLO_HAS_BOUNDS = 1, /* `min` and `max` are values that some row holds */
     HOLO_HAS_RANGE = 2,  /* they also bound the words, or the codes of strings, as integers */
     HOLO_IS_UNIFORM = 4, /* every word or code is `min` */
-    HOLO_IS_ASCII = 8,   /* for a column of strings: no byte is above 127 */
+    HOLO_IS_ASCII = 8,   /* for a column of strings: no byte is NUL or above 127 */
 };
 
 /* A column's parts, in the order in which they lie. */

@@ -10,14 +10,21 @@
 
 #define NOT_CACHED SIZE_MAX
 
+/* Sets the top bit of what is not ASCII, and of a NUL, where PostgreSQL stops counting. */
+static uint64_t unusual_bytes(const char *bytes)
+{
+    uint64_t word = holo_load_word(bytes);
+    return word | (word - UINT64_C(0x0101010101010101));
+}
+
 static bool are_ascii(const HoloBytes *strings, uint32_t count)
 {
     uint64_t bits = 0;
     for (const HoloBytes *string = strings; string < strings + count; string++) {
         size_t whole = string->length / 8 * 8;
         for (size_t at = 0; at < whole; at += 8)
-            bits |= holo_load_word(string->data + at);
-        bits |= holo_load_word(string->data + whole) & ~(UINT64_MAX << string->length % 8 * 8);
+            bits |= unusual_bytes(string->data + at);
+        bits |= unusual_bytes(string->data + whole) & ~(UINT64_MAX << string->length % 8 * 8);
     }
     return (bits & UINT64_C(0x8080808080808080)) == 0;
 }

@@ -28,7 +28,7 @@ typedef struct HoloDictionary {
     /* Optional. Finds the only entry with these bytes, or returns false if there is none. */
     bool (*find)(struct HoloDictionary *self, HoloBytes value, uint32_t *code);
 
-    bool is_ascii; /* true only if no entry has a byte above 127 */
+    bool is_ascii; /* true only if no entry has a NUL or a byte above 127 */
 } HoloDictionary;
 
 typedef struct HoloVector {
