@@ -73,12 +73,15 @@ static inline bool holo_enter_failsafe(Relation relation)
 
 /* Updates pg_class. Invalid ids leave relfrozenxid and relminmxid alone. */
 static inline void holo_update_class(Relation relation, BlockNumber pages, double rows,
-                                     bool has_index, TransactionId frozen, MultiXactId multi)
+                                     BlockNumber visible, bool has_index, TransactionId frozen,
+                                     MultiXactId multi)
 {
 #if PG_VERSION_NUM >= 180000
-    vac_update_relstats(relation, pages, rows, 0, 0, has_index, frozen, multi, NULL, NULL, false);
+    vac_update_relstats(relation, pages, rows, visible, 0, has_index, frozen, multi, NULL, NULL,
+                        false);
 #else
-    vac_update_relstats(relation, pages, rows, 0, has_index, frozen, multi, NULL, NULL, false);
+    vac_update_relstats(relation, pages, rows, visible, has_index, frozen, multi, NULL, NULL,
+                        false);
 #endif
 }
 

@@ -1,12 +1,14 @@
 #include "pg/store/edit.h"
 
 #include "access/heapam_xlog.h"
+#include "access/visibilitymap.h"
 #include "access/xlog_internal.h"
 #include "access/xloginsert.h"
 #include "access/xlogutils.h"
 #include "miscadmin.h"
 
 #include "pg/compat/store.h"
+#include "pg/store/fault.h"
 #include "pg/store/page.h"
 
 /* These numbers are stored. */
@@ -39,11 +41,12 @@ void holo_edit_begin(HoloEdit *edit, Relation relation)
     edit->page_count = 0;
 }
 
-static void add_buffer(HoloEdit *edit, Buffer buffer, bool is_borrowed)
+static void add_buffer(HoloEdit *edit, Buffer buffer, BlockNumber block, bool is_borrowed)
 {
     Assert(edit->page_count < HOLO_EDIT_PAGES && !edit->is_locked);
     HoloEditPage *page = &edit->pages[edit->page_count++];
     page->buffer = buffer;
+    page->block = block;
     page->is_borrowed = is_borrowed;
     page->is_fresh = false;
     page->length = 0;
@@ -52,33 +55,44 @@ static void add_buffer(HoloEdit *edit, Buffer buffer, bool is_borrowed)
 Buffer holo_edit_add(HoloEdit *edit, BlockNumber block)
 {
     for (int i = 0; i < edit->page_count; i++)
-        if (BufferGetBlockNumber(edit->pages[i].buffer) == block)
+        if (edit->pages[i].block == block)
             return edit->pages[i].buffer;
     Buffer buffer = holo_page_pin(edit->relation, block);
-    add_buffer(edit, buffer, false);
+    add_buffer(edit, buffer, block, false);
     return buffer;
+}
+
+Buffer holo_edit_add_visibility(HoloEdit *edit, BlockNumber logical)
+{
+    Buffer buffer = InvalidBuffer;
+    visibilitymap_pin(edit->relation, logical, &buffer);
+    add_buffer(edit, buffer, InvalidBlockNumber, false);
+    return buffer;
+}
+
+static uint64 lock_rank(const HoloEditPage *page)
+{
+    return page->block == InvalidBlockNumber ? 0 : (uint64)page->block + 1;
 }
 
 void holo_edit_lock(HoloEdit *edit)
 {
-    Buffer order[HOLO_EDIT_PAGES];
+    const HoloEditPage *order[HOLO_EDIT_PAGES];
     for (int i = 0; i < edit->page_count; i++) {
-        Buffer buffer = edit->pages[i].buffer;
         int place = i;
-        for (; place > 0 && BufferGetBlockNumber(order[place - 1]) > BufferGetBlockNumber(buffer);
-             place--)
+        for (; place > 0 && lock_rank(order[place - 1]) > lock_rank(&edit->pages[i]); place--)
             order[place] = order[place - 1];
-        order[place] = buffer;
+        order[place] = &edit->pages[i];
     }
     for (int i = 0; i < edit->page_count; i++)
-        LockBuffer(order[i], BUFFER_LOCK_EXCLUSIVE);
+        LockBuffer(order[i]->buffer, BUFFER_LOCK_EXCLUSIVE);
     edit->is_locked = true;
 }
 
 void holo_edit_borrow(HoloEdit *edit, Relation relation, Buffer buffer)
 {
     holo_edit_begin(edit, relation);
-    add_buffer(edit, buffer, true);
+    add_buffer(edit, buffer, BufferGetBlockNumber(buffer), true);
     edit->is_locked = true;
 }
 
@@ -103,6 +117,19 @@ void holo_edit_write(HoloEdit *edit, const void *target, const void *data, size_
     page->length += sizeof patch + length;
 }
 
+void holo_edit_change(HoloEdit *edit, const void *target, const void *data, size_t length)
+{
+    const char *old = target;
+    const char *new = data;
+    size_t start = 0;
+    while (start < length && old[start] == new[start])
+        start++;
+    while (length > start && old[length - 1] == new[length - 1])
+        length--;
+    if (length > start)
+        holo_edit_write(edit, old + start, new + start, length - start);
+}
+
 void holo_edit_format(HoloEdit *edit, Buffer buffer, LocationIndex lower, LocationIndex upper,
                       LocationIndex special)
 {
@@ -121,8 +148,10 @@ static void log_pages(HoloEdit *edit, HoloEditPage **pages, int count)
     XLogBeginInsert();
     XLogRegisterData((char *)&edit->conflict, sizeof edit->conflict);
     for (int i = 0; i < count; i++) {
+        /* The visibility map's bits lie where a standard page has its hole. */
+        uint8 layout = pages[i]->block != InvalidBlockNumber ? REGBUF_STANDARD : 0;
         XLogRegisterBuffer(i, pages[i]->buffer,
-                           REGBUF_STANDARD | (pages[i]->is_fresh ? REGBUF_WILL_INIT : 0));
+                           layout | (pages[i]->is_fresh ? REGBUF_WILL_INIT : 0));
         XLogRegisterBufData(i, pages[i]->patches, pages[i]->length);
     }
     XLogRecPtr position = XLogInsert(HOLO_RMGR_ID, HOLO_XLOG_EDIT);
@@ -148,6 +177,8 @@ void holo_edit_commit(HoloEdit *edit)
         log_pages(edit, changed, count);
     END_CRIT_SECTION();
     holo_edit_cancel(edit);
+    if (count > 0)
+        holo_fault_after_step();
 }
 
 void holo_edit_cancel(HoloEdit *edit)
@@ -172,11 +203,17 @@ static TransactionId conflict_of(XLogReaderState *record)
 static Buffer redo_block(XLogReaderState *record, uint8 id)
 {
     bool is_fresh = (XLogRecGetBlock(record, id)->flags & BKPBLOCK_WILL_INIT) != 0;
+
+    /* The visibility map grows with no record of it. */
+    bool is_visibility = XLogRecGetBlock(record, id)->forknum == VISIBILITYMAP_FORKNUM;
+    ReadBufferMode mode = is_visibility ? RBM_ZERO_ON_ERROR : RBM_NORMAL;
     Buffer buffer;
     if (is_fresh)
         buffer = XLogInitBufferForRedo(record, id);
-    else if (XLogReadBufferForRedo(record, id, &buffer) != BLK_NEEDS_REDO)
+    else if (XLogReadBufferForRedoExtended(record, id, mode, false, &buffer) != BLK_NEEDS_REDO)
         return buffer;
+    if (is_visibility && PageIsNew(BufferGetPage(buffer)))
+        PageInit(BufferGetPage(buffer), BLCKSZ, 0);
 
     Size length;
     const char *patches = XLogRecGetBlockData(record, id, &length);
@@ -241,4 +278,5 @@ void holo_wal_init(void)
         .rm_mask = mask,
     };
     RegisterCustomRmgr(HOLO_RMGR_ID, &manager);
+    holo_fault_init();
 }

@@ -3,7 +3,7 @@
  *
  * heapam may lock any page of the file while it holds a lower one, and buffer locks have no
  * deadlock detection. So an edit locks its pages in block order, and no other code of holo holds
- * two at once.
+ * two at once. A page of the visibility map, which heapam leaves alone, is locked before any other.
  */
 #pragma once
 
@@ -18,6 +18,7 @@ typedef struct HoloEditPage {
     Buffer buffer;
     bool is_borrowed;
     bool is_fresh;
+    BlockNumber block; /* InvalidBlockNumber for a page of the visibility map */
     uint32 length;
     char patches[BLCKSZ + 64];
 } HoloEditPage;
@@ -36,6 +37,10 @@ void holo_edit_begin(HoloEdit *edit, Relation relation);
 
 /* Pins a block, unless the edit has it already. Read the page only after holo_edit_lock. */
 Buffer holo_edit_add(HoloEdit *edit, BlockNumber block);
+
+/* Pins the page of the visibility map that has a logical block's bits. An edit takes only one. */
+Buffer holo_edit_add_visibility(HoloEdit *edit, BlockNumber logical);
+
 void holo_edit_lock(HoloEdit *edit);
 
 /* Begins an edit of one page that the caller has locked exclusively, and will release. */
@@ -43,6 +48,9 @@ void holo_edit_borrow(HoloEdit *edit, Relation relation, Buffer buffer);
 
 /* Queues a write to `target`, which points into one of the pages. It shows only once committed. */
 void holo_edit_write(HoloEdit *edit, const void *target, const void *data, size_t length);
+
+/* The same, less the bytes at either end that the page has already. */
+void holo_edit_change(HoloEdit *edit, const void *target, const void *data, size_t length);
 
 #define HOLO_EDIT_SET(edit, field, value)                                                          \
     do {                                                                                           \

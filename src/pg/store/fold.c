@@ -46,32 +46,46 @@ typedef enum Standing {
     FOLDED,
 } Standing;
 
-static Standing standing_of(HoloManifest *manifest, HoloAnchorHeader header, HoloPosition *position)
+static Standing standing_of(HoloManifest *manifest, const HoloAnchorHeader *header,
+                            OffsetNumber offset, HoloPosition *position)
 {
-    BlockNumber block = ItemPointerGetBlockNumber(&header.row);
+    BlockNumber block = ItemPointerGetBlockNumber(&header->row);
     const HoloRun *run = holo_run_of_block(manifest, block);
     if (run == NULL)
         return holo_memtable_physical(manifest, block) != 0 ? UNFLUSHED : FOLDED;
+    uint32 row = holo_anchor_part_row(header, offset);
     for (uint32 i = 0; i < run->part_count; i++)
-        if (run->parts[i].serial == header.part_serial && header.part_row < run->parts[i].rows) {
-            *position = (HoloPosition){&run->parts[i], header.part_row};
+        if (run->parts[i].serial == header->part_serial && row < run->parts[i].rows) {
+            *position = (HoloPosition){&run->parts[i], row};
             const uint64 *dead = holo_part_dead(position->part);
-            return dead != NULL && holo_bit(dead, position->row) ? FOLDED : FLUSHED;
+            return dead != NULL && holo_bit(dead, row) ? FOLDED : FLUSHED;
         }
-    return holo_run_find(manifest, run, holo_row_id_of(&header.row), position, NULL) ? FLUSHED
-                                                                                     : FOLDED;
+    return holo_run_find(manifest, run, holo_row_id(block, offset), position, NULL) ? FLUSHED
+                                                                                    : FOLDED;
 }
 
-/* A copy of what matters of a page's anchors, since the manifest is read with no page locked. */
+/* A copy of what matters of an anchor or mark, since the manifest is read with no page locked. */
+typedef struct Anchor {
+    OffsetNumber offset;
+    bool is_gone;
+    bool is_idle;
+    HoloAnchorHeader header;
+    HoloOffsets rows;
+} Anchor;
+
 typedef struct Anchors {
     int count;
-    struct {
-        OffsetNumber offset;
-        bool is_gone;
-        bool is_idle;
-        HoloAnchorHeader header;
-    } items[HOLO_BLOCK_ROWS];
+    Anchor items[HOLO_BLOCK_ROWS];
 } Anchors;
+
+static bool remove_anchor(Relation relation, const Anchor *anchor)
+{
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+    if (holo_offsets_list(&anchor->rows, offsets) == 0)
+        return false;
+    ItemPointerData tid = holo_tid(ItemPointerGetBlockNumber(&anchor->header.row), offsets[0]);
+    return holo_anchor_remove(relation, holo_anchor_kind(&anchor->header), &tid);
+}
 
 /* Drops the xids of an anchor that is dead to all. It hides its row from then on. */
 static void mark_gone(HoloEdit *edit, HeapTupleHeader tuple)
@@ -101,9 +115,10 @@ static void read_anchors(Relation relation, BlockNumber block, TransactionId hor
         HeapTupleData anchor;
         if (!holo_page_tuple(relation, buffer, offset, &anchor))
             continue;
-        __typeof__(anchors->items[0]) *item = &anchors->items[anchors->count++];
+        Anchor *item = &anchors->items[anchors->count++];
         item->offset = offset;
         item->header = *holo_anchor_header(anchor.t_data);
+        item->rows = holo_anchor_rows(anchor.t_data);
         item->is_gone = holo_anchor_is_gone(anchor.t_data);
         item->is_idle = false;
         if (item->is_gone || !TransactionIdIsValid(horizon))
@@ -156,6 +171,22 @@ static void add_death(Fold *fold, HoloPosition position)
     holo_set_bit(*dead, position.row);
 }
 
+/* Returns whether any of a gone anchor's rows was not yet in a delete vector. */
+static bool add_deaths(Fold *fold, const Anchor *anchor)
+{
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+    int count = holo_offsets_list(&anchor->rows, offsets);
+    bool has_added = false;
+    for (int i = 0; i < count; i++) {
+        HoloPosition position;
+        if (standing_of(fold->manifest, &anchor->header, offsets[i], &position) == FLUSHED) {
+            add_death(fold, position);
+            has_added = true;
+        }
+    }
+    return has_added;
+}
+
 /* Newest first, as their chains run. */
 static void fold_page(Fold *fold, BlockNumber block)
 {
@@ -165,15 +196,11 @@ static void fold_page(Fold *fold, BlockNumber block)
     int folded_count = 0;
     int left = anchors.count;
     for (int i = anchors.count - 1; i >= 0; i--) {
-        const HoloAnchorHeader *header = &anchors.items[i].header;
-        HoloPosition position;
-        if (anchors.items[i].is_idle) {
-            left -= holo_anchor_remove(fold->relation, &header->row);
-        } else if (anchors.items[i].is_gone &&
-                   standing_of(fold->manifest, *header, &position) == FLUSHED) {
-            add_death(fold, position);
-            folded[folded_count++] = anchors.items[i].offset;
-        }
+        const Anchor *anchor = &anchors.items[i];
+        if (anchor->is_idle)
+            left -= remove_anchor(fold->relation, anchor);
+        else if (anchor->is_gone && add_deaths(fold, anchor))
+            folded[folded_count++] = anchor->offset;
     }
     stamp_anchors(fold->relation, block, folded, folded_count, fold->manifest->epoch + 1);
     if (left == 0)
@@ -229,6 +256,17 @@ void holo_fold_anchors(Relation relation, TransactionId horizon, HoloPace pace)
     holo_manifest_release(manifest);
 }
 
+static bool is_folded(HoloManifest *manifest, const Anchor *anchor)
+{
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+    int count = holo_offsets_list(&anchor->rows, offsets);
+    HoloPosition position;
+    for (int i = 0; i < count; i++)
+        if (standing_of(manifest, &anchor->header, offsets[i], &position) != FOLDED)
+            return false;
+    return true;
+}
+
 void holo_remove_folded_anchors(Relation relation, uint32 safe_epoch)
 {
     List *blocks = holo_anchor_pages(relation);
@@ -238,11 +276,10 @@ void holo_remove_folded_anchors(Relation relation, uint32 safe_epoch)
         read_anchors(relation, list_nth_oid(blocks, page), InvalidTransactionId, &anchors);
         int left = anchors.count;
         for (int i = anchors.count - 1; i >= 0; i--) {
-            const HoloAnchorHeader *header = &anchors.items[i].header;
-            HoloPosition position;
-            if (anchors.items[i].is_gone && header->folded_epoch <= safe_epoch &&
-                standing_of(manifest, *header, &position) == FOLDED)
-                left -= holo_anchor_remove(relation, &header->row);
+            const Anchor *anchor = &anchors.items[i];
+            if (anchor->is_gone && anchor->header.folded_epoch <= safe_epoch &&
+                is_folded(manifest, anchor))
+                left -= remove_anchor(relation, anchor);
         }
         if (left == 0)
             holo_anchor_page_drop(relation, list_nth_oid(blocks, page));

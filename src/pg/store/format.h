@@ -8,6 +8,8 @@
 #include "datatype/timestamp.h"
 #include "storage/bufpage.h"
 
+#include "core/base/bits.h"
+
 #define HOLO_FORMAT_VERSION 1
 #define HOLO_META_BLOCK 0
 
@@ -86,10 +88,26 @@ typedef struct HoloVacancyEntry {
     uint64 leaving[HOLO_VACANCY_BLOCKS / 64]; /* an older manifest may still have these */
 } HoloVacancyEntry;
 
-typedef struct HoloAnchorEntry {
+/* Some rows of one logical block. */
+typedef struct HoloOffsets {
+    uint8 bits[(HOLO_BLOCK_ROWS + 7) / 8]; /* by offset less 1 */
+} HoloOffsets;
+
+typedef enum HoloChainKind {
+    HOLO_ANCHORS = 0,
+    HOLO_MARKS = 1,
+    HOLO_CHAIN_KINDS,
+} HoloChainKind;
+
+/* A logical block's anchors, or its marks. No two tuples of a chain stand for the same row. */
+typedef struct HoloChain {
     ItemPointerData newest;
-    uint8 anchored[(HOLO_BLOCK_ROWS + 7) / 8]; /* by offset less 1 */
+    HoloOffsets rows;
     uint8 unused;
+} HoloChain;
+
+typedef struct HoloAnchorEntry {
+    HoloChain chains[HOLO_CHAIN_KINDS];
 } HoloAnchorEntry;
 
 #define HOLO_MAP_PAYLOAD (HOLO_BODY_SIZE - sizeof(HoloPageTag) - sizeof(HoloMapNode))
@@ -119,12 +137,18 @@ typedef struct HoloAnchorSpecial {
     uint32 unused;
 } HoloAnchorSpecial;
 
+/* A mark has this offset in its header's `row`, and a HoloOffsets as its tuple's data. */
+#define HOLO_MARK_OFFSET (HOLO_BLOCK_ROWS + 1)
+
 /* It lies just before its tuple, outside what the line pointer covers. */
 typedef struct HoloAnchorHeader {
     ItemPointerData row;   /* logical */
-    ItemPointerData older; /* the next anchor of the same logical block */
-    uint32 part_serial;    /* where the row lay when it was anchored; 0 for a sealed page */
+    ItemPointerData older; /* the next tuple of its chain */
+
+    /* Where `row` lay at the time, or 0. A mark's rows lay as far from there as their offsets. */
+    uint32 part_serial;
     uint32 part_row;
+
     union {
         uint32 columns_hash; /* of the set of columns that the tuple holds */
         uint32 folded_epoch; /* once the row is gone: manifests from this epoch on know it */
@@ -185,7 +209,7 @@ typedef struct HoloMetaPage {
 StaticAssertDecl(BLCKSZ == 8192, "holo needs PostgreSQL's default block size");
 StaticAssertDecl(sizeof(HoloBlobPage) == HOLO_BODY_SIZE, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMapPage) == HOLO_BODY_SIZE, "stored layout changed");
-StaticAssertDecl(sizeof(HoloAnchorEntry) == 44, "stored layout changed");
+StaticAssertDecl(sizeof(HoloAnchorEntry) == 88, "stored layout changed");
 StaticAssertDecl(sizeof(HoloAnchorHeader) == 24, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMeta) == 176, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMetaPage) <= HOLO_BODY_SIZE, "the metapage overflows");
@@ -224,4 +248,26 @@ static inline ItemPointerData holo_tid(BlockNumber block, OffsetNumber offset)
 static inline ItemPointerData holo_id_tid(HoloRowId id)
 {
     return holo_tid(holo_id_block(id), holo_id_offset(id));
+}
+
+static inline bool holo_offsets_have(const HoloOffsets *offsets, OffsetNumber offset)
+{
+    return (offsets->bits[(offset - 1) / 8] >> ((offset - 1) % 8)) & 1;
+}
+
+static inline void holo_offsets_add(HoloOffsets *offsets, OffsetNumber offset)
+{
+    offsets->bits[(offset - 1) / 8] |= 1 << ((offset - 1) % 8);
+}
+
+/* Writes them in order, and returns how many there are. `list` has room for HOLO_BLOCK_ROWS. */
+static inline int holo_offsets_list(const HoloOffsets *offsets, OffsetNumber *list)
+{
+    uint64 words[(HOLO_BLOCK_ROWS + 63) / 64] = {0};
+    memcpy(words, offsets, sizeof *offsets);
+    words[HOLO_BLOCK_ROWS / 64] &= (UINT64_C(1) << HOLO_BLOCK_ROWS % 64) - 1;
+    int count = 0;
+    HOLO_FOR_EACH_BIT (bit, words, lengthof(words))
+        list[count++] = (OffsetNumber)(bit + 1);
+    return count;
 }

@@ -68,23 +68,34 @@ void holo_page_format(HoloEdit *edit, Buffer buffer, HoloPageKind kind, uint32 g
     holo_edit_write(edit, holo_page_body(buffer), &tag, sizeof tag);
 }
 
+static bool has_written_page(Relation relation, BlockNumber size)
+{
+    bool is_written = false;
+    for (BlockNumber block = 0; block < size && !is_written; block++) {
+        Buffer buffer = holo_page_read(relation, block);
+        is_written = !PageIsNew(BufferGetPage(buffer));
+        UnlockReleaseBuffer(buffer);
+    }
+    return is_written;
+}
+
+/* The metapage is written first, so a table that has lost it cannot pass for an empty one. */
 bool holo_meta_exists(Relation relation)
 {
-    if (RelationGetNumberOfBlocks(relation) == 0)
+    if (!has_written_page(relation, RelationGetNumberOfBlocks(relation)))
         return false;
     Buffer buffer = holo_page_read(relation, HOLO_META_BLOCK);
     Page page = BufferGetPage(buffer);
-    bool exists = !PageIsNew(page);
-    if (exists && holo_page_kind(page) != HOLO_PAGE_META)
+    if (holo_page_kind(page) != HOLO_PAGE_META)
         holo_report_damage(relation, "metapage", HOLO_META_BLOCK);
-    if (exists && holo_page_tag(page)->version != HOLO_FORMAT_VERSION)
+    if (holo_page_tag(page)->version != HOLO_FORMAT_VERSION)
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("holo table \"%s\" has format version %u, but this holo reads %u",
                                RelationGetRelationName(relation), holo_page_tag(page)->version,
                                HOLO_FORMAT_VERSION),
                         errhint("Install the version of holo that wrote it.")));
     UnlockReleaseBuffer(buffer);
-    return exists;
+    return true;
 }
 
 void holo_meta_create(Relation relation)

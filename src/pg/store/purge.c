@@ -162,7 +162,7 @@ static void tidy_indexes(HoloPurge *purge)
         IndexVacuumInfo info = describe(purge, i);
         IndexBulkDeleteResult *result = index_vacuum_cleanup(&info, purge->results[i]);
         if (result != NULL && !result->estimated_count)
-            holo_update_class(info.index, result->num_pages, result->num_index_tuples, false,
+            holo_update_class(info.index, result->num_pages, result->num_index_tuples, 0, false,
                               InvalidTransactionId, InvalidMultiXactId);
         purge->results[i] = result;
     }

@@ -72,9 +72,9 @@ void holo_row_release(HoloRow *row)
     holo_manifest_release(row->manifest);
 }
 
-static ItemPointerData lock_target(const HoloRow *row)
+static ItemPointerData lock_target(ItemPointerData tid)
 {
-    return holo_tid(ItemPointerGetBlockNumber(&row->tid) | LOGICAL_LOCK_BIT, row->tid.ip_posid);
+    return holo_tid(ItemPointerGetBlockNumber(&tid) | LOGICAL_LOCK_BIT, tid.ip_posid);
 }
 
 void holo_row_note_read(const HoloRow *row, Snapshot snapshot)
@@ -87,15 +87,19 @@ void holo_row_note_read(const HoloRow *row, Snapshot snapshot)
     if (row->place == HOLO_OPEN &&
         holo_page_tuple(relation, row->buffer, row->tid.ip_posid, &tuple))
         xmin = HeapTupleHeaderGetXmin(tuple.t_data);
-    ItemPointerData target = lock_target(row);
+    ItemPointerData target = lock_target(row->tid);
     PredicateLockTID(relation, &target, snapshot, xmin);
 }
 
-void holo_row_note_write(const HoloRow *row)
+void holo_row_note_write(Relation relation, ItemPointerData tid)
 {
-    ItemPointerData target = lock_target(row);
-    CheckForSerializableConflictIn(holo_manifest_relation(row->manifest), &target,
-                                   ItemPointerGetBlockNumber(&target));
+    if (!IsolationIsSerializable())
+        return;
+    ItemPointerData target = lock_target(tid);
+    CheckForSerializableConflictIn(relation, &target, ItemPointerGetBlockNumber(&target));
+
+    /* An index-only scan that skips the table locks the logical block as it is. */
+    CheckForSerializableConflictIn(relation, NULL, ItemPointerGetBlockNumber(&tid));
 }
 
 /* Share-locks the tuple that records the row's fate, if it has one, with a pin of its own. */

@@ -51,7 +51,7 @@ bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead);
 
 /* Takes the predicate lock that holo_row_note_write looks for, wherever the row then lies. */
 void holo_row_note_read(const HoloRow *row, Snapshot snapshot);
-void holo_row_note_write(const HoloRow *row);
+void holo_row_note_write(Relation relation, ItemPointerData tid);
 
 typedef struct HoloFate {
     HTSV_Result state;

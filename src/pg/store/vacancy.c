@@ -4,6 +4,7 @@
 
 #include "core/base/bits.h"
 #include "pg/store/store.h"
+#include "pg/store/visible.h"
 
 #define ENTRY_WORDS (HOLO_VACANCY_BLOCKS / 64)
 
@@ -262,6 +263,8 @@ static void mark_leaving(Relation relation, uint32 epoch)
         const uint64 *found = unclaimed.bits + (size_t)key * ENTRY_WORDS;
         if (count_bits(found) == 0)
             continue;
+        holo_visible_clear(relation, (HoloExtent){key * HOLO_VACANCY_BLOCKS, HOLO_VACANCY_BLOCKS},
+                           found);
         HoloEdit edit;
         HoloMeta *meta;
         HoloVacancyEntry *entry = edit_entry(&edit, relation, key, &meta);

@@ -13,6 +13,7 @@
 #include "pg/store/purge.h"
 #include "pg/store/reclaim.h"
 #include "pg/store/space.h"
+#include "pg/store/visible.h"
 
 typedef struct Vacuum {
     Relation relation;
@@ -90,9 +91,11 @@ static void freeze_page(Vacuum *vacuum, Buffer buffer, bool holds_anchors)
             continue;
         HTSV_Result state = HeapTupleSatisfiesVacuum(&tuple, vacuum->cutoffs.oldest_xid, buffer);
         bool is_deleted = state == HEAPTUPLE_DEAD || state == HEAPTUPLE_RECENTLY_DEAD;
-        vacuum->dying_rows += state == HEAPTUPLE_RECENTLY_DEAD;
+        int rows = holds_anchors ? holo_anchor_row_count(tuple.t_data) : 1;
+        int dying = state == HEAPTUPLE_RECENTLY_DEAD ? rows : 0;
+        vacuum->dying_rows += dying;
         if (holds_anchors)
-            vacuum->live_rows -= state == HEAPTUPLE_RECENTLY_DEAD;
+            vacuum->live_rows -= dying;
         else
             vacuum->live_rows += !is_deleted && state != HEAPTUPLE_INSERT_IN_PROGRESS;
 
@@ -294,7 +297,8 @@ static void record_outcome(const Vacuum *vacuum)
     pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_FINAL_CLEANUP);
     Relation relation = vacuum->relation;
     holo_update_class(relation, RelationGetNumberOfBlocks(relation), vacuum->live_rows,
-                      vacuum->purge.index_count > 0, vacuum->oldest_xid, vacuum->oldest_multi);
+                      holo_visible_update(relation), vacuum->purge.index_count > 0,
+                      vacuum->oldest_xid, vacuum->oldest_multi);
     holo_report_vacuum(relation, (int64)vacuum->live_rows, (int64)vacuum->dying_rows,
                        vacuum->start);
     log_outcome(vacuum);

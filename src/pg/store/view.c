@@ -74,11 +74,12 @@ static void hide_position(HoloMasks *masks, HoloPosition position)
     holo_set_bit(*hidden, position.row);
 }
 
-static void hide(Resolver *resolver, const HoloAnchorHeader *header)
+static void hide_row(Resolver *resolver, const HoloAnchorHeader *header, const HoloPart *part,
+                     OffsetNumber offset)
 {
-    const HoloPart *part = part_by_serial(resolver, header->part_serial);
-    if (part != NULL && header->part_row < part->rows) {
-        hide_position(resolver->masks, (HoloPosition){part, header->part_row});
+    uint32 row = holo_anchor_part_row(header, offset);
+    if (part != NULL && row < part->rows) {
+        hide_position(resolver->masks, (HoloPosition){part, row});
         return;
     }
     if (resolver->unplaced_count == resolver->unplaced_capacity) {
@@ -86,7 +87,22 @@ static void hide(Resolver *resolver, const HoloAnchorHeader *header)
         resolver->unplaced =
             repalloc_huge(resolver->unplaced, resolver->unplaced_capacity * sizeof(HoloRowId));
     }
-    resolver->unplaced[resolver->unplaced_count++] = holo_row_id_of(&header->row);
+    resolver->unplaced[resolver->unplaced_count++] =
+        holo_row_id(ItemPointerGetBlockNumberNoCheck(&header->row), offset);
+}
+
+static void hide(Resolver *resolver, HeapTupleHeader tuple)
+{
+    const HoloAnchorHeader *header = holo_anchor_header(tuple);
+    const HoloPart *part = part_by_serial(resolver, header->part_serial);
+    if (!holo_anchor_is_mark(tuple)) {
+        hide_row(resolver, header, part, header->row.ip_posid);
+        return;
+    }
+    OffsetNumber offsets[HOLO_BLOCK_ROWS];
+    int count = holo_offsets_list(holo_mark_offsets(tuple), offsets);
+    for (int i = 0; i < count; i++)
+        hide_row(resolver, header, part, offsets[i]);
 }
 
 /* True of most anchors, and much cheaper than heapam's full test. */
@@ -104,6 +120,10 @@ static AnchorPage resolve_page(Resolver *resolver, BlockNumber block)
     Snapshot snapshot = resolver->view->snapshot;
     Buffer buffer = holo_page_read(relation, block);
     Page page = BufferGetPage(buffer);
+
+    /* The page may have been dropped since it was listed, but that leaves no zeros. */
+    if (PageIsNew(page))
+        holo_report_damage(relation, "anchor page", block);
     OffsetNumber last =
         holo_page_kind(page) == HOLO_PAGE_ANCHORS ? PageGetMaxOffsetNumber(page) : 0;
     HeapTupleData anchor = {.t_tableOid = RelationGetRelid(relation)};
@@ -121,7 +141,7 @@ static AnchorPage resolve_page(Resolver *resolver, BlockNumber block)
         }
         holo_settled_note(&resolver->masks->settled, anchor.t_data, snapshot);
         if (!is_visible)
-            hide(resolver, holo_anchor_header(anchor.t_data));
+            hide(resolver, anchor.t_data);
     }
     AnchorPage result = {block, BufferGetLSNAtomic(buffer)};
     UnlockReleaseBuffer(buffer);

@@ -18,6 +18,7 @@ void holo_install_rewrite(TableAmRoutine *routine);
 /* Keeps the planner and the executor from taking logical blocks for physical ones. */
 void holo_guards_init(void);
 
+void holo_mass_delete_init(void);
 void holo_early_flush_init(void);
 
 typedef struct HoloScan {

@@ -8,6 +8,7 @@
 #include "pg/bridge/host.h"
 #include "pg/store/estimate.h"
 #include "pg/store/vacuum.h"
+#include "pg/store/visible.h"
 #include "pg/tam/callbacks.h"
 #include "pg/tam/slot.h"
 
@@ -34,7 +35,7 @@ static void estimate_size(Relation relation, int32 *widths, BlockNumber *pages, 
     HoloEstimate estimate = holo_estimate(relation);
     *pages = estimate.flushed_pages + estimate.memtable_pages;
     *rows = rint(estimate.flushed_rows + estimate.memtable_rows);
-    *all_visible_share = 0;
+    *all_visible_share = holo_visible_share(relation);
     if (estimate.flushed_pages > 0 || *pages >= YOUNG_TABLE_PAGES ||
         relation->rd_rel->reltuples >= 0 || relation->rd_rel->relhassubclass)
         return;
@@ -51,6 +52,7 @@ void holo_storage_init(void)
     holo_stores_init();
     holo_slots_init();
     holo_guards_init();
+    holo_mass_delete_init();
     holo_early_flush_init();
 
     /* Creating, copying and measuring the file, and TOAST, are as on heap. */

@@ -3,6 +3,7 @@
 
 #include "pg/bridge/wakeup.h"
 #include "pg/store/anchor.h"
+#include "pg/store/mark.h"
 #include "pg/tam/slot.h"
 
 /* The heap tuple through which a row is changed: itself, or its anchor. */
@@ -65,7 +66,7 @@ static void insert_many(Relation relation, TupleTableSlot **slots, int count, Co
         name_new_row(relation, slots[i]);
 }
 
-static void open_target(Target *target, Relation relation, ItemPointer tid, bool will_write)
+static void find_target(Target *target, Relation relation, ItemPointer tid)
 {
     target->relation = relation;
     holo_row_locate(relation, tid, &target->row);
@@ -75,9 +76,13 @@ static void open_target(Target *target, Relation relation, ItemPointer tid, bool
         ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                         errmsg("attempted to change an invisible row of holo table \"%s\"",
                                RelationGetRelationName(relation))));
+}
+
+static void open_target(Target *target, bool will_write)
+{
     if (target->row.place != HOLO_OPEN)
         target->anchor = holo_anchor_obtain(&target->row, will_write, &target->physical);
-    holo_note_write(relation);
+    holo_note_write(target->relation);
 }
 
 static void close_target(Target *target)
@@ -105,7 +110,7 @@ static bool fails_crosscheck(const Target *target, Snapshot crosscheck, TM_Failu
     if (crosscheck == InvalidSnapshot || target->row.place != HOLO_FLUSHED ||
         holo_run_is_visible(target->relation, target->row.position.part->run, crosscheck))
         return false;
-    failure->ctid = target->physical;
+    ItemPointerSetInvalid(&failure->ctid);
     failure->xmax = InvalidTransactionId;
     failure->cmax = InvalidCommandId;
     return true;
@@ -116,7 +121,7 @@ static TM_Result finish_write(Target *target, TM_Result result, TM_FailureData *
     if (result != TM_Ok)
         translate_failure(target, target->row.tid, failure);
     else if (target->row.place != HOLO_OPEN)
-        holo_row_note_write(&target->row);
+        holo_row_note_write(target->relation, target->row.tid);
     close_target(target);
     return result;
 }
@@ -126,11 +131,17 @@ static TM_Result delete_row(Relation relation, ItemPointer tid, CommandId comman
                             TM_FailureData *failure, bool changes_partition)
 {
     Target target;
-    open_target(&target, relation, tid, true);
-    TM_Result result = fails_crosscheck(&target, crosscheck, failure)
-                           ? TM_Updated
-                           : heap->tuple_delete(relation, &target.physical, command, snapshot,
-                                                crosscheck, wait, failure, changes_partition);
+    find_target(&target, relation, tid);
+    bool fails = fails_crosscheck(&target, crosscheck, failure);
+    if (!fails && !changes_partition && holo_can_mark(relation) &&
+        holo_mark_row(&target.row, command)) {
+        close_target(&target);
+        return TM_Ok;
+    }
+    open_target(&target, true);
+    TM_Result result = fails ? TM_Updated
+                             : heap->tuple_delete(relation, &target.physical, command, snapshot,
+                                                  crosscheck, wait, failure, changes_partition);
     return finish_write(&target, result, failure);
 }
 
@@ -140,7 +151,8 @@ static TM_Result update_row(Relation relation, ItemPointer tid, TupleTableSlot *
                             HoloUpdateIndexes *update_indexes)
 {
     Target target;
-    open_target(&target, relation, tid, true);
+    find_target(&target, relation, tid);
+    open_target(&target, true);
     TM_Result result = fails_crosscheck(&target, crosscheck, failure)
                            ? TM_Updated
                            : heap->tuple_update(relation, &target.physical, slot, command, snapshot,
@@ -155,7 +167,8 @@ static TM_Result lock_row(Relation relation, ItemPointer tid, Snapshot snapshot,
                           LockWaitPolicy wait_policy, uint8 flags, TM_FailureData *failure)
 {
     Target target;
-    open_target(&target, relation, tid, false);
+    find_target(&target, relation, tid);
+    open_target(&target, false);
     TupleTableSlot *locked =
         MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsBufferHeapTuple);
     ItemPointerSetInvalid(&failure->ctid);

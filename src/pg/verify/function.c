@@ -16,24 +16,11 @@
 #include "pg/tam/handler.h"
 #include "pg/verify/verifier.h"
 
-/* The first write makes the metapage, before it writes any other. */
-static const char *check_unwritten(HoloVerifier *verifier)
-{
-    for (BlockNumber block = HOLO_META_BLOCK + 1; block < verifier->size; block++) {
-        CHECK_FOR_INTERRUPTS();
-        if (holo_verify_page(verifier, block) != NULL || !PageIsNew(verifier->page.data)) {
-            verifier->block = HOLO_META_BLOCK;
-            return "the page is zeroed";
-        }
-    }
-    return NULL;
-}
-
 static const char *check_metapage(HoloVerifier *verifier, void *unused pg_attribute_unused())
 {
     const char *problem = holo_verify_page_of_kind(verifier, HOLO_META_BLOCK, HOLO_PAGE_META);
-    if (PageIsNew(verifier->page.data))
-        return check_unwritten(verifier);
+    if (PageIsNew(verifier->page.data) && !holo_meta_exists(verifier->relation))
+        return NULL;
     if (problem != NULL)
         return problem;
     const HoloMeta *meta = &((HoloMetaPage *)(verifier->page.data + HOLO_BODY_OFFSET))->meta;

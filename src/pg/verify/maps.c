@@ -4,7 +4,7 @@
 #include "miscadmin.h"
 
 #include "pg/bridge/host.h"
-#include "pg/store/anchor.h"
+#include "pg/store/chain.h"
 #include "pg/store/map.h"
 #include "pg/store/memtable.h"
 #include "pg/store/reader.h"
@@ -144,10 +144,11 @@ static const char *check_anchor_page(HoloVerifier *verifier, void *subject)
 }
 
 /* An invalid TID if the row has no anchor. */
-static ItemPointerData find_anchor(const HoloVerifier *verifier, ItemPointerData row)
+static ItemPointerData find_anchor(const HoloVerifier *verifier, HoloChainKind kind,
+                                   ItemPointerData row)
 {
     HeapTupleData anchor;
-    Buffer buffer = holo_anchor_find(verifier->relation, &row, &anchor);
+    Buffer buffer = holo_chain_find(verifier->relation, kind, &row, &anchor);
     if (BufferIsValid(buffer))
         UnlockReleaseBuffer(buffer);
     else
@@ -157,16 +158,17 @@ static ItemPointerData find_anchor(const HoloVerifier *verifier, ItemPointerData
 
 /* An anchor's note of where its row lay counts for as long as that part exists. */
 static bool is_misplaced(const HoloManifest *manifest, HoloReader *reader,
-                         const HoloAnchorHeader *header)
+                         const HoloAnchorHeader *header, ItemPointerData row)
 {
+    uint32 part_row = holo_anchor_part_row(header, row.ip_posid);
     for (uint32 i = 0; i < manifest->part_count; i++) {
         const HoloPart *part = manifest->parts[i];
         if (part->serial != header->part_serial)
             continue;
-        if (header->part_row >= part->rows)
+        if (part_row >= part->rows)
             return true;
-        holo_reader_seek(reader, (HoloPosition){part, header->part_row});
-        return holo_reader_identity(reader, HOLO_IDS_ID) != holo_row_id_of(&header->row);
+        holo_reader_seek(reader, (HoloPosition){part, part_row});
+        return holo_reader_identity(reader, HOLO_IDS_ID) != holo_row_id_of(&row);
     }
     return false;
 }
@@ -183,15 +185,22 @@ static const char *check_anchors(HoloVerifier *verifier, void *subject)
         ItemId item = PageGetItemId(page, offset);
         if (!ItemIdIsNormal(item))
             continue;
-        const HoloAnchorHeader *header =
-            holo_anchor_header((HeapTupleHeader)PageGetItem(page, item));
-        if (header->row.ip_posid < FirstOffsetNumber || header->row.ip_posid > HOLO_BLOCK_ROWS)
+        HeapTupleHeader tuple = (HeapTupleHeader)PageGetItem(page, item);
+        const HoloAnchorHeader *header = holo_anchor_header(tuple);
+        HoloOffsets covered = holo_anchor_rows(tuple);
+        OffsetNumber rows[HOLO_BLOCK_ROWS];
+        int count = holo_offsets_list(&covered, rows);
+        if (count == 0)
             return psprintf("anchor %u names an impossible row", offset);
-        ItemPointerData found = find_anchor(verifier, header->row);
-        if (ItemPointerGetBlockNumberNoCheck(&found) != verifier->block || found.ip_posid != offset)
-            return psprintf("the map does not lead to anchor %u", offset);
-        if (verifier->has_sound_ids && is_misplaced(verifier->manifest, reader, header))
-            return psprintf("anchor %u points to another row than its own", offset);
+        for (int i = 0; i < count; i++) {
+            ItemPointerData row = holo_tid(ItemPointerGetBlockNumber(&header->row), rows[i]);
+            ItemPointerData found = find_anchor(verifier, holo_anchor_kind(header), row);
+            if (ItemPointerGetBlockNumberNoCheck(&found) != verifier->block ||
+                found.ip_posid != offset)
+                return psprintf("the map does not lead to anchor %u", offset);
+            if (verifier->has_sound_ids && is_misplaced(verifier->manifest, reader, header, row))
+                return psprintf("anchor %u points to another row than its own", offset);
+        }
     }
     return NULL;
 }
@@ -200,7 +209,8 @@ static const char *check_anchors(HoloVerifier *verifier, void *subject)
 static const char *check_anchor_entry(HoloVerifier *verifier, void *subject)
 {
     for (OffsetNumber offset = FirstOffsetNumber; offset <= HOLO_BLOCK_ROWS; offset++)
-        find_anchor(verifier, holo_tid(*(BlockNumber *)subject, offset));
+        for (HoloChainKind kind = 0; kind < HOLO_CHAIN_KINDS; kind++)
+            find_anchor(verifier, kind, holo_tid(*(BlockNumber *)subject, offset));
     return NULL;
 }
 
