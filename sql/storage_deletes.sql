@@ -3,8 +3,8 @@
 
 CREATE TABLE t (id int PRIMARY KEY, n int, s text) USING holo;
 CREATE TABLE h (LIKE t INCLUDING ALL) USING heap;
-CREATE FUNCTION pg_temp.anchors() RETURNS bigint LANGUAGE sql
-    AS $$ SELECT anchors FROM holo.tables WHERE relation = 't'::regclass $$;
+CREATE FUNCTION pg_temp.anchor_pages() RETURNS bigint LANGUAGE sql
+    AS $$ SELECT anchor_bytes / 8192 FROM holo.tables WHERE relation = 't'::regclass $$;
 CREATE FUNCTION pg_temp.all_agree() RETURNS text LANGUAGE plpgsql SET enable_seqscan = on AS $$
 DECLARE
     scanned text := pg_temp.agree();
@@ -25,12 +25,12 @@ SELECT pg_temp.twins('INSERT INTO @ SELECT i, i % 7, i FROM generate_series(1000
 -- Rows of a block share a mark, and a second try takes the place of one that was rolled back.
 BEGIN;
 SELECT pg_temp.twins('DELETE FROM @ WHERE id % 10 = 0');
-SELECT pg_temp.all_agree(), pg_temp.anchors() BETWEEN 1 AND 100;
+SELECT pg_temp.all_agree(), pg_temp.anchor_pages() BETWEEN 1 AND 2;
 SELECT pg_stat_get_xact_tuples_deleted('t'::regclass) = pg_stat_get_xact_tuples_deleted('h'::regclass);
 ROLLBACK;
 SELECT pg_temp.all_agree();
 SELECT pg_temp.twins('DELETE FROM @ WHERE id % 5 = 0');
-SELECT pg_temp.all_agree(), pg_temp.anchors() BETWEEN 1 AND 100;
+SELECT pg_temp.all_agree(), pg_temp.anchor_pages() BETWEEN 1 AND 2;
 SELECT * FROM holo.verify('t');
 
 -- A deleted key is free, and one whose deletion was rolled back is not.
@@ -124,7 +124,7 @@ SELECT pg_temp.twins('CREATE UNIQUE INDEX ON @ ((id / 2))');
 VACUUM (FREEZE) t;
 SELECT pg_temp.all_agree(), age(relfrozenxid) < 5 FROM pg_class WHERE relname = 't';
 SELECT holo.compact('t');
-SELECT pg_temp.all_agree(), pg_temp.anchors();
+SELECT pg_temp.all_agree(), pg_temp.anchor_pages();
 
 -- Rows that lie in another order than their ids
 ALTER TABLE t SET (clustering_key = 'n, s');
@@ -133,7 +133,7 @@ SELECT pg_temp.twins('DELETE FROM @ WHERE id % 3 = 0');
 SELECT pg_temp.all_agree();
 SELECT * FROM holo.verify('t');
 SELECT holo.compact('t');
-SELECT pg_temp.all_agree(), pg_temp.anchors();
+SELECT pg_temp.all_agree(), pg_temp.anchor_pages();
 
 -- This transaction's own load, with a row that the command meets twice
 BEGIN;

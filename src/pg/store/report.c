@@ -27,8 +27,11 @@ static int64 count_anchors(Relation relation)
         Buffer buffer = holo_page_read(relation, lfirst_oid(cell));
         Page page = BufferGetPage(buffer);
         if (holo_page_kind(page) == HOLO_PAGE_ANCHORS)
-            for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
-                count += ItemIdIsNormal(PageGetItemId(page, offset));
+            for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--) {
+                HeapTupleData anchor;
+                if (holo_page_tuple(relation, buffer, offset, &anchor))
+                    count += holo_anchor_row_count(anchor.t_data);
+            }
         UnlockReleaseBuffer(buffer);
     }
     return count;
