@@ -8,6 +8,7 @@
 #include "pg/bridge/host.h"
 #include "pg/bridge/settings.h"
 #include "pg/foreign/foreign.h"
+#include "pg/cold/server.h"
 #include "pg/node/node.h"
 #include "pg/plan/planner.h"
 #include "pg/tam/handler.h"
@@ -32,6 +33,7 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
     holo_storage_init();
     holo_utility_init();
     holo_foreign_init();
+    holo_servers_init();
     holo_node_init();
     holo_planner_init();
     holo_launcher_init();

@@ -1,4 +1,4 @@
-/* Running SQL on the extension's own tables, as their owner. */
+/* Running SQL on the extension's own tables, as a superuser. */
 #pragma once
 
 #include "postgres.h"
@@ -29,3 +29,14 @@ List *holo_catalog_query(const char *sql, const HoloArgument *arguments);
 
 /* One of the extension's tables. InvalidOid if this database lacks the extension. */
 Oid holo_catalog_table(const char *name);
+
+typedef struct HoloIdentityChange {
+    Oid user;
+    int security;
+    int settings_level;
+} HoloIdentityChange;
+
+/* Acts with a role's rights alone, and a safe search_path, until holo_revert or an error. */
+HoloIdentityChange holo_become(Oid role);
+void holo_set_locally(const char *setting, const char *value);
+void holo_revert(HoloIdentityChange change);

@@ -4,22 +4,24 @@
  */
 #pragma once
 
-#include "pg/cold/server.h"
+#include "postgres.h"
 
-typedef struct HoloPlace {
-    HoloServerId server;
-    Oid role;
-    const char *folder; /* ends in a slash */
-} HoloPlace;
+#include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
+
+#include "pg/cold/keys.h"
 
 typedef struct HoloHome {
     Oid relation; /* the holo table that has the rows */
     Oid shown;    /* what users call it: itself, or the foreign table that it serves */
     HoloPlace place;
-    bool is_whole; /* false if only the segments that its policy finds old are cold */
+
+    /* If it is false, only segments whose first clustering column is before `cutoff` are cold. */
+    bool is_whole;
+    TimestampTz cutoff;
 } HoloHome;
 
-/* NULL for a hot table. */
+/* By either name of the table. NULL for a hot one. */
 HoloHome *holo_home_of(Oid relation);
 
 /* Every HoloHome whose table exists. */
@@ -32,9 +34,8 @@ void holo_home_remove(Oid relation);
 /* The table whose Iceberg table shows these rows: `shown`, or its topmost partitioned parent. */
 Oid holo_home_root(const HoloHome *home);
 
-/*
- * A new key under a folder, such as FOLDER/KIND/...SUFFIX, that marks the object as this copy of
- * the database's. It is deleted once `keep_deleted` has passed with nothing referring to it: for
- * `owner` a table, its manifest; for InvalidOid, holo_exported_keys.
- */
-char *holo_new_key(const HoloPlace *place, const char *kind, Oid owner, const char *suffix);
+/* The home that moving a table to a server would give it. It is not stored yet. */
+HoloHome *holo_home_on(Oid relation, Oid server, Oid role);
+
+/* Has the workers start a round of the cold tier's chores when the transaction ends. */
+void holo_wake_cold_upkeep(void);

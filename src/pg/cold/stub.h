@@ -17,3 +17,5 @@ void holo_stub_encode(const HoloStub *stub, StringInfo out);
 
 /* Of a blob whose `is_stub` is set. It lasts as long as the blob, and reads nothing remote. */
 const HoloStub *holo_blob_stub(HoloBlob *blob);
+
+void holo_stubs_init(void);
