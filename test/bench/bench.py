@@ -12,11 +12,15 @@ from engines import DuckDB, Postgres
 from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
 from queries import time_queries
 from small import time_small_queries
+from writes import measure_overwrites, narrow_shape, time_pgbench, time_statements, weblog_shape
 
 HERE = Path(__file__).parent
 FOLDER = Path(os.environ["BENCH_FOLDER"])
 TABLES = {"weblog": "hits", "flights": "flights"}
-MEASURES = ["copy", "size", "queries", "changed", "small"]
+DATA_MEASURES = ["copy", "size", "queries", "changed"]
+MEASURES = [*DATA_MEASURES, "small"]
+WRITE_MEASURES = ["dml", "index", "pgbench", "overwrite"]
+SHAPES = ["narrow", "weblog"]
 ENGINES = ["holo", "heap", "duckdb"]
 ALL_FLIGHTS = 3_000_000
 
@@ -52,10 +56,13 @@ class Bench:
         if rival in ratios(values):
             self.summary.append((f"{label} / {rival}'s", ratios(values)[rival]))
 
-    def prepare(self, data):
+    def generate(self, data):
         if not data.csv.exists():
             print(f"generating {data.csv.name}", flush=True)
             self.duckdb.generate(data)
+
+    def prepare(self, data):
+        self.generate(data)
         if "copy" in self.options.measures:
             return
         for engine in self.engines:
@@ -118,8 +125,25 @@ class Bench:
         self.note("small queries, worst", max(rows, key=lambda row: ratios(row)["heap"]), "heap")
         self.wrong += wrong
 
+    def shape(self, name):
+        if name == "narrow":
+            return narrow_shape(self.options.write_rows)
+        data = Data(name, self.options.write_rows)
+        self.generate(data)
+        return weblog_shape(data.rows, data.sql("table"), data.csv)
+
+    def writes(self):
+        options, engines = self.options, [self.holo, self.heap]
+        for name in options.shapes if {"dml", "index"} & set(options.measures) else []:
+            time_statements(engines, self.shape(name), options.measures, options.write_runs,
+                            self.note)
+        if "pgbench" in options.measures:
+            time_pgbench(engines, options.scale, options.clients, options.seconds, self.note)
+        if "overwrite" in options.measures:
+            measure_overwrites(self.holo, options.overwrite_rows, self.note)
+
     def run(self):
-        chosen = [name for name in MEASURES if name in self.options.measures and name != "small"]
+        chosen = [name for name in DATA_MEASURES if name in self.options.measures]
         for name in self.options.data if chosen else []:
             data = Data(name, self.options.rows)
             self.prepare(data)
@@ -127,6 +151,7 @@ class Bench:
                 getattr(self, measure)(data)
         if "small" in self.options.measures:
             self.small()
+        self.writes()
 
         print("\nholo's ratios: below 1 is better")
         for label, ratio in self.summary:
@@ -138,7 +163,8 @@ class Bench:
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--measures", nargs="+", choices=MEASURES, help="by default all; copy loads the data anew")
+    add("--measures", nargs="+", choices=MEASURES + WRITE_MEASURES,
+        help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)
     add("--rows", type=int, default=5_000_000)
@@ -149,6 +175,13 @@ def parse_options():
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="for holo's sessions")
     add("--queries", type=Path, help="another query file, whose answers are only counted")
     add("--duckdb-queries", type=Path, help="the same queries as DuckDB should get them")
+    add("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="tables for dml and index")
+    add("--write-rows", type=int, default=6_000_000, help="for dml and index")
+    add("--write-runs", type=int, default=1, help="for dml and index; the median counts")
+    add("--seconds", type=int, default=300, help="of pgbench on each engine")
+    add("--scale", type=int, default=10, help="of pgbench")
+    add("--clients", type=int, default=4, help="of pgbench")
+    add("--overwrite-rows", type=int, default=1_000_000)
     options = parser.parse_args()
     some_queries = options.queries or options.only != ".*"
     options.measures = options.measures or (["queries"] if some_queries else MEASURES)

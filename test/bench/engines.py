@@ -82,14 +82,22 @@ class Postgres:
         return [self.database(key)] in self._run_once("SELECT datname FROM pg_database")
 
     def create(self, key):
-        name = self.database(key)
-        self._run_once(f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name}")
-        self._run_once("CREATE EXTENSION holo", name)
+        self.drop(key)
+        self._run_once(f"CREATE DATABASE {self.database(key)}")
+        self._run_once("CREATE EXTENSION holo", self.database(key))
+
+    def drop(self, key):
+        self._run_once(f"DROP DATABASE IF EXISTS {self.database(key)}")
+
+    def copy(self, key, copy_key):
+        self.drop(copy_key)
+        self._run_once(f"CREATE DATABASE {self.database(copy_key)} "
+                       f"TEMPLATE {self.database(key)} STRATEGY file_copy")
 
     def load(self, data):
         """Returns the seconds that COPY took."""
         name = self.database(data.key)
-        self._run_once(f"DROP DATABASE IF EXISTS {name}")
+        self.drop(data.key)
         self.create("loading")
         with self.connect("loading") as session:
             session.run(data.sql("table") + "CHECKPOINT")
@@ -104,10 +112,9 @@ class Postgres:
 
     def connect_to_copy(self, data):
         """A session on a copy of the data, in which nothing is vacuumed or flushed."""
-        copy = self.database("changed")
-        self._run_once(f"DROP DATABASE IF EXISTS {copy}; CREATE DATABASE {copy} "
-                       f"TEMPLATE {self.database(data.key)} STRATEGY file_copy")
-        self._run_once(f"ALTER TABLE {data.table} SET (autovacuum_enabled = false)", copy)
+        self.copy(data.key, "changed")
+        self._run_once(f"ALTER TABLE {data.table} SET (autovacuum_enabled = false)",
+                       self.database("changed"))
         return self.connect("changed")
 
 
