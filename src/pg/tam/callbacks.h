@@ -15,6 +15,8 @@ void holo_install_analyze(TableAmRoutine *routine);
 void holo_install_indexing(TableAmRoutine *routine);
 void holo_install_rewrite(TableAmRoutine *routine);
 
+TransactionId holo_delete_index_entries(Relation table, TM_IndexDeleteOp *operation);
+
 /* Keeps the planner and the executor from taking logical blocks for physical ones. */
 void holo_guards_init(void);
 

@@ -1,4 +1,4 @@
-/* Building and validating indexes, and telling them which entries are dead. */
+/* Building and validating indexes. */
 #include "pg/tam/callbacks.h"
 
 #include "catalog/index.h"
@@ -10,9 +10,6 @@
 
 #include "pg/store/id_set.h"
 #include "pg/tam/slot.h"
-
-/* Bottom-up deletion gives up after looking in this many blocks in a row to no avail. */
-#define FRUITLESS_BLOCKS 4
 
 /* Computes an index's values from the table's rows. */
 typedef struct KeyMaker {
@@ -156,76 +153,9 @@ static void validate_scan(Relation table, Relation index, IndexInfo *info, Snaps
     holo_id_set_destroy(&indexed);
 }
 
-static void follow_redirect(HoloRow *row)
-{
-    Page page = BufferGetPage(row->buffer);
-    LockBuffer(row->buffer, BUFFER_LOCK_SHARE);
-    if (row->tid.ip_posid <= PageGetMaxOffsetNumber(page) &&
-        ItemIdIsRedirected(PageGetItemId(page, row->tid.ip_posid)))
-        holo_row_set_offset(row, ItemIdGetRedirect(PageGetItemId(page, row->tid.ip_posid)));
-    LockBuffer(row->buffer, BUFFER_LOCK_UNLOCK);
-}
-
-/* Rows that are no longer there at all have had their standby conflict already. */
-static void advance_conflict(Relation table, ItemPointer tid, TransactionId *conflict)
-{
-    HoloRow row;
-    holo_row_locate_root(table, tid, &row);
-    if (row.place == HOLO_OPEN)
-        follow_redirect(&row);
-    for (uint32 step = 0; row.place != HOLO_NOWHERE && step < HOLO_BLOCK_ROWS; step++) {
-        HoloFate fate;
-        holo_row_fate(&row, RecentXmin, true, &fate);
-        if (!fate.has_header)
-            break;
-        holo_advance_conflict(&fate.header, conflict);
-        if (!HeapTupleHeaderIsHotUpdated(&fate.header))
-            break;
-        holo_row_set_offset(&row, fate.header.t_ctid.ip_posid);
-    }
-    holo_row_release(&row);
-}
-
-static int compare_deletions(const void *left, const void *right)
-{
-    HoloRowId first = holo_row_id_of(&((const TM_IndexDelete *)left)->tid);
-    HoloRowId second = holo_row_id_of(&((const TM_IndexDelete *)right)->tid);
-    return holo_compare_row_ids(&first, &second);
-}
-
-static TransactionId delete_entries(Relation table, TM_IndexDeleteOp *operation)
-{
-    SnapshotData not_dead;
-    InitNonVacuumableSnapshot(not_dead, GlobalVisTestFor(table));
-    qsort(operation->deltids, operation->ndeltids, sizeof(TM_IndexDelete), compare_deletions);
-
-    TransactionId conflict = InvalidTransactionId;
-    BlockNumber last_block = InvalidBlockNumber;
-    int fruitless = 0;
-    int deletable_end = 0;
-    for (int i = 0; i < operation->ndeltids; i++) {
-        ItemPointerData tid = operation->deltids[i].tid;
-        TM_IndexStatus *status = &operation->status[operation->deltids[i].id];
-        if (!status->knowndeletable) {
-            if (operation->bottomup && (!status->promising || fruitless > FRUITLESS_BLOCKS))
-                continue;
-            fruitless += ItemPointerGetBlockNumber(&tid) != last_block;
-            last_block = ItemPointerGetBlockNumber(&tid);
-            if (holo_fetch_chain(table, &tid, &not_dead, NULL, false, NULL))
-                continue;
-            status->knowndeletable = true;
-            fruitless = 0;
-        }
-        advance_conflict(table, &tid, &conflict);
-        deletable_end = i + 1;
-    }
-    operation->ndeltids = deletable_end;
-    return conflict;
-}
-
 void holo_install_indexing(TableAmRoutine *routine)
 {
     routine->index_build_range_scan = build_scan;
     routine->index_validate_scan = validate_scan;
-    routine->index_delete_tuples = delete_entries;
+    routine->index_delete_tuples = holo_delete_index_entries;
 }
