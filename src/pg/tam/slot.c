@@ -180,6 +180,9 @@ static void copy_slot(TupleTableSlot *to, TupleTableSlot *from)
     ((Slot *)to)->is_flushed = false;
     ((Slot *)to)->lacks_header = false;
     heap->copyslot(to, from);
+
+    /* As heap does for a row in a buffer. Logical replication locks a row through such a copy. */
+    to->tts_tid = from->tts_tid;
 }
 
 static HeapTuple get_heap_tuple(TupleTableSlot *base)
