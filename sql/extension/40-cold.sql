@@ -40,8 +40,8 @@ CREATE TABLE holo.cold_garbage (
 
 -- A foreign table gets its home when it is created.
 SELECT pg_extension_config_dump('holo.cold_homes',
-                                'WHERE relation = shown AND relation::oid IN (SELECT oid FROM pg_class)'),
-       pg_extension_config_dump('holo.cold_folders', '');
+                                'WHERE relation = shown AND relation::oid IN (SELECT oid FROM pg_class)');
+SELECT pg_extension_config_dump('holo.cold_folders', '');
 
 -- Whoever dumps the database must read these.
 GRANT SELECT ON holo.cold_homes, holo.cold_folders TO PUBLIC;
