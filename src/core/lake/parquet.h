@@ -21,9 +21,16 @@ typedef struct HoloParquetFile {
     uint32_t group_count;
 } HoloParquetFile;
 
+/* The object must outlive the file. */
 const HoloParquetFile *holo_parquet_open(const HoloObject *object, HoloArena *arena);
 
-/* Opens a footer that is kept elsewhere. It may describe just some of the object's row groups. */
+/* What opening reads first, which is most often all that it reads. */
+HoloByteRange holo_parquet_tail(const HoloObject *object);
+
+/*
+ * Opens a FileMetaData, with no length or magic after it, that is kept elsewhere and outlives the
+ * file. It may describe just some of the object's row groups.
+ */
 const HoloParquetFile *holo_parquet_open_footer(const HoloObject *object, HoloBytes footer,
                                                 HoloArena *arena);
 
@@ -43,10 +50,20 @@ bool holo_parquet_is_readable_as(const HoloParquetFile *file, uint32_t field, Ho
 /* From the footer alone. Its zone keeps HoloZone's promises, or has no bounds. */
 HoloColumnSummary holo_parquet_summary(const HoloParquetSlice *slice, HoloArena *arena);
 
-/* The bytes that reading all of it takes. */
+/*
+ * The bytes worth fetching before all of it is read: none if the footer tells its values, and for a
+ * part of a row group, that share of the group's. From the footer alone.
+ */
 HoloByteRange holo_parquet_range(const HoloParquetSlice *slice);
 
-/* As HoloColumnReader, with the same promises. It decodes only the pages that it needs. */
+/* As HoloZones.may_contain. Reads a few bytes of the Bloom filter, if the chunk has one. */
+bool holo_parquet_may_contain(const HoloParquetSlice *slice, HoloValue value);
+
+/*
+ * As HoloColumnReader, but that HOLO_BYTES may also come flat. It decodes only the pages that it
+ * needs. Opened on another slice of the same row group and field, it keeps what it has learnt: so
+ * do not close it between the slices of a large group.
+ */
 typedef struct HoloParquetReader HoloParquetReader;
 
 HoloParquetReader *holo_parquet_reader_create(HoloArena *arena);

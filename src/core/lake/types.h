@@ -33,6 +33,12 @@ typedef struct HoloLakeType {
 /* How values of the type are held. */
 HoloType holo_lake_representation(HoloLakeType type);
 
+/* Whether bytes may be a HOLO_LAKE_TEXT: valid UTF-8 with no zero byte. */
+bool holo_lake_is_text(HoloBytes bytes);
+
+/* The same, and also that no byte is above 127. */
+bool holo_lake_is_ascii_text(HoloBytes bytes);
+
 /*
  * Set by the host. Turns values in PostgreSQL's text form into values of the type, in place: for
  * jsonb and arrays, whose layout the core does not know. Call it through holo_host_call.
