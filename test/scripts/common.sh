@@ -70,14 +70,40 @@ need_packages() {
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs a package from conda-forge into a folder of its own.
+# Installs a package from conda-forge, with any further ones, into a folder of its own.
 need_conda_package() {
     local package=$1 folder=$2
     [[ ! -d $folder/bin ]] || return 0
     command -v micromamba >/dev/null || die "micromamba is needed to install $package"
     say "installing $package"
     micromamba create --yes --quiet --prefix "$(realpath -m "$folder")" \
-        --override-channels --channel conda-forge "$package"
+        --override-channels --channel conda-forge "$package" "${@:3}"
+}
+
+# Each of these exports the path of a program from conda-forge, unless the caller has set it.
+need_minio() {
+    local folder
+    need_packages python3 openssl
+    [[ -z ${MINIO:-} ]] || return 0
+    folder=$(server_workspace conda)/minio
+    need_conda_package minio-server "$folder"
+    export MINIO=$folder/bin/minio
+}
+
+need_duckdb() {
+    local folder
+    [[ -z ${DUCKDB:-} ]] || return 0
+    folder=$(server_workspace conda)/duckdb
+    need_conda_package duckdb-cli "$folder" duckdb-extension-httpfs
+    export DUCKDB=$folder/bin/duckdb
+}
+
+need_pyiceberg() {
+    local folder
+    [[ -z ${PYICEBERG:-} ]] || return 0
+    folder=$(server_workspace conda)/pyiceberg
+    need_conda_package pyiceberg "$folder" pyarrow
+    export PYICEBERG=$folder/bin/python
 }
 
 # Left alone, Debian's package would create a system cluster and start it.
