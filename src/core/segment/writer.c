@@ -84,3 +84,12 @@ HoloSegmentImage holo_segment_encode(const HoloVector *columns, uint32_t column_
     holo_arena_free(&scratch);
     return image;
 }
+
+HoloSegmentImage holo_segment_without_columns(uint32_t rows, HoloArena *arena)
+{
+    HoloStoredHeader *header = HOLO_NEW(arena, HoloStoredHeader);
+    *header = (HoloStoredHeader){HOLO_SEGMENT_MAGIC, HOLO_SEGMENT_VERSION, rows, 0};
+    HoloBytes *piece = HOLO_NEW(arena, HoloBytes);
+    *piece = (HoloBytes){(const char *)header, sizeof *header};
+    return (HoloSegmentImage){rows, 1, piece, sizeof *header};
+}

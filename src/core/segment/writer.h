@@ -43,3 +43,6 @@ typedef struct HoloSegmentImage {
  */
 HoloSegmentImage holo_segment_encode(const HoloVector *columns, uint32_t column_count, int workers,
                                      HoloArena *arena);
+
+/* The same for rows that have no columns. */
+HoloSegmentImage holo_segment_without_columns(uint32_t rows, HoloArena *arena);
