@@ -37,12 +37,6 @@ static const char *check_manifest(HoloVerifier *verifier, void *unused pg_attrib
     return verifier->manifest->epoch < safe_epoch ? "it is older than the metapage says" : NULL;
 }
 
-/* Even a free page must be readable, or the write that is given it fails. */
-static const char *check_other_page(HoloVerifier *verifier, void *block)
-{
-    return holo_verify_page(verifier, *(BlockNumber *)block);
-}
-
 static void verify_structures(HoloVerifier *verifier)
 {
     /* What this backend has cached would hide damage. */
@@ -55,9 +49,7 @@ static void verify_structures(HoloVerifier *verifier)
         if (verifier->manifest != NULL)
             holo_manifest_release(verifier->manifest);
     }
-    for (BlockNumber block = 0; block < verifier->size; block++)
-        if (!holo_bit(verifier->checked, block))
-            holo_verify(verifier, "page", check_other_page, &block);
+    holo_verify_other_pages(verifier);
 }
 
 /* A standby has nothing of an unlogged table. */

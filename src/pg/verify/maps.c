@@ -3,14 +3,15 @@
 
 #include "miscadmin.h"
 
+#include "core/base/bits.h"
 #include "pg/bridge/host.h"
 #include "pg/store/chain.h"
 #include "pg/store/map.h"
 #include "pg/store/memtable.h"
 #include "pg/store/reader.h"
+#include "pg/store/vacancy.h"
 #include "pg/verify/verifier.h"
 
-/* A map's keys, as they were at some time. A check reads its key's entry again. */
 typedef struct Keys {
     HoloMap map;
     MemoryContext context;
@@ -214,6 +215,16 @@ static const char *check_anchor_entry(HoloVerifier *verifier, void *subject)
     return NULL;
 }
 
+static void count_anchor_page(void *count, uint32 block pg_attribute_unused(), const void *owner)
+{
+    *(uint32 *)count += *(const uint32 *)owner == HOLO_OWNER_ANCHORS;
+}
+
+static void count_vacancy(void *count, BlockNumber block pg_attribute_unused())
+{
+    ++*(uint32 *)count;
+}
+
 /* The counts cannot be compared while the metapage changes. */
 static const char *check_counts(HoloVerifier *verifier, void *unused pg_attribute_unused())
 {
@@ -223,32 +234,22 @@ static const char *check_counts(HoloVerifier *verifier, void *unused pg_attribut
     HoloManifest *manifest = holo_manifest_acquire(relation);
     uint32 memtable_pages = holo_memtable_list(manifest).count;
     holo_manifest_release(manifest);
-    Keys owned = {HOLO_MAP_OWNERS, CurrentMemoryContext, NIL};
-    list_keys(verifier, &owned);
     uint32 anchor_pages = 0;
-    ListCell *cell;
-    foreach (cell, owned.list)
-        anchor_pages += owner_of(verifier, lfirst_oid(cell)) == HOLO_OWNER_ANCHORS;
+    holo_map_visit(relation, HOLO_MAP_OWNERS, count_anchor_page, &anchor_pages);
+    uint32 vacancies = 0;
+    holo_vacancies_visit(relation, count_vacancy, &vacancies);
     bool has_sound_tail =
         before.anchor_tail == 0 || owner_of(verifier, before.anchor_tail) == HOLO_OWNER_ANCHORS;
 
     HoloMeta after = holo_meta_read(relation);
-    if (memcmp(&before, &after, sizeof before) != 0)
+    if (memcmp((const char *)&before, (const char *)&after, sizeof before) != 0)
         return NULL;
-    if (memtable_pages != after.memtable_pages || anchor_pages != after.anchor_pages)
-        return psprintf("it counts %u memtable and %u anchor pages, but the maps have %u and %u",
-                        after.memtable_pages, after.anchor_pages, memtable_pages, anchor_pages);
+    if (memtable_pages != after.memtable_pages || anchor_pages != after.anchor_pages ||
+        vacancies != after.vacant_blocks + after.leaving_blocks)
+        return psprintf(
+            "its counts are not the maps' %u memtable pages, %u anchor pages and %u vacancies",
+            memtable_pages, anchor_pages, vacancies);
     return has_sound_tail ? NULL : "its page for new anchors is no anchor page";
-}
-
-/* Returns whether the check passed for every key. */
-static bool verify_each(HoloVerifier *verifier, const char *structure, HoloCheck check, List *keys)
-{
-    bool is_sound = true;
-    ListCell *cell;
-    foreach (cell, keys)
-        is_sound &= holo_verify(verifier, structure, check, &lfirst_oid(cell));
-    return is_sound;
 }
 
 /* A check is left out if it would only stumble over damage that has been named. */
@@ -261,24 +262,59 @@ void holo_verify_maps(HoloVerifier *verifier)
         [HOLO_MAP_VACANCIES] = "vacancy map",
     };
     bool *is_sound = verifier->has_sound_map;
-    Keys keys[HOLO_MAP_COUNT];
+    bool is_all_sound = verifier->has_sound_ids;
     for (HoloMap map = 0; map < HOLO_MAP_COUNT; map++) {
-        keys[map] = (Keys){map, CurrentMemoryContext, NIL};
-        is_sound[map] = holo_verify(verifier, names[map], list_keys, &keys[map]);
+        Keys keys = {map, CurrentMemoryContext, NIL};
+        is_sound[map] = holo_verify(verifier, names[map], list_keys, &keys);
+        is_all_sound &= is_sound[map];
+        verifier->keys[map] = keys.list;
     }
-    List *logical = keys[HOLO_MAP_PAGES].list;
-    List *owned = keys[HOLO_MAP_OWNERS].list;
 
-    verify_each(verifier, names[HOLO_MAP_PAGES], check_page_entry, logical);
-    verify_each(verifier, "memtable page", check_memtable_page, logical);
+    holo_verify_each(verifier, names[HOLO_MAP_PAGES], check_page_entry, HOLO_MAP_PAGES);
+    holo_verify_each(verifier, "memtable page", check_memtable_page, HOLO_MAP_PAGES);
     if (is_sound[HOLO_MAP_PAGES])
-        verify_each(verifier, names[HOLO_MAP_OWNERS], check_owner_entry, owned);
-    if (verify_each(verifier, "anchor page", check_anchor_page, owned) &&
+        holo_verify_each(verifier, names[HOLO_MAP_OWNERS], check_owner_entry, HOLO_MAP_OWNERS);
+    if (holo_verify_each(verifier, "anchor page", check_anchor_page, HOLO_MAP_OWNERS) &&
         is_sound[HOLO_MAP_ANCHORS]) {
-        verify_each(verifier, "anchor page", check_anchors, owned);
-        verify_each(verifier, names[HOLO_MAP_ANCHORS], check_anchor_entry,
-                    keys[HOLO_MAP_ANCHORS].list);
+        holo_verify_each(verifier, "anchor page", check_anchors, HOLO_MAP_OWNERS);
+        holo_verify_each(verifier, names[HOLO_MAP_ANCHORS], check_anchor_entry, HOLO_MAP_ANCHORS);
     }
-    if (is_sound[HOLO_MAP_PAGES] && is_sound[HOLO_MAP_OWNERS] && verifier->manifest != NULL)
+    if (is_all_sound) {
         holo_verify(verifier, "metapage", check_counts, NULL);
+        holo_verify_blocks(verifier);
+    }
+}
+
+static bool has_committed_tuple(Page page)
+{
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--) {
+        ItemId item = PageGetItemId(page, offset);
+        if (ItemIdIsNormal(item) &&
+            HeapTupleHeaderXminCommitted((HeapTupleHeader)PageGetItem(page, item)))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Even a free page must be readable, or the write that is given it fails. A failure can leave an
+ * open page unmapped, but only with tuples that never commit.
+ */
+static const char *check_other_page(HoloVerifier *verifier, void *subject)
+{
+    BlockNumber block = *(BlockNumber *)subject;
+    const char *problem = holo_verify_page(verifier, block);
+    Page page = verifier->page.data;
+    if (problem == NULL && verifier->has_sound_map[HOLO_MAP_OWNERS] &&
+        holo_page_kind(page) == HOLO_PAGE_OPEN && has_committed_tuple(page) &&
+        owner_of(verifier, block) == 0)
+        return "the page has rows, but is in no map";
+    return problem;
+}
+
+void holo_verify_other_pages(HoloVerifier *verifier)
+{
+    for (BlockNumber block = 0; block < verifier->size; block++)
+        if (!holo_bit(verifier->checked, block))
+            holo_verify(verifier, "page", check_other_page, &block);
 }

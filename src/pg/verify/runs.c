@@ -201,16 +201,16 @@ static void verify_run(HoloVerifier *verifier, const HoloRun *run)
         holo_verify(verifier, "segment data", check_data, NULL);
         if (verifier->part->ids != NULL)
             has_whole_tally &= holo_verify(verifier, "segment ids", check_ids, &tally);
-        holo_verify(verifier, "delete vector", check_delete_vector, NULL);
+        verifier->has_sound_ids &=
+            holo_verify(verifier, "delete vector", check_delete_vector, NULL);
     }
-    verifier->has_sound_ids &= has_whole_tally;
     verifier->part = run->parts;
     for (uint32 i = 0; i < run->chunk_count; i++) {
         tally.chunk = &run->chunks[i];
         has_whole_tally &= holo_verify(verifier, "segment index", check_chunk, &tally);
     }
-    if (has_whole_tally)
-        holo_verify(verifier, "segment index", check_tally, &tally);
+    verifier->has_sound_ids &=
+        has_whole_tally && holo_verify(verifier, "segment index", check_tally, &tally);
     verifier->part = NULL;
 }
 

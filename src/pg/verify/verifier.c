@@ -25,10 +25,11 @@ static const char *lasting_problem(HoloVerifier *verifier, HoloCheck check, void
     return last;
 }
 
+/* A block number far past the end of the file raises an error with no code of its own. */
 static bool is_damage(int sqlstate)
 {
-    return sqlstate == ERRCODE_DATA_CORRUPTED || sqlstate == ERRCODE_IO_ERROR ||
-           sqlstate == ERRCODE_UNDEFINED_FILE;
+    return sqlstate == ERRCODE_DATA_CORRUPTED || sqlstate == ERRCODE_INTERNAL_ERROR ||
+           sqlstate == ERRCODE_IO_ERROR || sqlstate == ERRCODE_UNDEFINED_FILE;
 }
 
 static const char *run_guarded(HoloVerifier *verifier, HoloCheck check, void *subject)
@@ -85,6 +86,15 @@ bool holo_verify(HoloVerifier *verifier, const char *structure, HoloCheck check,
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
     return problem == NULL;
+}
+
+bool holo_verify_each(HoloVerifier *verifier, const char *structure, HoloCheck check, HoloMap map)
+{
+    bool is_sound = true;
+    ListCell *cell;
+    foreach (cell, verifier->keys[map])
+        is_sound &= holo_verify(verifier, structure, check, &lfirst_oid(cell));
+    return is_sound;
 }
 
 static bool has_sound_tuple(Page page, ItemId item, uint32 lowest)

@@ -17,8 +17,11 @@ typedef struct HoloVerifier {
     Relation relation;
     ReturnSetInfo *result;
     HoloManifest *manifest; /* NULL if it is damaged */
+
+    /* Each map's keys at some time, as OIDs. A check reads its key's entry again. */
+    List *keys[HOLO_MAP_COUNT];
     bool has_sound_map[HOLO_MAP_COUNT];
-    bool has_sound_ids; /* of the manifest's parts */
+    bool has_sound_ids; /* the runs' ids, indexes and delete vectors */
 
     /* The blocks that some check has answered for. Later ones were added meanwhile. */
     uint64 *checked;
@@ -41,6 +44,9 @@ typedef const char *(*HoloCheck)(HoloVerifier *verifier, void *subject);
  */
 bool holo_verify(HoloVerifier *verifier, const char *structure, HoloCheck check, void *subject);
 
+/* As that for each key of a map, to which `subject` then points. Returns whether all passed. */
+bool holo_verify_each(HoloVerifier *verifier, const char *structure, HoloCheck check, HoloMap map);
+
 /* Copies a block to `page`, and checks it against the layout of the kind that it claims to be. */
 const char *holo_verify_page(HoloVerifier *verifier, BlockNumber block);
 
@@ -52,3 +58,10 @@ void holo_verify_runs(HoloVerifier *verifier);
 
 /* The maps, the memtable and the anchors. */
 void holo_verify_maps(HoloVerifier *verifier);
+
+/* The vacancy and visibility maps. It needs the manifest, its runs' ids and the maps to be sound.
+ */
+void holo_verify_blocks(HoloVerifier *verifier);
+
+/* The pages that no check has yet answered for. */
+void holo_verify_other_pages(HoloVerifier *verifier);
