@@ -5,8 +5,9 @@ use strict;
 use warnings;
 
 use parent 'PostgreSQL::Test::Cluster';
-use PostgreSQL::Test::Utils;
+use PostgreSQL::Test::Utils qw(run_command slurp_file);    # its other names would hide methods
 use Test::More;
+use Time::HiRes qw(sleep);
 
 # Makes a cluster without starting it. The options are those of new() and init().
 sub prepare {
@@ -66,6 +67,24 @@ sub await {
     return $self->poll_query_until($database // 'postgres', $query);
 }
 
+sub checkpointer {
+    my ($self) = @_;
+    return $self->sql(q{SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'});
+}
+
+# Waits until the server that had this checkpointer has crashed and recovered. await() would fail
+# when psql is turned away before it has read its input.
+sub await_recovery {
+    my ($self, $checkpointer) = @_;
+    my $query = "SELECT count(*) FROM pg_stat_activity WHERE pid = $checkpointer";
+    for (1 .. 50 * $PostgreSQL::Test::Utils::timeout_default) {
+        my ($count) = run_command([ 'psql', '-XAt', "--command=$query", $self->connstr('postgres') ]);
+        return if $count eq '0';
+        sleep 0.02;
+    }
+    die $self->name . ' did not recover';
+}
+
 # The count and a checksum of each table's rows, in any order.
 sub digest {
     my ($self, @tables) = @_;
@@ -92,6 +111,77 @@ sub has_clean_log {
       split /\n/, slurp_file($self->logfile);
     @faults = grep { !/$expected/ } @faults if defined $expected;
     return is_deeply(\@faults, [], 'nothing else failed on ' . $self->name);
+}
+
+# Makes a holo table, and a heap table with _twin after its name. `kind` may be UNLOGGED, and
+# `clauses` are the holo table's own.
+sub create_twins {
+    my ($self, $table, %options) = @_;
+    my ($kind, $clauses) = map { $_ // q{} } @options{qw(kind clauses)};
+    return $self->sql(qq{
+        CREATE $kind TABLE $table (id int PRIMARY KEY, n int, note text) USING holo $clauses;
+        CREATE INDEX ON $table (n);
+        CREATE $kind TABLE ${table}_twin (LIKE $table INCLUDING ALL) USING heap;
+    });
+}
+
+# Runs statements on both twins, for which %T stands.
+sub change_twins {
+    my ($self, $table, $sql) = @_;
+    return $self->sql(join q{;}, map { $sql =~ s/%T/$_/gr } $table, "${table}_twin");
+}
+
+# Changes both twins, so that the holo table has rows in every state: loaded, flushed and in the
+# memtable; locked, updated and deleted; with TOAST values and without. Each round adds other ids.
+sub churn {
+    my ($self, $table, $round) = @_;
+    my $base = $round * 10_000;
+    my $wide = q{(SELECT string_agg(md5(i || '-' || id), '') FROM generate_series(1, 200) i)};
+    $self->change_twins($table, qq{
+        INSERT INTO %T SELECT id, id % 97, CASE WHEN id % 250 = 0 THEN $wide ELSE md5(id::text) END
+            FROM generate_series($base + 1, $base + 1000) id;
+        UPDATE %T SET note = 'hot' WHERE id % 100 = 1 AND id > $base;
+        COPY %T (id, n, note) FROM PROGRAM 'seq -f %.0f,5,loaded @{[ $base + 1001, $base + 3000 ]}' CSV;
+        DELETE FROM %T WHERE id % 10 = $round % 10 AND id % 250 > 0;
+    });
+    $self->sql("SELECT holo.flush('$table')");
+    return $self->change_twins($table, qq{
+        UPDATE %T SET n = n + 1 WHERE id % 50 = 0;
+        DELETE FROM %T WHERE id % 3 = 0 AND id BETWEEN $base + 500 AND $base + 2500;
+        SELECT FROM %T WHERE id % 70 = 0 FOR KEY SHARE;
+        INSERT INTO %T SELECT id, id % 89, 'young' FROM generate_series($base + 3001, $base + 3200) id;
+    });
+}
+
+# What each way of reading gives for one of the twins. The engine must take a holo table's query.
+sub readings {
+    my ($self, $table, $database) = @_;
+    my $engine = $table =~ /_twin$/ ? 'off' : 'require';
+    my $rows = "SELECT count(*), sum(hashtext(t::text)) FROM $table t";
+    return $self->sql(qq{
+        SET holo.enable_vectorized = $engine;
+        SET enable_indexscan = off;
+        SET enable_bitmapscan = off;
+        SELECT n % 3, count(*), sum(id), sum(length(note)) FROM $table GROUP BY 1 ORDER BY 1;
+        SET holo.enable_vectorized = off;
+        $rows;
+        SET enable_seqscan = off;
+        SET enable_bitmapscan = on;
+        $rows WHERE n >= 0;
+        SET enable_bitmapscan = off;
+        SET enable_indexscan = on;
+        $rows WHERE id > 0;
+        SELECT count(*), sum(id) FROM $table WHERE id > 0;
+    }, $database);
+}
+
+# Tests that a holo table is sound, and reads as its twin does.
+sub matches_twin {
+    my ($self, $table, $test_name, $database) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    my $damage = $self->sql("SELECT * FROM holo.verify('$table')", $database);
+    return is($damage . $self->readings($table, $database),
+        $self->readings("${table}_twin", $database), $test_name);
 }
 
 1;

@@ -1,173 +1,180 @@
-# A full disk, damaged pages, prepared transactions, logical decoding and background upkeep.
+# Fails upkeep and writes at each of their steps, in each way, and fills the disk under them.
 use strict;
 use warnings;
 
-use PostgreSQL::Test::Cluster;
-use PostgreSQL::Test::Utils;
+use HoloNode;
 use Test::More;
 
-my $node = PostgreSQL::Test::Cluster->new('node');
-$node->init(extra => ['--wal-segsize=1']);
-$node->append_conf(
-    'postgresql.conf', q{
-    shared_preload_libraries = 'holo'
-    log_statement = none
-    log_min_messages = fatal
-    max_prepared_transactions = 2
+my $PAGE = 8192;
+
+# Errors come at every step. The slower failures come at every nth.
+my $stride = $ENV{HOLO_STRIDE} // 16;
+
+my $node = HoloNode->launch('node', q{
     autovacuum = off
     holo.enable_upkeep = off
+    restart_after_crash = on
+    log_min_messages = fatal
+}, extra => ['--wal-segsize=1']);
+$node->sql(q{
+    CREATE FUNCTION readings(name regclass) RETURNS text LANGUAGE plpgsql AS $$
+    DECLARE
+        query text := 'SELECT (count(*), sum(id), sum(hashtext(note)))::text FROM ' || name;
+        scanned text;
+        indexed text;
+        listed text;
+    BEGIN
+        EXECUTE query INTO scanned;
+        SET LOCAL holo.enable_vectorized = off;
+        SET LOCAL enable_seqscan = off;
+        EXECUTE query || ' WHERE id > 0' INTO indexed;
+        EXECUTE format('SELECT sum(id) FROM %s WHERE id > 0', name) INTO listed;
+        RETURN concat_ws(' ', scanned, indexed, listed);
+    END $$;
 });
-$node->start;
 
-sub sql { return $node->safe_psql('postgres', $_[0]); }
+# Upkeep has one of everything to do on this table.
+my $fill = q{
+    CREATE TABLE %T (id int PRIMARY KEY, note text) USING %A;
+    INSERT INTO %T SELECT i, md5(i::text) FROM generate_series(1, 200) i;
+    SELECT holo.flush('%T') WHERE '%A' = 'holo';
+    COPY %T (id) FROM PROGRAM 'seq 1001 2200';
+    BEGIN; COPY %T (id) FROM PROGRAM 'seq 3001 4200'; ROLLBACK;
+    INSERT INTO %T SELECT i, md5(i::text) FROM generate_series(201, 320) i;
+    UPDATE %T SET note = (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 100) i)
+        WHERE id IN (7, 1007);
+    DELETE FROM %T WHERE id % 5 = 0;
+    SELECT FROM %T WHERE id = 8 FOR UPDATE;
+};
+my $check = q{SELECT readings('%T'); SELECT * FROM holo.verify('%T') WHERE '%A' = 'holo';};
 
-sub error_of
-{
-    $node->psql('postgres', $_[0], stderr => \my $error);
-    return $error;
+# What follows a failure is other work than what failed, so it must not trust what that left.
+my $carry_on = qq{
+    DELETE FROM %T WHERE id IN (1, 201, 1001);
+    INSERT INTO %T SELECT generate_series(5001, 5300);
+    SELECT FROM holo.flush('%T') WHERE '%A' = 'holo';
+    $check
+    SELECT FROM holo.compact('%T') WHERE '%A' = 'holo';
+    $check
+};
+my %work = (
+    compaction => q{SELECT holo.compact('%T')},
+    upkeep => q{SELECT holo.flush('%T'); VACUUM %T; VACUUM %T},
+    writes => q{
+        BEGIN;
+        COPY %T (id) FROM PROGRAM 'seq 6001 7200';
+        DELETE FROM %T WHERE id % 7 = 0;
+        UPDATE %T SET note = '' WHERE id IN (2, 3, 1002);
+        INSERT INTO %T SELECT generate_series(8001, 8400);
+        ROLLBACK;
+    });
+
+sub on {
+    my ($table, $sql) = @_;
+    return $sql =~ s/%T/$table/gr =~ s/%A/$table eq 'twin' ? 'heap' : 'holo'/ger;
 }
 
-sql(q{
-    CREATE EXTENSION holo;
-    CREATE TABLE t (id int, noise text) USING holo;
-    INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 90000) i;
-});
-my $digest = 'SELECT count(*), sum(hashtext(t::text)) FROM t';
-my $rows = sql($digest);
+my $before = $node->sql(on('twin', "$fill $check"));
+my $after = $node->sql(on('twin', $carry_on));
+my $size = 'SELECT pg_relation_size($$%T$$)';
+my ($right_size) = $node->sql(on('unharmed', "$fill $carry_on $size")) =~ /(\d+)\z/;
 
-# The backend's files may grow by only a little, so each statement fails at some point of its work.
-sub fails_when_full
-{
-    my ($statement, $room) = @_;
-    my $limit = sql("SELECT pg_relation_size('t')") + $room;
-    like(
-        error_of(
-            qq{SELECT pg_backend_pid() AS pid \\gset
-            \\setenv BACKEND :pid
-            \\! prlimit --pid \$BACKEND --fsize=$limit
-            $statement}),
-        qr/could not extend file/,
-        "$statement fails with $room bytes of room");
-    is(sql($digest), $rows, 'and leaves the rows as they were');
+# Makes a table and fails some work on it. Returns what psql said.
+sub fail_at {
+    my ($table, $work, $failure, $step) = @_;
+    return $node->error_of(on($table, qq{
+        $fill
+        SET holo.debug_failure = $failure;
+        SET holo.debug_fail_after = $step;
+        $work{$work}
+    }));
 }
 
-fails_when_full("SELECT holo.flush('t')", $_) for 0, 100_000;
-fails_when_full('INSERT INTO t TABLE t', 50_000);
-sql("SELECT holo.compact('t')");
-my $size = sql("SELECT pg_relation_size('t')");
-fails_when_full('DELETE FROM t', $_) for 0, 8192, 16384, 200_000;
-fails_when_full('UPDATE t SET id = 0', 300_000);
-fails_when_full(q{COPY t (noise) FROM PROGRAM 'seq 400000 | shuf'}, 100_000);
-sql("SELECT holo.compact('t')");
-is(sql($digest), $rows, 'compaction then succeeds');
-is(sql("SELECT pg_relation_size('t')"), $size, 'and gives back what the failures left');
+# Tests that the tables kept their rows, can be worked on, and give back what was abandoned. One
+# may have come far enough to have a vacancy map.
+sub have_recovered {
+    my ($test_name, @tables) = @_;
+    my @harmed;
+    for my $table (@tables) {
+        my $output = $node->sql(on($table, "$check $carry_on $size; DROP TABLE %T"));
+        my ($rows, $bytes) = $output =~ /(.*)\n(\d+)\z/s;
+        push @harmed, "$table: $output" if $rows ne "$before\n$after" || $bytes > $right_size + $PAGE;
+    }
+    return is(join("\n", @harmed), q{}, $test_name);
+}
 
-# The limit is past the size of a WAL file, so that only the table's file meets it.
-sql('CREATE TABLE loaded (noise text) USING holo; INSERT INTO loaded VALUES (1)');
-my $errors = error_of(
-    q{SELECT pg_backend_pid() AS pid \gset
-    \setenv BACKEND :pid
-    \! prlimit --pid $BACKEND --fsize=20000000
-    \set ON_ERROR_STOP off
-    COPY loaded FROM PROGRAM 'head --bytes=30000000 /dev/urandom | base64';
+my %messages = (
+    cancel => qr/canceling statement|\A\z/,    # it may come too late
+    terminate => qr/terminating connection|\A\z/,
+    crash => qr/connection to server was lost/);
+
+for my $work (sort keys %work) {
+    my $steps = 0;
+    while (my $error = fail_at("step_" . ($steps + 1), $work, 'error', $steps + 1)) {
+        $error =~ /debug_fail_after/ or die "$work: $error";
+        $steps++;
+    }
+    $node->sql('DROP TABLE step_' . ($steps + 1));
+    cmp_ok($steps, '>', 10, "$work has $steps steps");
+
+    # An error undoes nothing on the pages, so recovery brings each table to its step.
+    my @tables = map { "step_$_" } 1 .. $steps;
+    is($node->sql(join q{}, map { on($_, $check) } @tables), join("\n", ($before) x $steps),
+        "an error at any step of $work leaves the rows as they were");
+    $node->stop('immediate');
+    $node->start;
+    have_recovered('and so does a crash after it', @tables);
+
+    for my $failure (sort keys %messages) {
+        my @steps = grep { ($_ + length $failure) % $stride == 0 } 1 .. $steps;
+        for my $step (@steps) {
+            my $checkpointer = $failure eq 'crash' && $node->checkpointer;
+            my $error = fail_at("step_$step", $work, $failure, $step);
+            $error =~ $messages{$failure} or die "$work: $error";
+            $node->await_recovery($checkpointer) if $checkpointer;
+        }
+        have_recovered("$work survives the failure $failure", map { "step_$_" } @steps);
+    }
+}
+
+# The limit must lie past the size of a WAL file, so that only the table's file meets it.
+sub with_room {
+    my ($table, $bytes, $sql) = @_;
+    return $node->error_of(qq{
+        SELECT pg_backend_pid() AS pid, pg_relation_size('$table') + $bytes AS size \\gset
+        \\setenv BACKEND :pid
+        \\setenv SIZE :size
+        \\! prlimit --pid \$BACKEND --fsize=\$SIZE
+        $sql});
+}
+
+my $noise = q{FROM PROGRAM 'head --bytes=%d /dev/urandom | base64 --wrap=1000'};
+for my $work (sort keys %work) {
+    $node->sql(on('full_disk', "$fill
+        ALTER TABLE %T ADD noise text, DROP CONSTRAINT %T_pkey, ALTER id DROP NOT NULL;
+        COPY %T (noise) " . sprintf $noise, 1_100_000));
+    $node->sql(on('full_disk', $work{compaction})) if $work eq 'writes';
+    my $rows = $node->sql(on('full_disk', $check));
+
+    # Each attempt has a little more room than the last, and so fails further on.
+    my ($attempts, $room, @harmed) = (0, 0);
+    while (my $error = with_room('full_disk', $room, on('full_disk', $work{$work}))) {
+        $error =~ /could not extend file/ or die "$work: $error";
+        push @harmed, $attempts if $node->sql(on('full_disk', $check)) ne $rows;
+        $room = $PAGE * (++$attempts < 8 ? 1 : $stride);
+        $node->sql('VACUUM full_disk') if $work eq 'writes';
+    }
+    cmp_ok($attempts, '>', 0, "$work meets a full disk $attempts times");
+    is_deeply(\@harmed, [], 'which does no harm');
+    is($node->sql(on('full_disk', "$check DROP TABLE %T")), $rows, 'nor does its success');
+}
+
+$node->sql('CREATE TABLE loaded (noise text) USING holo; INSERT INTO loaded VALUES (1)');
+my $errors = with_room('loaded', 20_000_000, qq{\\set ON_ERROR_STOP off
+    COPY loaded @{[ sprintf $noise, 30_000_000 ]};
     VACUUM loaded;
     SELECT holo.compact('loaded')});
 is(scalar(() = $errors =~ /ERROR/g), 1, 'on a disk that a load has filled, upkeep still works');
-cmp_ok(sql("SELECT pg_relation_size('loaded')"), '<', 1_000_000, 'and gives the space back');
-
-# Wherever a cancel lands, the rows stay and the next attempt succeeds.
-for my $milliseconds (map { int(1.5**$_) } 1 .. 14) {
-    sql('UPDATE t SET noise = noise WHERE id % 20 = 0');
-    error_of("SET statement_timeout = $milliseconds; SELECT holo.compact('t')");
-}
-is(sql($digest), $rows, 'cancelled compactions leave the rows as they were');
-sql("SELECT holo.compact('t')");
-is(sql($digest), $rows, 'and so does the one that finishes');
-cmp_ok(sql("SELECT pg_relation_size('t')"), '<', $size * 1.2, 'which gives their space back');
-
-sql(q{
-    CREATE UNLOGGED TABLE unlogged USING holo AS SELECT 1 AS n;
-    SELECT holo.flush('unlogged');
-    BEGIN;
-    DELETE FROM t WHERE id = 1;
-    PREPARE TRANSACTION 'delete';
-    SELECT holo.compact('t');
-});
-$node->stop('immediate');
-$node->start;
-is(sql($digest), $rows, 'a prepared delete does not show after a crash');
-like(error_of('SELECT FROM t WHERE id = 1 FOR UPDATE NOWAIT'), qr/could not obtain lock/,
-    'but holds its lock');
-is(sql("COMMIT PREPARED 'delete'; SELECT min(id) FROM t"), 2, 'and shows once committed');
-is(sql('INSERT INTO unlogged VALUES (2); TABLE unlogged'), 2, 'a crash empties an unlogged table');
-
-# The background workers do it all unasked.
-sql(q{
-    CREATE TABLE busy USING holo AS SELECT generate_series(1, 100000) AS id;
-    ALTER SYSTEM SET holo.enable_upkeep = on;
-    SELECT pg_reload_conf();
-    DELETE FROM busy WHERE id > 10;
-});
-ok($node->poll_query_until('postgres', "SELECT pg_relation_size('busy') < 200000"),
-    'upkeep gives back the space of deleted rows');
-is(sql('SELECT sum(id) FROM busy'), 55, 'and keeps the others');
-
-$node->append_conf('postgresql.conf', "wal_level = logical\nmax_wal_senders = 1");
-sql(q{
-    CREATE TABLE keyed (id int PRIMARY KEY, n int) USING holo;
-    CREATE TABLE whole (id int, wide text) USING holo;
-    INSERT INTO keyed VALUES (1, 1), (2, 2);
-    INSERT INTO whole SELECT 1, string_agg(md5(i::text), '') FROM generate_series(1, 1000) i;
-    SELECT holo.compact('keyed'), holo.compact('whole');
-    SELECT FROM whole FOR SHARE;
-    ALTER TABLE whole REPLICA IDENTITY FULL;
-});
-$node->restart;
-my $wide = sql('SELECT wide FROM whole');
-sql(q{
-    SELECT pg_create_logical_replication_slot('slot', 'test_decoding');
-    UPDATE keyed SET id = 3 WHERE id = 1;
-    DELETE FROM keyed WHERE id = 2;
-    SELECT holo.compact('keyed');
-    BEGIN; DELETE FROM whole; ROLLBACK;
-    VACUUM whole;
-    DELETE FROM whole;
-    COPY keyed FROM PROGRAM 'echo 4,4' (FORMAT csv);
-});
-is( sql(q{SELECT data FROM pg_logical_slot_get_changes('slot', NULL, NULL) WHERE data ^@ 'table'}),
-    join("\n",
-        'table public.keyed: UPDATE: old-key: id[integer]:1 new-tuple: id[integer]:3 n[integer]:1',
-        'table public.keyed: DELETE: id[integer]:2',
-        "table public.whole: DELETE: id[integer]:1 wide[text]:'$wide'",
-        'table public.keyed: INSERT: id[integer]:4 n[integer]:4'),
-    'logical decoding sees changes to flushed rows, and nothing of upkeep');
-
-is( sql(q{
-    INSERT INTO whole SELECT 2, string_agg(md5(i::text), '') FROM generate_series(1, 1000) i;
-    BEGIN; SELECT FROM holo.compact('whole'); UPDATE whole SET id = 3; ROLLBACK;
-    BEGIN; ALTER TABLE whole ADD n int8 DEFAULT 1; UPDATE whole SET id = 4; ROLLBACK;
-    UPDATE whole SET id = id + 3 RETURNING id, length(wide);
-}),
-    '5|32000',
-    'a wide row can be changed after its anchor has outlived rollbacks');
-
-sql("SELECT holo.compact('t')");
-my $path = $node->data_dir . '/' . sql("SELECT pg_relation_filepath('t')");
-$node->stop;
-open my $file, '+<:raw', $path or die "$path: $!";
-my $middle = int((-s $path) / 8192 / 2);
-for my $block ($middle .. $middle + 20) {
-    seek $file, $block * 8192 + 24, 0;
-    read $file, my $kind, 2;
-    next if unpack('S', $kind) != 3;    # only the pages of blobs
-    seek $file, $block * 8192 + 4000, 0;
-    print $file 'damage';
-}
-close $file;
-$node->start;
-like(
-    error_of("SET holo.enable_vectorized = $_; $digest"),
-    qr/damaged (segment page|manifest) in block \d+ of holo table "t"|invalid page in block/,
-    "a damaged page is an error with the engine $_") for qw(on off);
+cmp_ok($node->sql("SELECT pg_relation_size('loaded')"), '<', 1_000_000, 'and gives the space back');
 
 done_testing();
