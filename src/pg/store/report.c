@@ -83,6 +83,7 @@ HoloSegmentReport *holo_report_segments(Relation relation, int *count)
             .column_bytes = size_of(part->data),
             .row_id_bytes = row_id_bytes(part),
             .segment = holo_blob_segment(part->data),
+            .data = part->data,
         };
         memcpy(report->id, &part->data->id, sizeof report->id);
     }

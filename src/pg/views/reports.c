@@ -10,6 +10,7 @@
 #include "utils/uuid.h"
 
 #include "pg/bridge/host.h"
+#include "pg/cold/stub.h"
 #include "pg/store/report.h"
 #include "pg/tam/handler.h"
 
@@ -45,6 +46,7 @@ static void report_segments(Relation relation, ReturnSetInfo *result)
     HoloSegmentReport *segments = holo_report_segments(relation, &count);
     for (int i = 0; i < count; i++) {
         const HoloSegmentReport *segment = &segments[i];
+        bool is_cold = segment->data->is_stub;
         Datum values[] = {
             Int32GetDatum(i + 1),
             UUIDPGetDatum((pg_uuid_t *)segment->id),
@@ -52,8 +54,11 @@ static void report_segments(Relation relation, ReturnSetInfo *result)
             Int64GetDatum(segment->dead_rows),
             Int64GetDatum(segment->column_bytes),
             Int64GetDatum(segment->row_id_bytes),
+            is_cold ? CStringGetTextDatum(holo_blob_stub(segment->data)->object.key) : (Datum)0,
+            Int64GetDatum((int64)segment->data->cold_bytes),
         };
-        add_row(result, values, lengthof(values));
+        bool nulls[lengthof(values)] = {[6] = !is_cold};
+        tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
     }
 }
 
