@@ -5,7 +5,9 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
+#include "pg/plan/scan_path.h"
 #include "pg/store/estimate.h"
 
 /* For one value, in units of cpu_tuple_cost: found alone, or decoded with its neighbours. */
@@ -57,18 +59,33 @@ static double cost_of_a_column(PlannerInfo *root, Path *path)
            (lone_rows * LONE_VALUE_COST + (rows - lone_rows) * NEIGHBOUR_VALUE_COST);
 }
 
+/* On a tiny table, the sequential scan that is now gone may have displaced a lookup by key. */
+static void restore_index_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+    if (rel->pathlist != NIL || rel->baserestrictinfo == NIL || rel->indexlist == NIL)
+        return;
+    Path scan = {.pathtarget = rel->reltarget};
+    cost_seqscan(&scan, root, rel, NULL);
+    if (scan.total_cost > HOLO_STARTUP_COST)
+        return;
+    create_index_paths(root, rel);
+    rel->partial_pathlist = NIL;
+}
+
 void holo_cost_fetches(PlannerInfo *root, RelOptInfo *rel, int last_column)
 {
+    restore_index_paths(root, rel);
     List *paths = rel->pathlist;
-    double share = paths != NIL ? flushed_share(root->simple_rte_array[rel->relid]->relid) : 0;
-    if (share == 0)
-        return;
     rel->pathlist = NIL;
+    double share = -1;
     ListCell *cell;
     foreach (cell, paths) {
         Path *path = lfirst(cell);
-        if (path->pathtype == T_IndexScan || path->pathtype == T_BitmapHeapScan)
-            path->total_cost += share * last_column * cost_of_a_column(root, path);
+        bool fetches = path->pathtype == T_IndexScan || path->pathtype == T_BitmapHeapScan;
+        double cost = fetches ? last_column * cost_of_a_column(root, path) : 0;
+        if (cost > 0 && share < 0)
+            share = flushed_share(root->simple_rte_array[rel->relid]->relid);
+        path->total_cost += share * cost;
         add_path(rel, path);
     }
 }

@@ -243,20 +243,29 @@ static void walk_all_maps(Walk *walk)
         walk_map(walk, map);
 }
 
+/* The first word from `word` on that is not zero, or HOLO_MAP_FANOUT. Most leaves are sparse. */
+static uint32 skip_zeros(const HoloMapPage *page, uint32 word)
+{
+    enum { STRIDE = 32 };
+    for (; word + STRIDE <= HOLO_MAP_FANOUT && page->children[word] == 0; word += STRIDE)
+        if (memcmp(&page->children[word], zeros, STRIDE * sizeof(uint32)) != 0)
+            break;
+    while (word < HOLO_MAP_FANOUT && page->children[word] == 0)
+        word++;
+    return word;
+}
+
 static void visit_entries(Walk *walk, BlockNumber block pg_attribute_unused(),
                           const HoloMapPage *page)
 {
     if (page->node.level > 0)
         return;
-    size_t words = entry_sizes[page->node.map] / sizeof(uint32);
-    uint32 first_key = page->node.index * leaf_capacity(page->node.map);
-    for (uint32 word = 0; word < HOLO_MAP_FANOUT; word++) {
-        if (page->children[word] == 0)
-            continue;
-        uint32 entry = word / words;
-        walk->visitor(walk->context, first_key + entry, &page->children[entry * words]);
-        word = (entry + 1) * words - 1;
-    }
+    uint32 words = entry_sizes[page->node.map] / sizeof(uint32);
+    uint32 capacity = leaf_capacity(page->node.map);
+    for (uint32 entry = skip_zeros(page, 0) / words; entry < capacity;
+         entry = skip_zeros(page, (entry + 1) * words) / words)
+        walk->visitor(walk->context, page->node.index * capacity + entry,
+                      &page->children[(size_t)entry * words]);
 }
 
 void holo_map_visit(Relation relation, HoloMap map, HoloMapVisitor visitor, void *context)
