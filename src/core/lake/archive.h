@@ -15,15 +15,20 @@ typedef struct HoloArchiveColumn {
     int32_t field_id; /* 0 for a dropped column, which is left out and reads as NULL */
     const char *name;
     HoloType held;     /* how its values come, and come back */
-    HoloLakeType type; /* what other readers see */
+    HoloLakeType type; /* what other readers see: no interval, and no array */
+    bool is_required;  /* no row is NULL, nor will any be */
+    bool has_default;  /* in a row group that is older than the column, it is not NULL */
 
-    /* For a type that Parquet lacks: its values' text form, in UTF-8. Host's thread only. */
+    /*
+     * For a type that Parquet lacks: the text form, in UTF-8, of a flat vector without NULLs. It is
+     * called on the host's thread.
+     */
     HoloVector (*print)(const struct HoloArchiveColumn *self, const HoloVector *values,
                         HoloArena *arena);
     void *context;
 } HoloArchiveColumn;
 
-/* Its memory is bounded by one row group, and it encodes on up to `workers` threads. */
+/* It takes memory for one row group, and up to `workers` threads. The columns must outlive it. */
 typedef struct HoloArchive HoloArchive;
 
 HoloArchive *holo_archive_begin(HoloBucket *bucket, const char *key,
@@ -44,5 +49,8 @@ uint64_t holo_archive_finish(HoloArchive *archive);
 const HoloSegment *holo_archive_segment(const HoloObject *object, HoloBytes directory,
                                         HoloArena *arena);
 
-/* Whether a column of a row group lies under this field id, in a form that suits this type. */
+/*
+ * Whether a column of a row group lies under this field id, in a form that suits this type. One
+ * that is dropped does, and so does one that was added since, if other readers rightly see NULL.
+ */
 bool holo_archive_shows(HoloBytes directory, uint32_t column, const HoloArchiveColumn *wanted);
