@@ -32,6 +32,10 @@ typedef struct HoloParquetStatistics {
     HoloBytes max;
 } HoloParquetStatistics;
 
+/* A bound of 1 to 8 bytes; one of 4 or 8. */
+int64_t holo_parquet_plain_integer(HoloBytes plain);
+double holo_parquet_plain_float(HoloBytes plain);
+
 /* Of values without NULLs, held as for holo_parquet_encode. Bounds are exact. */
 HoloParquetStatistics holo_parquet_measure(HoloLakeType type, const HoloVector *values,
                                            HoloArena *arena);

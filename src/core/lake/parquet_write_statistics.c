@@ -5,18 +5,18 @@
 
 #define BOUND_BYTES 48
 
-static int64_t load_integer(HoloBytes plain)
+int64_t holo_parquet_plain_integer(HoloBytes plain)
 {
     int shift = 64 - 8 * (int)plain.length;
     return (int64_t)(holo_load_word(plain.data) << shift) >> shift;
 }
 
-static double load_float(HoloBytes plain)
+double holo_parquet_plain_float(HoloBytes plain)
 {
     float narrow;
     memcpy(&narrow, plain.data, sizeof narrow);
     return plain.length == sizeof narrow ? narrow
-                                         : (HoloValue){.integer = load_integer(plain)}.real;
+                                         : (HoloValue){.integer = holo_parquet_plain_integer(plain)}.real;
 }
 
 static bool bytes_precede(HoloLakeType type, HoloBytes left, HoloBytes right)
@@ -32,12 +32,12 @@ static bool precedes(HoloLakeType type, HoloBytes left, HoloBytes right)
     switch (holo_parquet_physical_of(type)) {
     case HOLO_PARQUET_FLOAT:
     case HOLO_PARQUET_DOUBLE:
-        return load_float(left) < load_float(right);
+        return holo_parquet_plain_float(left) < holo_parquet_plain_float(right);
     case HOLO_PARQUET_BYTE_ARRAY:
     case HOLO_PARQUET_FIXED_BYTES:
         return bytes_precede(type, left, right);
     default:
-        return load_integer(left) < load_integer(right);
+        return holo_parquet_plain_integer(left) < holo_parquet_plain_integer(right);
     }
 }
 
