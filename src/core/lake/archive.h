@@ -50,7 +50,8 @@ const HoloSegment *holo_archive_segment(const HoloObject *object, HoloBytes dire
                                         HoloArena *arena);
 
 /*
- * Whether a column of a row group lies under this field id, in a form that suits this type. One
- * that is dropped does, and so does one that was added since, if other readers rightly see NULL.
+ * Whether other readers see a row group rightly as these columns: each lies under its field id in a
+ * form that suits its type, or is dropped, or was added since and is NULL.
  */
-bool holo_archive_shows(HoloBytes directory, uint32_t column, const HoloArchiveColumn *wanted);
+bool holo_archive_shows(HoloBytes directory, const HoloArchiveColumn *columns,
+                        uint32_t column_count);

@@ -1,7 +1,6 @@
 #include "core/lake/archive_column.h"
 
 #include "core/base/threads.h"
-#include "core/csv/marks.h"
 #include "core/segment/bounds.h"
 #include "core/segment/directory.h"
 #include "core/vector/decimal.h"
@@ -100,7 +99,7 @@ static Shown show_text(const HoloVector *values, HoloArena *arena)
 {
     Shown shown = {*values, .is_exact = true};
     for (uint32_t index = 0; index < values->count; index++)
-        if (!holo_csv_is_utf8(values->bytes[index]))
+        if (!holo_lake_is_text(values->bytes[index]))
             mark_unfit(&shown, index, arena);
     return shown;
 }

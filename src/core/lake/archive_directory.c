@@ -104,7 +104,8 @@ static void take_bounds(HoloInput *input, HoloType type, HoloZone *zone)
 
 static HoloColumnSummary take_summary(HoloInput *input, uint32_t rows)
 {
-    HoloColumnSummary summary = {.type = (HoloType)take_up_to(input, HOLO_BYTES)};
+    HoloColumnSummary summary = {.type = (HoloType)take_up_to(input, HOLO_BYTES),
+                                 .is_null_count_exact = true};
     summary.null_count = take_up_to(input, rows);
     summary.distinct_estimate = take_up_to(input, rows);
     summary.plain_bytes = holo_take_varint(input);
@@ -232,19 +233,33 @@ static bool is_shown_as(HoloLakeType stored, HoloLakeType wanted)
            stored.precision <= wanted.precision;
 }
 
-bool holo_archive_shows(HoloBytes bytes, uint32_t column, const HoloArchiveColumn *wanted)
+static bool has_field(const HoloArchiveColumn *columns, uint32_t count, int32_t field_id)
 {
-    if (wanted->field_id == 0)
-        return true;
+    for (uint32_t index = 0; field_id != 0 && index < count; index++)
+        if (columns[index].field_id == field_id)
+            return true;
+    return false;
+}
+
+bool holo_archive_shows(HoloBytes bytes, const HoloArchiveColumn *columns, uint32_t column_count)
+{
     HoloInput input = holo_input(bytes.data, bytes.length);
     HoloArchiveDirectory directory = take_header(&input);
-    for (uint32_t index = 0; index < directory.column_count; index++) {
-        HoloArchiveField field;
+    for (uint32_t index = 0; index < HOLO_MAX(directory.column_count, column_count); index++) {
+        HoloArchiveField field = {0};
         HoloLakeColumn ignored;
-        take_column(&input, directory.rows, &field, &ignored);
-        if (index == column || field.id == wanted->field_id)
-            return index == column && field.id == wanted->field_id &&
-                   is_shown_as(field.type, wanted->type);
+        if (index < directory.column_count)
+            take_column(&input, directory.rows, &field, &ignored);
+
+        /* Under another parent, a dropped column's id may have gone to a live one. */
+        const HoloArchiveColumn *wanted = index < column_count ? &columns[index] : NULL;
+        bool shows = wanted == NULL || wanted->field_id == 0
+                         ? !has_field(columns, column_count, field.id)
+                     : index >= directory.column_count
+                         ? !wanted->has_default
+                         : field.id == wanted->field_id && is_shown_as(field.type, wanted->type);
+        if (!shows)
+            return false;
     }
-    return !wanted->has_default;
+    return true;
 }

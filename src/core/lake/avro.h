@@ -45,6 +45,14 @@ const HoloAvroValue *holo_avro_next(HoloAvroReader *reader);
 const HoloAvroValue *holo_avro_field(const HoloAvroValue *record, int32_t field_id,
                                      HoloAvroKind kind);
 
+/* Moves the bytes to the arena, and frees the output. It must not be empty. */
+static inline HoloBytes holo_output_keep(HoloOutput *output, HoloArena *arena)
+{
+    HoloBytes kept = holo_bytes_copy(arena, output->buffer.data, output->size);
+    holo_output_free(output);
+    return kept;
+}
+
 /* Numbers are written by holo_put_signed. */
 static inline void holo_avro_put_bytes(HoloOutput *output, HoloBytes bytes)
 {
@@ -57,6 +65,6 @@ static inline void holo_avro_put_string(HoloOutput *output, const char *text)
     holo_avro_put_bytes(output, (HoloBytes){text, strlen(text)});
 }
 
-/* `properties` has names and values in turn, avro.schema among them, and ends with NULL. */
-HoloBytes holo_avro_file(const char *const *properties, const HoloBytes *objects, size_t count,
+/* `properties` has names with their values, avro.schema among them, up to a NULL name. */
+HoloBytes holo_avro_file(const char *const properties[][2], const HoloBytes *objects, size_t count,
                          HoloArena *arena);

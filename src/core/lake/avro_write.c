@@ -25,21 +25,23 @@ static HoloBytes deflate_block(const HoloOutput *block, HoloBuffer *buffer)
     return (HoloBytes){buffer->data, stream.total_out};
 }
 
-static void put_header(HoloOutput *file, const char *const *properties)
+static void put_header(HoloOutput *file, const char *const properties[][2])
 {
     int64_t count = 0;
-    while (properties[2 * count] != NULL)
+    while (properties[count][0] != NULL)
         count++;
     holo_put_bytes(file, HOLO_AVRO_MAGIC, strlen(HOLO_AVRO_MAGIC));
     holo_put_signed(file, count + 1);
     holo_avro_put_string(file, "avro.codec");
     holo_avro_put_string(file, "deflate");
-    for (; *properties != NULL; properties++)
-        holo_avro_put_string(file, *properties);
+    for (int64_t index = 0; index < count; index++) {
+        holo_avro_put_string(file, properties[index][0]);
+        holo_avro_put_string(file, properties[index][1]);
+    }
     holo_put_signed(file, 0);
 }
 
-HoloBytes holo_avro_file(const char *const *properties, const HoloBytes *objects, size_t count,
+HoloBytes holo_avro_file(const char *const properties[][2], const HoloBytes *objects, size_t count,
                          HoloArena *arena)
 {
     HoloOutput file = {.memory = arena->memory};
@@ -62,7 +64,5 @@ HoloBytes holo_avro_file(const char *const *properties, const HoloBytes *objects
     }
     holo_buffer_free(&compressed, arena->memory);
     holo_output_free(&block);
-    HoloBytes result = holo_bytes_copy(arena, file.buffer.data, file.size);
-    holo_output_free(&file);
-    return result;
+    return holo_output_keep(&file, arena);
 }

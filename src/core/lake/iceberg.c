@@ -11,7 +11,8 @@ static bool names_metadata(const char *key)
     return holo_ends_with(key, ".metadata.json") || holo_ends_with(key, ".metadata.json.gz");
 }
 
-/* Catalogs name their files 00012-UUID.metadata.json, and Hadoop v12.metadata.json. -1 for others. */
+/* Catalogs name their files 00012-UUID.metadata.json, and Hadoop v12.metadata.json. -1 for others.
+ */
 static int64_t version_of(const char *name)
 {
     const char *digits = name + (*name == 'v');
@@ -126,7 +127,8 @@ static bool find_by_name(const HoloIcebergColumn *column, const HoloParquetFile 
                          HoloIcebergSource *source)
 {
     for (uint32_t field = 0; field < parquet->field_count; field++)
-        for (size_t alias = 0; parquet->fields[field].id == 0 && alias < column->alias_count; alias++)
+        for (size_t alias = 0; parquet->fields[field].id == 0 && alias < column->alias_count;
+             alias++)
             if (strcmp(parquet->fields[field].name, column->aliases[alias]) == 0) {
                 *source = (HoloIcebergSource){.is_stored = true, .field = field};
                 return true;

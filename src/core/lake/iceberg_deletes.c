@@ -209,8 +209,8 @@ static void scan_reserved(Scan *scan, uint32_t index, const HoloIcebergEntry *de
             scan_column(scan, index, (HoloIcebergSource){true, field}, wanted.type, arena);
             return;
         }
-    holo_raise(HOLO_CORRUPT, "position delete file \"%.500s\" lacks the column \"%s\"", deletes->url,
-               wanted.name);
+    holo_raise(HOLO_CORRUPT, "position delete file \"%.500s\" lacks the column \"%s\"",
+               deletes->url, wanted.name);
 }
 
 static void add_positions(HoloOpenIceberg *table, const HoloIcebergEntry *deletes, HoloBytes url,
@@ -219,7 +219,8 @@ static void add_positions(HoloOpenIceberg *table, const HoloIcebergEntry *delete
     const Slot *slot = map_find(&table->delete_index->data_by_url, url);
     if (slot == NULL || !is_due(deletes, slot->entry))
         return;
-    HoloDeletedPositions *added = holo_alloc(table->arena, sizeof *added + count * sizeof *positions);
+    HoloDeletedPositions *added =
+        holo_alloc(table->arena, sizeof *added + count * sizeof *positions);
     *added = (HoloDeletedPositions){slot->entry->positions, count};
     memcpy(added->positions, positions, count * sizeof *positions);
     slot->entry->positions = added;
@@ -231,13 +232,15 @@ static void load_positions(HoloOpenIceberg *table, const HoloIcebergEntry *delet
     Scan scan = begin_scan(parquet, 2, arena);
     scan_reserved(&scan, 0, deletes, (HoloParquetField){"file_path", .type.kind = HOLO_LAKE_TEXT},
                   arena);
-    scan_reserved(&scan, 1, deletes, (HoloParquetField){"pos", .type.kind = HOLO_LAKE_BIGINT}, arena);
+    scan_reserved(&scan, 1, deletes, (HoloParquetField){"pos", .type.kind = HOLO_LAKE_BIGINT},
+                  arena);
     while (scan_next(&scan)) {
         const HoloBytes *urls = scan.vectors[0].bytes;
         for (uint32_t first = 0, row = 0; row < scan.rows; row++) {
             if (holo_vector_is_null(&scan.vectors[0], row) ||
                 holo_vector_is_null(&scan.vectors[1], row))
-                holo_raise(HOLO_CORRUPT, "position delete file \"%.500s\" has a NULL", deletes->url);
+                holo_raise(HOLO_CORRUPT, "position delete file \"%.500s\" has a NULL",
+                           deletes->url);
             if (row + 1 < scan.rows && holo_bytes_equal(urls[row], urls[row + 1]))
                 continue;
             add_positions(table, deletes, urls[row], scan.vectors[1].ints + first, row + 1 - first);

@@ -1,6 +1,8 @@
 /* The numbers that Iceberg's specification defines. */
 #pragma once
 
+#include "core/vector/value.h"
+
 typedef enum HoloIcebergContent {
     HOLO_ICEBERG_DATA = 0,
     HOLO_ICEBERG_POSITION_DELETES = 1,
@@ -16,3 +18,11 @@ typedef enum HoloIcebergStatus {
 /* The field ids of a position delete file. */
 #define HOLO_ICEBERG_PATH_ID 2147483546
 #define HOLO_ICEBERG_POSITION_ID 2147483545
+
+/* Drops the leading bytes of a big-endian number that only repeat its sign. */
+static inline HoloBytes holo_iceberg_shortest_decimal(HoloBytes bytes)
+{
+    while (bytes.length > 1 && (int8_t)bytes.data[0] == (int8_t)bytes.data[1] >> 7)
+        bytes = (HoloBytes){bytes.data + 1, bytes.length - 1};
+    return bytes;
+}

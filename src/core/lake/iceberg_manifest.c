@@ -54,9 +54,7 @@ static const HoloPartitionSpec *find_spec(const HoloOpenIceberg *table, int64_t 
 static HoloBytes canonical_bytes(const HoloIcebergColumn *column, HoloBytes bytes)
 {
     bool is_decimal = column != NULL && column->field.type.kind == HOLO_LAKE_NUMERIC;
-    while (is_decimal && bytes.length > 1 && (int8_t)bytes.data[0] == (int8_t)bytes.data[1] >> 7)
-        bytes = (HoloBytes){bytes.data + 1, bytes.length - 1};
-    return bytes;
+    return is_decimal ? holo_iceberg_shortest_decimal(bytes) : bytes;
 }
 
 static void read_partition(const HoloOpenIceberg *table, HoloIcebergEntry *entry,

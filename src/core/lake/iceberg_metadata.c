@@ -263,8 +263,8 @@ static void read_specs(HoloOpenIceberg *table, const json_t *json)
 static void read_snapshot(HoloOpenIceberg *table, const json_t *json)
 {
     const json_t *main = json_object_get(json_object_get(json, "refs"), "main");
-    int64_t id = holo_json_integer(json, "current-snapshot-id",
-                                   holo_json_integer(main, "snapshot-id", -1));
+    int64_t id =
+        holo_json_integer(json, "current-snapshot-id", holo_json_integer(main, "snapshot-id", -1));
     if (id == -1)
         return;
     const json_t *snapshot = find_by_id(json_object_get(json, "snapshots"), "snapshot-id", id);

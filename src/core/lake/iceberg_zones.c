@@ -1,7 +1,6 @@
 /* What a manifest's bounds and partitions say of a file's values. */
 #include <math.h>
 
-#include "core/csv/marks.h"
 #include "core/expr/calendar.h"
 #include "core/lake/iceberg_table.h"
 #include "core/lake/parquet_write.h"
@@ -18,7 +17,13 @@ typedef struct Map {
     HoloAvroKind kind;
 } Map;
 
-enum { NULL_COUNT, NAN_COUNT, LOWER_BOUND, UPPER_BOUND, METRIC_COUNT };
+enum {
+    NULL_COUNT,
+    NAN_COUNT,
+    LOWER_BOUND,
+    UPPER_BOUND,
+    METRIC_COUNT
+};
 
 static const Map maps[METRIC_COUNT] = {
     [NULL_COUNT] = {110, 121, 122, HOLO_AVRO_INTEGER},
@@ -120,10 +125,8 @@ static bool convert(HoloLakeType type, const HoloAvroValue *stored, HoloArena *a
 bool holo_iceberg_partition_value(HoloLakeType type, const HoloAvroValue *stored, HoloArena *arena,
                                   HoloValue *value)
 {
-    if (!convert(type, stored, arena, value))
-        return false;
-    return type.kind != HOLO_LAKE_TEXT || (holo_csv_is_utf8(value->bytes) &&
-                                           memchr(value->bytes.data, 0, value->bytes.length) == NULL);
+    return convert(type, stored, arena, value) &&
+           (type.kind != HOLO_LAKE_TEXT || holo_lake_is_text(value->bytes));
 }
 
 /* A number that was written before its type was widened has the older length. */

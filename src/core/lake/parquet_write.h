@@ -6,7 +6,10 @@
 #include "core/codec/stream.h"
 #include "core/lake/parquet_format.h"
 #include "core/lake/types.h"
-#include "core/segment/format.h"
+#include "core/segment/segment.h"
+
+/* A page holds at least one vector. */
+#define HOLO_PARQUET_MAX_PAGES (HOLO_SEGMENT_ROWS / HOLO_VECTOR_ROWS)
 
 /* An unconstrained numeric and a jsonb are strings. There are no intervals and no arrays. */
 typedef struct HoloParquetColumn {
@@ -62,7 +65,7 @@ typedef struct HoloParquetChunk {
     size_t dictionary_size; /* of the page, with its header */
     size_t uncompressed_size;
     uint32_t page_count;
-    HoloParquetPage pages[HOLO_SEGMENT_VECTORS];
+    HoloParquetPage pages[HOLO_PARQUET_MAX_PAGES];
     HoloOutput bytes; /* the caller frees it */
 
     /* Set by holo_parquet_place. */

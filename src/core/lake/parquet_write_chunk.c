@@ -27,9 +27,9 @@ typedef struct Encoder {
     HoloParquetChunk *chunk;
     HoloParquetPhysical physical;
     const uint64_t *nulls;
-    HoloVector values;                         /* those that are not NULL */
-    uint32_t starts[HOLO_SEGMENT_VECTORS + 1]; /* of each page, among the values */
-    HoloVector entries;                        /* of the dictionary */
+    HoloVector values;                           /* those that are not NULL */
+    uint32_t starts[HOLO_PARQUET_MAX_PAGES + 1]; /* of each page, among the values */
+    HoloVector entries;                          /* of the dictionary */
     const uint32_t *codes;
     HoloArena scratch;
     HoloOutput body;

@@ -15,8 +15,9 @@ double holo_parquet_plain_float(HoloBytes plain)
 {
     float narrow;
     memcpy(&narrow, plain.data, sizeof narrow);
-    return plain.length == sizeof narrow ? narrow
-                                         : (HoloValue){.integer = holo_parquet_plain_integer(plain)}.real;
+    return plain.length == sizeof narrow
+               ? narrow
+               : (HoloValue){.integer = holo_parquet_plain_integer(plain)}.real;
 }
 
 static bool bytes_precede(HoloLakeType type, HoloBytes left, HoloBytes right)

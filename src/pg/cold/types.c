@@ -13,6 +13,7 @@
 #include "core/lake/parquet_write.h"
 #include "core/vector/decimal.h"
 #include "pg/bridge/datum.h"
+#include "pg/cold/catalog.h"
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
@@ -79,8 +80,7 @@ static int fix_output_settings(void)
     };
     int level = NewGUCNestLevel();
     for (size_t index = 0; index < lengthof(settings); index++)
-        set_config_option(settings[index][0], settings[index][1], PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+        holo_set_locally(settings[index][0], settings[index][1]);
     return level;
 }
 
