@@ -1,3 +1,7 @@
 CREATE FUNCTION holo.validate_options(text[], oid) RETURNS void
     AS 'MODULE_PATHNAME', 'holo_sql_validate_options' LANGUAGE C STRICT;
 CREATE FOREIGN DATA WRAPPER holo_s3 VALIDATOR holo.validate_options;
+
+CREATE FUNCTION holo.clear_cache() RETURNS void
+    AS 'MODULE_PATHNAME', 'holo_sql_clear_cache' LANGUAGE C;
+REVOKE ALL ON FUNCTION holo.clear_cache() FROM PUBLIC;

@@ -1,10 +1,9 @@
 #include "core/base/threads.h"
 
-#include <pthread.h>
 #include <signal.h>
-#include <time.h>
 
 #include "core/base/bits.h"
+#include "core/base/clock.h"
 #include "core/base/host.h"
 #include "core/base/simd.h"
 
@@ -12,7 +11,7 @@
 #define THREAD_STACK_BYTES ((size_t)8 << 20)
 
 /* How long the host sleeps before it looks for interrupts again. */
-#define HOST_NAP_NANOSECONDS 2000000
+#define HOST_NAP_MILLISECONDS 2
 
 /* Some tens of microseconds: about what going to sleep and waking would cost. */
 #define SPINS 1000
@@ -119,11 +118,8 @@ static void *thread_main(void *unused)
     return unused;
 }
 
-/* A thread that cannot start only makes the job slower. */
-static void start_threads(int count)
+bool holo_start_thread(pthread_t *thread, void *(*run)(void *))
 {
-    if (pool.thread_count >= count)
-        return;
     /* Threads inherit the mask, and every signal must reach the host. */
     sigset_t all;
     sigset_t before;
@@ -132,13 +128,20 @@ static void start_threads(int count)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_t thread;
-    while (pool.thread_count < count &&
-           pthread_create(&thread, &attributes, thread_main, NULL) == 0)
-        pool.thread_count++;
+    bool has_started = pthread_create(thread, &attributes, run, NULL) == 0;
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+}
+
+/* A thread that cannot start only makes the job slower. */
+static void start_threads(int count)
+{
+    pthread_t thread;
+    while (pool.thread_count < count && holo_start_thread(&thread, thread_main)) {
+        pthread_detach(thread);
+        pool.thread_count++;
+    }
 }
 
 static bool run_host_task(HoloTask task, void *argument, HoloStatus *status)
@@ -187,11 +190,7 @@ static void nap(void)
 {
     for (int spin = 0; spin < SPINS && pool.active > 0 && pool.requests == NULL; spin++)
         relax();
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += HOST_NAP_NANOSECONDS;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
+    struct timespec until = holo_deadline(HOST_NAP_MILLISECONDS);
     pthread_mutex_lock(&pool.lock);
     if (pool.active > 0 && pool.requests == NULL)
         pthread_cond_timedwait(&pool.host_wanted, &pool.lock, &until);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -32,6 +33,9 @@ void holo_poll(void);
 
 /* Runs a task on the host's thread and waits for it. Its failure is raised in the caller. */
 void holo_host_call(HoloTask task, void *argument);
+
+/* Starts a thread outside the pool, which gets no signals. Returns false if it cannot. */
+bool holo_start_thread(pthread_t *thread, void *(*run)(void *));
 
 /* Stops the running job, if any, and waits for its threads. For a host that is about to exit. */
 void holo_abandon_workers(void);

@@ -1,8 +1,7 @@
 /* What operators share: each pushes chunks of rows into the next, on several workers at once. */
 #pragma once
 
-#include <time.h>
-
+#include "core/base/clock.h"
 #include "core/exec/plan.h"
 #include "core/exec/profile.h"
 
@@ -59,13 +58,6 @@ typedef struct HoloRows {
 typedef struct HoloResult {
     HoloRows (*next)(struct HoloResult *self);
 } HoloResult;
-
-static inline uint64_t holo_nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* For HOLO_PROFILE. */
 static inline uint64_t holo_profile_clock(const HoloRun *run)

@@ -1,9 +1,12 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "core/base/bits.h"
 #include "core/base/print.h"
 #include "core/base/threads.h"
-#include "core/lake/site.h"
+#include "core/lake/fetch.h"
+
+#define RANGES_AT_ONCE 512
 
 struct HoloBucket {
     void (*look_up)(HoloBucket *bucket, void *context);
@@ -50,11 +53,17 @@ void holo_bucket_configure(HoloBucket *bucket, const HoloSiteOptions *options)
 
     HoloSite *site = HOLO_NEW(arena, HoloSite);
     *site = (HoloSite){.options = kept, .older = bucket->site};
-    if (!holo_starts_with(kept.endpoint, HOLO_FILE_SCHEME))
-        holo_raise(HOLO_UNSUPPORTED, "endpoint \"%s\" is not a folder", kept.endpoint);
-    site->methods = &holo_folder_methods;
-    site->root_url =
-        holo_print(arena, "%s/%s%s", kept.endpoint, kept.bucket, *kept.bucket != '\0' ? "/" : "");
+    if (holo_starts_with(kept.endpoint, HOLO_FILE_SCHEME)) {
+        site->methods = &holo_folder_methods;
+        site->root_url = holo_print(arena, "%s/%s%s", kept.endpoint, kept.bucket,
+                                    *kept.bucket != '\0' ? "/" : "");
+    } else {
+        const char *credentials[] = {kept.access_key_id, kept.secret_access_key, kept.session_token,
+                                     NULL};
+        site->methods = &holo_s3_methods;
+        site->root_url = holo_print(arena, "s3://%s/", kept.bucket);
+        site->credentials = holo_cache_name(credentials, "", 0);
+    }
     bucket->site = site;
 }
 
@@ -195,13 +204,6 @@ void holo_with_scratch(void (*task)(void *argument, HoloArena *scratch), void *a
         holo_reraise(&status);
 }
 
-typedef struct Change {
-    const HoloSite *site;
-    const char *const *keys;
-    size_t count;
-    HoloBytes data;
-} Change;
-
 static HoloUpload *begin_upload(const HoloSite *site, const char *key, HoloMemory *memory)
 {
     HoloArena first = holo_arena(memory);
@@ -212,32 +214,35 @@ static HoloUpload *begin_upload(const HoloSite *site, const char *key, HoloMemor
     return upload;
 }
 
+typedef struct Put {
+    const HoloSite *site;
+    const char *key;
+    HoloBytes data;
+} Put;
+
 static void put_object(void *argument, HoloArena *scratch)
 {
-    const Change *change = argument;
-    HoloUpload *upload = begin_upload(change->site, change->keys[0], scratch->memory);
-    holo_upload_append(upload, change->data);
+    const Put *put = argument;
+    HoloUpload *upload = begin_upload(put->site, put->key, scratch->memory);
+    holo_upload_append(upload, put->data);
     holo_upload_finish(upload);
 }
 
 void holo_bucket_put(HoloBucket *bucket, const char *key, HoloBytes data)
 {
-    holo_with_scratch(put_object, &(Change){site_for_key(bucket, key), &key, 1, data});
+    holo_with_scratch(put_object, &(Put){site_for_key(bucket, key), key, data});
 }
 
-static void delete_objects(void *argument, HoloArena *scratch)
-{
-    const Change *change = argument;
-    change->site->methods->remove(change->site, change->keys, change->count, scratch);
-}
-
+/* The cache goes first, since nothing would come back for what it has of an object that is gone. */
 void holo_bucket_delete(HoloBucket *bucket, const char *const *keys, size_t count)
 {
-    Change change = {.keys = keys, .count = count};
+    if (count == 0)
+        return;
+    const HoloSite *site = holo_bucket_site(bucket);
+    holo_fetch_settle();
     for (size_t i = 0; i < count; i++)
-        change.site = site_for_key(bucket, keys[i]);
-    if (count > 0)
-        holo_with_scratch(delete_objects, &change);
+        holo_cache_forget(holo_url_name(site_for_key(bucket, keys[i]), keys[i]));
+    site->methods->remove(site, keys, count);
 }
 
 HoloUpload *holo_upload_begin(HoloBucket *bucket, const char *key, HoloMemory *memory)
@@ -268,25 +273,56 @@ size_t holo_bucket_abort_uploads(HoloBucket *bucket, const char *prefix, int64_t
         if (all[i].began > time(NULL) - seconds ||
             (is_mine != NULL && !is_mine(all[i].key, argument)))
             continue;
-        site->methods->discard(site, &all[i], arena);
+        site->methods->discard(site, &all[i]);
         count++;
     }
     holo_output_free(&found);
     return count;
 }
 
+static bool is_within(const HoloObject *object, HoloByteRange range)
+{
+    return range.offset <= object->size && range.length <= object->size - range.offset;
+}
+
 void holo_object_read(const HoloObject *object, HoloByteRange range, void *to)
 {
     const HoloSite *site = site_for_key(object->bucket, object->key);
-    if (range.offset > object->size || range.length > object->size - range.offset)
+    if (!is_within(object, range))
         holo_raise(HOLO_CORRUPT, "object \"%s%s\" is damaged: it refers to bytes beyond its end",
                    site->root_url, object->key);
     if (range.length > 0)
         site->methods->read(site, object, range, to);
 }
 
+bool holo_object_is_near(const HoloObject *object, HoloByteRange range)
+{
+    const HoloSite *site = site_for_key(object->bucket, object->key);
+    return site->methods != &holo_s3_methods || !is_within(object, range) ||
+           holo_fetch_has(site, object, range);
+}
+
+static int compare_offsets(const void *left_range, const void *right_range)
+{
+    uint64_t left = ((const HoloObjectRange *)left_range)->range.offset;
+    uint64_t right = ((const HoloObjectRange *)right_range)->range.offset;
+    return (left > right) - (left < right);
+}
+
 void holo_objects_prefetch(const HoloObjectRange *ranges, size_t count)
 {
-    (void)ranges;
-    (void)count;
+    HoloObjectRange sorted[RANGES_AT_ONCE];
+    for (size_t next = 0; next < count;) {
+        holo_poll();
+        const HoloObject *object = ranges[next].object;
+        size_t taken = 0;
+        for (; next < count && ranges[next].object == object && taken < RANGES_AT_ONCE; next++)
+            if (is_within(object, ranges[next].range))
+                sorted[taken++] = ranges[next];
+        const HoloSite *site = site_for_key(object->bucket, object->key);
+        if (site->methods != &holo_s3_methods)
+            continue;
+        qsort(sorted, taken, sizeof *sorted, compare_offsets);
+        holo_fetch_ahead(site, object, sorted, taken);
+    }
 }

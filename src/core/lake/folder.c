@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/base/bits.h"
 #include "core/base/print.h"
 #include "core/base/threads.h"
 #include "core/lake/site.h"
+#include "core/lake/traffic.h"
 
 #define UNFINISHED ".holo-upload"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -157,6 +157,8 @@ static void read_object(const HoloSite *site, const HoloObject *object, HoloByte
     close(file);
     if (error != 0)
         fail("read", site, object->key, error);
+    holo_traffic.requests++;
+    holo_traffic.bytes += done;
 
     char version[VERSION_SIZE];
     if (*object->version != '\0' && strcmp(object->version, print_version(&status, version)) != 0)
@@ -284,8 +286,7 @@ static void remove_file(const HoloSite *site, const char *key)
         fail("delete", site, key, -result);
 }
 
-static void remove_objects(const HoloSite *site, const char *const *keys, size_t count,
-                           HoloArena *scratch HOLO_UNUSED)
+static void remove_objects(const HoloSite *site, const char *const *keys, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         holo_poll();
@@ -293,9 +294,11 @@ static void remove_objects(const HoloSite *site, const char *const *keys, size_t
     }
 }
 
-static void discard(const HoloSite *site, const HoloLeftover *leftover, HoloArena *scratch)
+static void discard(const HoloSite *site, const HoloLeftover *leftover)
 {
-    remove_file(site, holo_print(scratch, "%s" UNFINISHED, leftover->key));
+    char key[HOLO_LONGEST_KEY + sizeof UNFINISHED];
+    (void)snprintf(key, sizeof key, "%s" UNFINISHED, leftover->key);
+    remove_file(site, key);
 }
 
 typedef struct FileUpload {

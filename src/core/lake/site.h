@@ -3,6 +3,7 @@
 
 #include "core/codec/stream.h"
 #include "core/lake/bucket.h"
+#include "core/lake/cache.h"
 
 #define HOLO_FILE_SCHEME "file://"
 #define HOLO_LONGEST_KEY 1024
@@ -33,10 +34,14 @@ typedef struct HoloSite {
     const struct HoloSiteMethods *methods;
     HoloSiteOptions options;
     const char *root_url; /* which keys are appended to */
+    HoloCacheName credentials;
     struct HoloSite *older;
 } HoloSite;
 
 const HoloSite *holo_bucket_site(HoloBucket *bucket);
+
+/* Whether reading a range would wait for no request. */
+bool holo_object_is_near(const HoloObject *object, HoloByteRange range);
 
 /* What a crash left of an upload. */
 typedef struct HoloLeftover {
@@ -62,8 +67,8 @@ typedef struct HoloSiteMethods {
     void (*list_leftovers)(const HoloSite *site, const char *prefix, HoloArena *arena,
                            HoloOutput *found);
 
-    void (*discard)(const HoloSite *site, const HoloLeftover *leftover, HoloArena *scratch);
-    void (*remove)(const HoloSite *site, const char *const *keys, size_t count, HoloArena *scratch);
+    void (*discard)(const HoloSite *site, const HoloLeftover *leftover);
+    void (*remove)(const HoloSite *site, const char *const *keys, size_t count);
 
     /* The upload lies in `arena`, which is never freed but with its memory. */
     HoloUpload *(*begin_upload)(const HoloSite *site, const char *key, HoloArena *arena);
@@ -72,6 +77,7 @@ typedef struct HoloSiteMethods {
 } HoloSiteMethods;
 
 extern const HoloSiteMethods holo_folder_methods;
+extern const HoloSiteMethods holo_s3_methods;
 
 /* Runs a task with an arena that is freed afterwards, even if the task raises. */
 void holo_with_scratch(void (*task)(void *argument, HoloArena *scratch), void *argument);

@@ -214,6 +214,17 @@ HoloMemory *holo_context_memory(MemoryContext context)
     return memory_in_context(context, (HoloMemoryLimits){0});
 }
 
+void *holo_shared_struct(const char *name, size_t size)
+{
+    bool found;
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    void *shared = ShmemInitStruct(name, size, &found);
+    if (!found)
+        memset(shared, 0, size);
+    LWLockRelease(AddinShmemInitLock);
+    return shared;
+}
+
 static void request_shared_memory(void)
 {
     if (next_request_hook != NULL)
@@ -225,12 +236,7 @@ static void attach_shared_memory(void)
 {
     if (next_startup_hook != NULL)
         next_startup_hook();
-    bool found;
-    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-    usage = ShmemInitStruct("holo usage", sizeof(Usage), &found);
-    if (!found)
-        memset(usage, 0, sizeof *usage);
-    LWLockRelease(AddinShmemInitLock);
+    usage = holo_shared_struct("holo usage", sizeof(Usage));
 }
 
 void holo_host_init(void)

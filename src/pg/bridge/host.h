@@ -16,6 +16,9 @@
 
 void holo_host_init(void);
 
+/* Finds a struct in shared memory, or makes it zeroed. For a shmem_startup_hook. */
+void *holo_shared_struct(const char *name, size_t size);
+
 /*
  * Memory that is freed when `context` is reset or deleted. The first counts toward
  * holo.total_memory, and toward holo.max_memory with all else of the query whose context is its

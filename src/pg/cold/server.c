@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "core/base/print.h"
+#include "pg/cold/cache.h"
 #include "pg/cold/server_options.h"
 
 typedef struct Handle {
@@ -101,6 +102,7 @@ static void look_up_bucket(HoloBucket *bucket, void *context)
     HoloSiteOptions site = options_of(server).site;
     if (!holo_starts_with(site.endpoint, HOLO_FILE_SCHEME))
         holo_parse_mapping_options(GetUserMapping(handle->role, server)->options, &site);
+    holo_cache_attach();
     holo_bucket_configure(bucket, &site);
 }
 
@@ -193,6 +195,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
 
 void holo_servers_init(void)
 {
+    holo_cache_init();
     CacheRegisterSyscacheCallback(FOREIGNSERVEROID, expire_buckets, 0);
     CacheRegisterSyscacheCallback(USERMAPPINGOID, expire_buckets, 0);
     next_utility_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
