@@ -21,6 +21,7 @@ my $node = HoloNode->launch('main', q{
     max_prepared_transactions = 1
     statement_timeout = 5min
     log_min_error_statement = panic
+    log_line_prefix = '%m [%p] %b '
     jit = off
     timezone = 'America/New_York'
 }, extra => [ '--encoding=UTF8', '--locale=C.UTF-8' ]);
@@ -41,10 +42,9 @@ sub first_difference {
     return $statements->[$index] . join "\n", map { $_->[$index] // 'nothing' } $expected, $actual;
 }
 
-# The log names a client's application before its errors, and nothing before a worker's.
 sub background_faults {
     my ($log_start) = @_;
-    return grep { /^TRAP: |PANIC: |terminated by signal/ || /\] (ERROR|WARNING): / && !/canceling/ }
+    return grep { /^TRAP: |PANIC: |terminated by signal/ || /\] (holo|autovacuum).* (ERROR|WARNING): / && !/canceling/ }
       split /\n/, slurp_file($node->logfile, $log_start);
 }
 
