@@ -80,10 +80,17 @@ my $end_either_way = "\n\\if :n < 30\nROLLBACK;\n\\else\nEND;\n\\endif";
 
 # Each script's weight and text. It is run on both tables, which %T stands for.
 my @scripts = (
+    # An update misses an account that is being closed and opened again, as it would on heap.
     [ 200, qq{$pick BEGIN;
-        UPDATE %T SET balance = balance - :n WHERE id = :a;
-        UPDATE %T SET balance = balance + :n, tag = :n WHERE id = :b;
-        END;} ],
+        \\set paid 0
+        \\set got 0
+        UPDATE %T SET balance = balance - :n WHERE id = :a RETURNING 1 AS paid \\aset
+        UPDATE %T SET balance = balance + :n, tag = :n WHERE id = :b RETURNING 1 AS got \\aset
+        \\if :paid = :got
+        END;
+        \\else
+        ROLLBACK;
+        \\endif} ],
     [ 60, qq{$pick INSERT INTO %T VALUES (:a, :n), (:b, -:n)
         ON CONFLICT (id) DO UPDATE SET balance = %T.balance + excluded.balance;} ],
     [ 40, qq{$pick BEGIN;
@@ -98,7 +105,7 @@ my @scripts = (
         ON CONFLICT DO NOTHING;} ],
     [ 5, qq{$pick DELETE FROM %T WHERE id BETWEEN -:a - 300 AND -:a;} ],
     [ 3, qq{$pick BEGIN;
-        WITH closed AS (DELETE FROM %T WHERE id BETWEEN :a AND :b + 200 RETURNING *)
+        WITH closed AS (DELETE FROM %T WHERE id BETWEEN :a + 2 AND :b + 200 RETURNING *)
         INSERT INTO %T SELECT id, balance, tag, left(note, 9) FROM closed;
         $end_either_way} ],
 
