@@ -6,6 +6,7 @@ use warnings;
 
 use HoloNode;
 use IPC::Run;
+use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep);
@@ -13,7 +14,7 @@ use Time::HiRes qw(sleep);
 my $kills = $ENV{HOLO_KILLS} // 4;
 my $seconds = $ENV{HOLO_SECONDS_PER_KILL} // 0.7;
 my $accounts = 5000;
-my @tables = qw(accounts sorted);
+my @tables = qw(accounts sorted untended);    # the last is left to the background workers
 srand($ENV{HOLO_SEED} // 1);
 
 my $primary = HoloNode->launch('primary', qq{
@@ -31,8 +32,10 @@ $primary->sql(qq{
     CREATE TABLE accounts (id int PRIMARY KEY, balance int, tag int, note text) USING holo;
     CREATE INDEX ON accounts (tag);
     CREATE TABLE sorted (LIKE accounts INCLUDING ALL) USING holo WITH (clustering_key = 'tag');
+    CREATE TABLE untended (LIKE accounts INCLUDING ALL) USING holo;
     INSERT INTO accounts SELECT i, 0, i % 100, i FROM generate_series(1, $accounts) i;
     INSERT INTO sorted TABLE accounts;
+    INSERT INTO untended TABLE accounts;
 
     -- Each transfer of the teller's leaves a receipt. Heap keeps the sums of batches.
     CREATE TABLE receipts (number int PRIMARY KEY) USING holo;
@@ -78,7 +81,7 @@ my $audit = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT audit('%T'); SELECT a
 my $verify = "SELECT verify('%T');";
 my $end_either_way = "\n\\if :n < 30\nROLLBACK;\n\\else\nEND;\n\\endif";
 
-# Each script's weight and text. It is run on both tables, which %T stands for.
+# Each script's weight and text. It is run on each table, which %T stands for.
 my @scripts = (
     # An update misses an account that is being closed and opened again, as it would on heap.
     [ 200, qq{$pick BEGIN;
@@ -136,7 +139,7 @@ sub script_arguments {
         my $path = "$folder/" . $script_count++;
         append_to_file($path, $text =~ s/%T/$_/gr);
         ('--file', "$path\@$weight");
-    } @tables;
+    } grep { $_ ne 'untended' || $text !~ /^(SELECT holo|VACUUM)/ } @tables;
 }
 
 sub start_clients {
@@ -146,7 +149,7 @@ sub start_clients {
             'pgbench', '--no-vacuum', '--time=600', '--max-tries=100', "--client=$clients",
             '--random-seed=' . int(rand(1e9)), @arguments, $node->connstr('postgres')
         ],
-        '>', '/dev/null', '2>>', "$folder/errors");
+        '>>', "$folder/reports", '2>>', "$folder/errors");
 }
 
 # The teller prints each receipt's number once it is told of the commit, up to the kill.
@@ -169,7 +172,7 @@ sub is_in_order {
     my $errors = $node->error_of(join q{}, map { ($audit . $verify) =~ s/%T/$_/gr } @tables);
     return is($errors . $node->error_of(q{
         SELECT bt_index_check(indexrelid, true) FROM pg_index
-        WHERE indrelid = ANY ('{accounts,sorted,receipts}'::regclass[])
+        WHERE indrelid = ANY ('{accounts,sorted,untended,receipts}'::regclass[])
     }), q{}, $test_name);
 }
 
@@ -211,6 +214,9 @@ is_in_order($standby, 'and is in order');
 $primary->sql("SELECT holo.compact('$_')") for @tables;
 is($primary->digest(@tables, 'receipts'), $before, 'compaction keeps them');
 
+my $transactions = sum0(slurp_file("$folder/reports") =~ /actually processed: (\d+)/g);
+cmp_ok($transactions, '>', 0, "the writers finished $transactions transactions");
+unlike(slurp_file("$folder/errors"), qr/meta-command/, 'and their scripts are sound');
 $_->has_clean_log(
     qr/deadlock detected|conflict with recovery|canceling|by signal 9|terminating connection/)
   for $primary, $standby;
