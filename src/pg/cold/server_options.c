@@ -13,6 +13,7 @@
 
 #include "core/base/print.h"
 #include "pg/bridge/host.h"
+#include "pg/foreign/options.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define LONGEST_NAME 255
@@ -196,6 +197,8 @@ Datum holo_sql_validate_options(PG_FUNCTION_ARGS)
         holo_parse_mapping_options(options, &unused);
     } else if (catalog == ForeignDataWrapperRelationId) {
         check_names(options, "");
+    } else {
+        holo_check_foreign_options(options, catalog);
     }
     PG_RETURN_VOID();
 }

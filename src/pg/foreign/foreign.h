@@ -3,7 +3,5 @@
 
 #include "postgres.h"
 
-#include "nodes/pg_list.h"
-
 /* Installs hooks. It follows holo_utility_init. */
 void holo_foreign_init(void);

@@ -27,6 +27,7 @@
 #include "utils/syscache.h"
 
 #include "pg/compat/load.h"
+#include "pg/foreign/companion.h"
 #include "pg/load/input.h"
 #include "pg/store/load.h"
 #include "pg/tam/handler.h"
@@ -113,7 +114,8 @@ static bool has_holo_partition(Relation relation)
         if (!HeapTupleIsValid(tuple))
             continue;
         Form_pg_class entry = (Form_pg_class)GETSTRUCT(tuple);
-        found = entry->relkind == RELKIND_RELATION && entry->relam == holo;
+        found = (entry->relkind == RELKIND_RELATION && entry->relam == holo) ||
+                OidIsValid(holo_companion_of(entry->oid));
         ReleaseSysCache(tuple);
         if (found)
             break;
@@ -129,6 +131,8 @@ static bool is_worth_loading(Relation relation)
     if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
         return (triggers == NULL || !triggers->trig_insert_new_table) &&
                has_holo_partition(relation);
+    if (relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
+        return OidIsValid(holo_loadable_companion(relation));
     return relation->rd_rel->relkind == RELKIND_RELATION && holo_is_holo_relation(relation) &&
            holo_can_load_directly(relation);
 }

@@ -107,6 +107,13 @@ void holo_load_count_rows(HoloLoad *load, uint32 count)
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, (int64)load->processed);
 }
 
+/* Whether a table's rows must go through its wrapper, which then answers for its constraints. */
+static bool is_remote(HoloLoad *load, ResultRelInfo *table)
+{
+    return table->ri_FdwRoutine != NULL &&
+           holo_sink_bin(load->sink, table)->target.storage == table->ri_RelationDesc;
+}
+
 static void complete_and_check(HoloLoad *load, ResultRelInfo *table, TupleTableSlot *slot,
                                bool is_in_its_partition)
 {
@@ -114,7 +121,7 @@ static void complete_and_check(HoloLoad *load, ResultRelInfo *table, TupleTableS
     const TupleConstr *constraints = relation->rd_att->constr;
     if (constraints != NULL && constraints->has_generated_stored)
         ExecComputeStoredGenerated(table, load->estate, slot, CMD_INSERT);
-    if (constraints != NULL && table->ri_FdwRoutine == NULL)
+    if (constraints != NULL && !is_remote(load, table))
         ExecConstraints(table, slot, load->estate);
     if (relation->rd_rel->relispartition && !is_in_its_partition)
         ExecPartitionCheck(table, slot, load->estate, true);
@@ -181,7 +188,7 @@ void holo_load_take_row(HoloLoad *load, const bool *is_converted)
         }
         slot->tts_tableOid = RelationGetRelid(table->ri_RelationDesc);
     }
-    if (has_before_trigger(table) || table->ri_FdwRoutine != NULL) {
+    if (has_before_trigger(table) || is_remote(load, table)) {
         insert_alone(load, table, slot);
         return;
     }

@@ -10,6 +10,7 @@
 #include "pg/bridge/options.h"
 #include "pg/bridge/order.h"
 #include "pg/compat/load.h"
+#include "pg/foreign/companion.h"
 #include "pg/store/load.h"
 #include "pg/tam/handler.h"
 
@@ -24,7 +25,7 @@
 
 static Relation relation_of(const HoloTarget *target)
 {
-    return target->table->ri_RelationDesc;
+    return target->storage;
 }
 
 /* At least the room that a value of this length takes in a toasted row, with its padding. */
@@ -107,12 +108,16 @@ static void find_sort_keys(HoloTarget *target)
 
 void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, ResultRelInfo *table)
 {
-    Relation relation = table->ri_RelationDesc;
+    Oid companion = holo_loadable_companion(table->ri_RelationDesc);
+    Relation relation = OidIsValid(companion)
+                            ? ExecGetTriggerResultRel(estate, companion, NULL)->ri_RelationDesc
+                            : table->ri_RelationDesc;
     TupleDesc description = RelationGetDescr(relation);
     *target = (HoloTarget){
         .copy = copy,
         .estate = estate,
         .table = table,
+        .storage = relation,
         .column_count = description->natts,
         .types = palloc(sizeof(HoloDatumType) * description->natts),
         .has_row_triggers = table->ri_TrigDesc != NULL && table->ri_TrigDesc->trig_insert_after_row,
@@ -262,7 +267,7 @@ static void announce_rows(Rows *rows, const HoloStage *stage, uint64 last_line, 
         row_at[origins[row] % HOLO_SEGMENT_ROWS] = row;
 
     TupleTableSlot *slot = MakeSingleTupleTableSlot(relation_of(target)->rd_att, &TTSOpsVirtual);
-    slot->tts_tableOid = RelationGetRelid(relation_of(target));
+    slot->tts_tableOid = RelationGetRelid(target->table->ri_RelationDesc);
     for (uint32 position = 0; position < rows->count; position++) {
         uint32 row = row_at[position];
         target->copy->cur_lineno = origins[row] / HOLO_SEGMENT_ROWS;

@@ -15,6 +15,7 @@ typedef struct HoloTarget {
     CopyFromState copy;
     EState *estate;
     ResultRelInfo *table;
+    Relation storage; /* the table, or for a foreign one its companion, if that can take stages */
 
     int column_count;
     HoloDatumType *types;

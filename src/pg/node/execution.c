@@ -7,7 +7,6 @@
 
 #include "pg/bridge/host.h"
 #include "pg/plan/lower.h"
-#include "pg/store/scan.h"
 
 /* Partitions and children match their parent's columns by name. */
 static AttrNumber attnum_in_leaf(Oid relation, AttrNumber attnum, Oid leaf)
@@ -15,21 +14,27 @@ static AttrNumber attnum_in_leaf(Oid relation, AttrNumber attnum, Oid leaf)
     return leaf == relation ? attnum : get_attnum(leaf, get_attname(relation, attnum, false));
 }
 
-static void open_tables(HoloExecution *execution, const HoloSpec *spec, List *leaves, List *attnums,
-                        Snapshot snapshot, HoloMemory *memory)
+static void open_tables(HoloExecution *execution, List *attnums, HoloMemory *memory)
 {
+    const HoloSpec *spec = &execution->spec;
     HoloPlan *plan = &execution->plan;
-    plan->tables = palloc(list_length(leaves) * sizeof(HoloTable *));
-    ListCell *leaf;
-    foreach (leaf, leaves) {
-        Relation relation = lfirst(leaf);
+    plan->tables = palloc(list_length(execution->leaves) * sizeof(HoloTable *));
+    ListCell *cell;
+    foreach (cell, execution->leaves) {
+        HoloLeaf *leaf = lfirst(cell);
         AttrNumber *columns = palloc(list_length(attnums) * sizeof *columns);
         ListCell *attnum;
         foreach (attnum, attnums)
             columns[foreach_current_index(attnum)] = attnum_in_leaf(
-                spec->relation, (AttrNumber)lfirst_int(attnum), RelationGetRelid(relation));
-        plan->tables[plan->table_count++] =
-            holo_table_open(relation, snapshot, columns, list_length(attnums), memory);
+                spec->relation, (AttrNumber)lfirst_int(attnum), RelationGetRelid(leaf->relation));
+        HoloTableRequest request = {
+            .attnums = columns,
+            .column_count = list_length(attnums),
+            .conditions = plan->conditions,
+            .allows_rounds = !spec->is_grouped && spec->sort_keys == NIL,
+            .memory = memory,
+        };
+        plan->tables[plan->table_count++] = holo_leaf_read(leaf, &request);
     }
 }
 
@@ -44,33 +49,61 @@ static void describe_outputs(HoloExecution *execution, const HoloSpec *spec)
             i < list_length(spec->outputs) ? exprType(list_nth(spec->outputs, i)) : INT8OID);
 }
 
-HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
-                                   HoloProfile *profile)
+/* It leaves the round's memory context current. */
+static void begin_round(HoloExecution *execution)
 {
-    MemoryContext context =
-        AllocSetContextCreate(parent->state->es_query_cxt, "holo query", ALLOCSET_DEFAULT_SIZES);
-    MemoryContext outer = MemoryContextSwitchTo(context);
-    HoloMemory *memory = holo_query_memory(context);
-    HoloExecution *execution = palloc0(sizeof *execution);
-    execution->context = context;
+    execution->round = AllocSetContextCreate(execution->parent->state->es_query_cxt, "holo query",
+                                             ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(execution->round);
+    HoloMemory *memory = holo_query_memory(execution->round);
     execution->arena = holo_arena(memory);
 
     HoloArena *plan_arena = palloc(sizeof *plan_arena);
     *plan_arena = holo_arena(memory);
-    List *attnums = holo_lower(spec, parent, plan_arena, &execution->plan);
-    open_tables(execution, spec, leaves, attnums, parent->state->es_snapshot, memory);
-    describe_outputs(execution, spec);
-    execution->query = holo_query_create(&execution->plan, memory, profile);
+    List *attnums = holo_lower(&execution->spec, execution->parent, plan_arena, &execution->plan);
+    open_tables(execution, attnums, memory);
+    describe_outputs(execution, &execution->spec);
+    execution->query = holo_query_create(&execution->plan, memory, execution->profile);
+}
+
+HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
+                                   HoloProfile *profile, HoloFileCounts *files)
+{
+    MemoryContext context =
+        AllocSetContextCreate(parent->state->es_query_cxt, "holo scan", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext outer = MemoryContextSwitchTo(context);
+    HoloExecution *execution = palloc(sizeof *execution);
+    *execution =
+        (HoloExecution){.context = context, .spec = *spec, .parent = parent, .profile = profile};
+    ListCell *cell;
+    foreach (cell, leaves)
+        execution->leaves = lappend(
+            execution->leaves, holo_leaf_open(lfirst(cell), parent->state->es_snapshot, files));
+    begin_round(execution);
     MemoryContextSwitchTo(outer);
     return execution;
+}
+
+/* Only a plain scan has rounds, and that has one leaf at most. */
+static HoloRows next_rows(HoloExecution *execution)
+{
+    HoloRows rows = holo_query_next(execution->query);
+    while (rows.count == 0 && execution->leaves != NIL &&
+           holo_leaf_has_more(linitial(execution->leaves))) {
+        MemoryContextSwitchTo(execution->context);
+        MemoryContextDelete(execution->round);
+        begin_round(execution);
+        rows = holo_query_next(execution->query);
+    }
+    return rows;
 }
 
 bool holo_execution_fetch(HoloExecution *execution)
 {
     if (execution->is_done)
         return false;
-    MemoryContext outer = MemoryContextSwitchTo(execution->context);
-    HoloRows rows = holo_query_next(execution->query);
+    MemoryContext outer = MemoryContextSwitchTo(execution->round);
+    HoloRows rows = next_rows(execution);
     HoloArena *arena = &execution->arena;
     holo_arena_reset(arena);
     for (uint32 i = 0; rows.count > 0 && i < execution->plan.outputs.count; i++) {
@@ -88,7 +121,9 @@ bool holo_execution_fetch(HoloExecution *execution)
 
 void holo_execution_close(HoloExecution *execution)
 {
-    for (uint32 i = 0; i < execution->plan.table_count; i++)
-        holo_table_close(execution->plan.tables[i]);
+    ListCell *cell;
+    foreach (cell, execution->leaves)
+        holo_leaf_close(lfirst(cell));
+    MemoryContextDelete(execution->round);
     MemoryContextDelete(execution->context);
 }

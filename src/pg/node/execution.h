@@ -7,12 +7,19 @@
 
 #include "core/exec/query.h"
 #include "pg/bridge/datum.h"
+#include "pg/node/leaf.h"
 #include "pg/plan/spec.h"
 
 typedef struct HoloExecution {
-    MemoryContext context; /* of all that it has */
-    HoloPlan plan;
+    MemoryContext context;
+    HoloSpec spec;
+    PlanState *parent;
+    HoloProfile *profile;
+    List *leaves; /* as HoloLeafs */
 
+    /* Plain results from many files come in rounds, so that a LIMIT opens few. */
+    MemoryContext round;
+    HoloPlan plan;
     HoloQuery *query;
     bool is_done;
 
@@ -27,7 +34,7 @@ typedef struct HoloExecution {
 
 /* Reads parameters, and starts on the spec's leaves, as open Relations. `profile` may be NULL. */
 HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
-                                   HoloProfile *profile);
+                                   HoloProfile *profile, HoloFileCounts *files);
 
 /* Replaces the current rows, or returns false at the end. */
 bool holo_execution_fetch(HoloExecution *execution);
@@ -39,6 +46,15 @@ static inline bool holo_execution_next(HoloExecution *execution, uint32 *row)
         return false;
     *row = execution->next_row++;
     return true;
+}
+
+/* The row id that a spec with `has_row_ids` gives as its last output. */
+static inline ItemPointerData holo_tid_of_output(Datum output)
+{
+    ItemPointerData tid;
+    ItemPointerSet(&tid, (BlockNumber)(DatumGetInt64(output) >> 16),
+                   (OffsetNumber)DatumGetInt64(output));
+    return tid;
 }
 
 void holo_execution_close(HoloExecution *execution);

@@ -2,14 +2,11 @@
 
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/extensible.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 #include "utils/rel.h"
 
 #include "pg/node/execution.h"
@@ -25,6 +22,7 @@ typedef struct NodeState {
     HoloExecution *execution; /* only from the first row to the last */
     bool is_done;
     HoloProfile *profile;
+    HoloFileCounts files;
 
     /* The engine's outputs go into the scan slot or, where it projects, into the result slot. */
     bool projects;
@@ -62,22 +60,13 @@ static void output_targets(NodeState *state)
 static void output_needed_columns(NodeState *state)
 {
     const Scan *scan = (Scan *)state->base.ss.ps.plan;
-    TupleDesc descriptor = RelationGetDescr(state->base.ss.ss_currentRelation);
-    Bitmapset *needed = NULL;
-    pull_varattnos((Node *)list_make2(scan->plan.targetlist, scan->plan.qual), scan->scanrelid,
-                   &needed);
-    bool needs_all = bms_is_member(-FirstLowInvalidHeapAttributeNumber, needed);
-    state->places = palloc(descriptor->natts * sizeof *state->places);
-    for (int i = 0; i < descriptor->natts; i++) {
-        const FormData_pg_attribute *column = TupleDescAttr(descriptor, i);
-        if (column->attisdropped ||
-            !(needs_all || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, needed)))
-            continue;
-        state->places[list_length(state->spec.outputs)] = i;
-        state->spec.outputs =
-            lappend(state->spec.outputs, makeVar(1, column->attnum, column->atttypid,
-                                                 column->atttypmod, column->attcollation, 0));
-    }
+    state->spec.outputs =
+        holo_columns_read((Node *)list_make2(scan->plan.targetlist, scan->plan.qual),
+                          scan->scanrelid, RelationGetDescr(state->base.ss.ss_currentRelation));
+    state->places = palloc(list_length(state->spec.outputs) * sizeof *state->places);
+    ListCell *cell;
+    foreach (cell, state->spec.outputs)
+        state->places[foreach_current_index(cell)] = lfirst_node(Var, cell)->varattno - 1;
 }
 
 /* A recheck at READ COMMITTED gives the node rows in the table's own kind of slot. */
@@ -139,9 +128,7 @@ static void store_output(NodeState *state, TupleTableSlot *slot, int output, Dat
         slot->tts_isnull[place] = is_null;
         return;
     }
-    int64 id = DatumGetInt64(value);
-    ItemPointerSet(&state->base.ss.ss_ScanTupleSlot->tts_tid, (BlockNumber)(id >> 16),
-                   (OffsetNumber)id);
+    state->base.ss.ss_ScanTupleSlot->tts_tid = holo_tid_of_output(value);
 }
 
 static bool store_next_row(NodeState *state, TupleTableSlot *slot)
@@ -170,7 +157,7 @@ static void start_execution(NodeState *state)
     List *leaves = state->leaves;
     if (!ExecQual(state->guard, node->ps_ExprContext))
         spec.conditions = leaves = NIL;
-    state->execution = holo_execution_open(&spec, leaves, node, state->profile);
+    state->execution = holo_execution_open(&spec, leaves, node, state->profile, &state->files);
     if (state->scrolls)
         state->history = holo_history_begin(state->execution, &spec);
 }
@@ -258,6 +245,10 @@ static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unu
     holo_explain_spec(&state->spec, node->ss.ss_currentRelation == NULL, explain);
     if (explain->analyze && state->profile != NULL)
         holo_explain_profile(&state->spec, state->profile, explain);
+    if (explain->analyze && state->files.listed > 0) {
+        ExplainPropertyUInteger("Files Listed", NULL, state->files.listed, explain);
+        ExplainPropertyUInteger("Files Opened", NULL, state->files.opened, explain);
+    }
 }
 
 static Node *create_node(CustomScan *plan);

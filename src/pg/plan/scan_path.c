@@ -9,7 +9,9 @@
 #include "optimizer/restrictinfo.h"
 
 #include "pg/compat/plan.h"
+#include "pg/foreign/options.h"
 #include "pg/plan/fetch_cost.h"
+#include "pg/plan/foreign_path.h"
 #include "pg/plan/require.h"
 #include "pg/plan/spec.h"
 #include "pg/tam/handler.h"
@@ -21,10 +23,12 @@
 bool holo_is_holo_scan(const RangeTblEntry *entry)
 {
     if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
-        (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW))
+        entry->relkind == RELKIND_PARTITIONED_TABLE)
         return false;
     Relation relation = table_open(entry->relid, NoLock);
-    bool is_holo = holo_is_holo_relation(relation) && RelationIsScannable(relation);
+    bool is_holo = entry->relkind == RELKIND_FOREIGN_TABLE
+                       ? holo_plans_foreign_table(relation)
+                       : holo_is_holo_relation(relation) && RelationIsScannable(relation);
     table_close(relation, NoLock);
     return is_holo;
 }
@@ -89,6 +93,20 @@ static void split_clauses(List *clauses, List **taken, List **left)
     }
 }
 
+HoloSpec holo_scan_spec(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
+    /* A query on one table may be a cursor's, and WHERE CURRENT OF asks its scan for the row. */
+    bool wants_ids = has_attribute(attributes_of(rel), SelfItemPointerAttributeNumber) ||
+                     (bms_membership(root->all_baserels) == BMS_SINGLETON && !root->parse->hasAggs);
+    return (HoloSpec){
+        .relation = entry->relid,
+        .leaves = list_make1_oid(entry->relid),
+        .has_row_ids = wants_ids && (entry->relkind != RELKIND_FOREIGN_TABLE ||
+                                     holo_foreign_table(entry->relid).format == HOLO_FORMAT_OWN),
+    };
+}
+
 static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                        List *clauses, List *children pg_attribute_unused())
 {
@@ -99,15 +117,7 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, Lis
     scan->scan.plan.targetlist = targets;
     split_clauses(clauses, &scan->custom_exprs, &scan->scan.plan.qual);
 
-    /* A query on one table may be a cursor's, and WHERE CURRENT OF asks its scan for the row. */
-    Oid relation = root->simple_rte_array[rel->relid]->relid;
-    HoloSpec spec = {
-        .relation = relation,
-        .leaves = list_make1_oid(relation),
-        .has_row_ids =
-            has_attribute(attributes_of(rel), SelfItemPointerAttributeNumber) ||
-            (bms_membership(root->all_baserels) == BMS_SINGLETON && !root->parse->hasAggs),
-    };
+    HoloSpec spec = holo_scan_spec(root, rel);
     scan->custom_private = holo_spec_to_list(&spec);
     return &scan->scan.plan;
 }
@@ -151,7 +161,7 @@ void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel)
     /* PostgreSQL's own scans decode every column of every row, whatever their cost says. */
     ListCell *cell;
     foreach (cell, rel->pathlist)
-        if (((Path *)lfirst(cell))->pathtype == T_SeqScan)
+        if (((Path *)lfirst(cell))->pathtype == T_SeqScan || IsA(lfirst(cell), ForeignPath))
             rel->pathlist = foreach_delete_current(rel->pathlist, cell);
     rel->partial_pathlist = NIL;
     holo_cost_fetches(root, rel, last_column_of(rel, attributes));

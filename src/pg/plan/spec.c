@@ -1,6 +1,9 @@
 #include "pg/plan/spec.h"
 
+#include "access/sysattr.h"
+#include "nodes/makefuncs.h"
 #include "nodes/value.h"
+#include "optimizer/optimizer.h"
 
 enum Field {
     RELATIONS,
@@ -39,6 +42,22 @@ HoloSpec holo_spec_from_list(const List *list)
         .limit = linitial(list_nth(list, BOUNDS)),
         .offset = lsecond(list_nth(list, BOUNDS)),
     };
+}
+
+List *holo_columns_read(Node *exprs, Index varno, TupleDesc descriptor)
+{
+    Bitmapset *needed = NULL;
+    pull_varattnos(exprs, varno, &needed);
+    bool needs_all = bms_is_member(-FirstLowInvalidHeapAttributeNumber, needed);
+    List *columns = NIL;
+    for (int i = 0; i < descriptor->natts; i++) {
+        const FormData_pg_attribute *column = TupleDescAttr(descriptor, i);
+        if (!column->attisdropped &&
+            (needs_all || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, needed)))
+            columns = lappend(columns, makeVar(1, column->attnum, column->atttypid,
+                                               column->atttypmod, column->attcollation, 0));
+    }
+    return columns;
 }
 
 List *holo_spec_exprs(const HoloSpec *spec)

@@ -3,6 +3,7 @@
 
 #include "postgres.h"
 
+#include "access/tupdesc.h"
 #include "nodes/plannodes.h"
 
 /* The names that EXPLAIN shows. */
@@ -40,6 +41,9 @@ typedef struct HoloSpec {
 /* As nodes, which PostgreSQL can copy with a plan. */
 List *holo_spec_to_list(const HoloSpec *spec);
 HoloSpec holo_spec_from_list(const List *list);
+
+/* A Var for each of a table's columns that these expressions read, in the table's order. */
+List *holo_columns_read(Node *exprs, Index varno, TupleDesc descriptor);
 
 /* All its expressions. */
 List *holo_spec_exprs(const HoloSpec *spec);
