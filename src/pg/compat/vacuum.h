@@ -5,6 +5,7 @@
 
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
+#include "utils/inval.h"
 
 static inline bool holo_is_autovacuum(void)
 {
@@ -103,4 +104,26 @@ static inline IndexVacuumInfo holo_index_vacuum_info(Relation table pg_attribute
     info.heaprel = table;
 #endif
     return info;
+}
+
+/* The table's option vacuum_truncate. */
+static inline bool holo_may_truncate(Relation relation)
+{
+    const StdRdOptions *options = (StdRdOptions *)relation->rd_options;
+#if PG_VERSION_NUM >= 180000
+    return options != NULL && options->vacuum_truncate_set ? options->vacuum_truncate
+                                                           : vacuum_truncate;
+#else
+    return options == NULL || options->vacuum_truncate;
+#endif
+}
+
+/* Makes every backend forget the page that it last inserted into. */
+static inline void holo_forget_target_pages(Relation relation)
+{
+#if PG_VERSION_NUM >= 160000
+    CacheInvalidateSmgr(RelationGetSmgr(relation)->smgr_rlocator);
+#else
+    CacheInvalidateSmgr(RelationGetSmgr(relation)->smgr_rnode);
+#endif
 }

@@ -141,7 +141,9 @@ static HoloBlob *write_columns(HoloBuilder *builder, const HoloVector *columns, 
     /* Paced work is in the background, and leaves the other cores to queries. */
     int workers = builder->allocator->pace != NULL ? 1 : holo_worker_limit();
     HoloArena arena = holo_arena(builder->memory);
-    HoloSegmentImage image = holo_segment_encode(columns, count, workers, &arena);
+    HoloSegmentImage image =
+        count > 0 ? holo_segment_encode(columns, count, workers, &arena)
+                  : holo_segment_without_columns(holo_stage_rows(builder->stage), &arena);
     HoloBlob *blob = holo_blob_write(builder->allocator, &image);
     holo_arena_free(&arena);
     return blob;

@@ -33,13 +33,17 @@ static int count_rows(Relation relation, BlockNumber block)
 static double sample_density(const HoloManifest *manifest)
 {
     HoloMemtable memtable = holo_memtable_list(manifest);
+    Relation relation = holo_manifest_relation(manifest);
+
+    /* The newest page is seldom full, so it stands only for itself. */
+    uint32 pages = memtable.count;
+    double newest = pages > 0 ? count_rows(relation, memtable.pages[--memtable.count].physical) : 0;
     uint32 samples = Min(memtable.count, SAMPLED_PAGES);
     double rows = 0;
     for (uint32 i = 0; i < samples; i++)
-        rows += count_rows(holo_manifest_relation(manifest),
-                           memtable.pages[(uint64)i * memtable.count / samples].physical);
+        rows += count_rows(relation, memtable.pages[(uint64)i * memtable.count / samples].physical);
     pfree(memtable.pages);
-    return Max(1, rows / Max(1, samples));
+    return Max(1, (newest + rows / Max(1, samples) * memtable.count) / Max(1, pages));
 }
 
 /* It is sampled again once the memtable has grown or shrunk by an eighth, or has a single page. */

@@ -14,6 +14,7 @@ typedef struct Flush {
     TransactionId horizon;
     HoloMemtable memtable;
     uint32 next_page;
+    uint32 flushed_pages;
     int waited_ms;
     Datum *values;
     bool *nulls;
@@ -114,14 +115,19 @@ static void flush_one_run(Flush *flush)
     flush->change.added = run != NULL ? list_make1(run) : NIL;
     qsort(flush->blocks, flush->change.flushed_count, sizeof(BlockNumber), compare_blocks);
     holo_publish(&flush->allocator, &flush->change);
+    flush->flushed_pages += flush->change.flushed_count;
+}
+
+/* The next call meets the pages that stay again, so it must not be mostly those that were seen. */
+static bool may_pause(const Flush *flush)
+{
+    return flush->flushed_pages >= flush->next_page / 2;
 }
 
 bool holo_flush_pages(Relation relation, TransactionId horizon, HoloPace pace)
 {
-    /* A segment needs a column, so a table that has none stays in the memtable. */
     int width = RelationGetNumberOfAttributes(relation);
-    if (width == 0)
-        return false;
+
     HoloManifest *manifest = holo_manifest_acquire(relation);
     Flush flush = {
         .allocator = holo_allocator_open(relation, pace),
@@ -140,7 +146,7 @@ bool holo_flush_pages(Relation relation, TransactionId horizon, HoloPace pace)
     do {
         flush_one_run(&flush);
         MemoryContextReset(context);
-    } while (pace == NULL && flush.next_page < flush.memtable.count);
+    } while (flush.next_page < flush.memtable.count && (pace == NULL || !may_pause(&flush)));
     MemoryContextSwitchTo(previous);
     MemoryContextDelete(context);
     holo_allocator_close(&flush.allocator);

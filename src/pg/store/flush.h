@@ -5,6 +5,6 @@
 
 /*
  * Seals the pages whose rows were all inserted before `horizon`, and flushes them. With a pace it
- * is in the background: it stops after one segment, and returns true if there may be more.
+ * is in the background: it may stop after any segment, and returns true if there may be more.
  */
 bool holo_flush_pages(Relation relation, TransactionId horizon, HoloPace pace);

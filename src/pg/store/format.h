@@ -159,8 +159,11 @@ typedef struct HoloAnchorHeader {
 typedef struct HoloTick {
     TimestampTz time; /* 0 for none */
     FullTransactionId next_xid;
-    TransactionId oldest_xid;
-    uint32 growth; /* changes whenever the table gains a memtable or anchor page */
+    uint64 arrivals;
+    uint32 anchor_pages;
+    uint32 toast_pages;
+    TransactionId horizon; /* under which the last round flushed, if it did */
+    uint32 last_growth;       /* the pages that the tick before added */
 } HoloTick;
 
 typedef struct HoloMeta {
@@ -194,7 +197,7 @@ typedef struct HoloMeta {
     BlockNumber first_vacant; /* none is lower */
     uint32 leaving_blocks;
     uint32 leaving_epoch; /* they become vacant once it is safe */
-    uint64 spare[4];
+    uint64 spare[2];
 } HoloMeta;
 
 #define HOLO_MANIFEST_EXTENTS 256

@@ -268,3 +268,11 @@ bool holo_tuple_is_unlocked(HeapTupleHeader tuple)
         return !MultiXactIdIsRunning(xmax, HEAP_XMAX_IS_LOCKED_ONLY(tuple->t_infomask));
     return !TransactionIdIsInProgress(xmax);
 }
+
+int holo_page_count_items(Page page, unsigned state)
+{
+    int count = 0;
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
+        count += ItemIdGetFlags(PageGetItemId(page, offset)) == state;
+    return count;
+}

@@ -6,6 +6,11 @@
 /* A closed page has this in pd_prune_xid. It is open, but looks full until it is pruned. */
 #define HOLO_CLOSED_MARK BootstrapTransactionId
 
+static inline bool holo_page_is_closed(Page page)
+{
+    return ((PageHeader)page)->pd_prune_xid == HOLO_CLOSED_MARK;
+}
+
 typedef struct HoloMemtablePage {
     BlockNumber logical;
     BlockNumber physical;
@@ -72,12 +77,15 @@ void holo_memtable_read(Relation relation, BlockNumber physical, Snapshot snapsh
 /* For each offset less 1, the root of the tuple's HOT chain. The page is pinned, not locked. */
 void holo_memtable_roots(Buffer buffer, OffsetNumber *roots);
 
+/* How many of a heap page's line pointers are in a state, such as LP_DEAD. */
+int holo_page_count_items(Page page, unsigned state);
+
 /* Whether a tuple that is live has no locker either. Its page is locked. */
 bool holo_tuple_is_unlocked(HeapTupleHeader tuple);
 
 /* As heap_page_prune_opt, for a page that is not sealed. It leaves a closed one closed. */
 static inline void holo_memtable_prune(Relation relation, Buffer buffer)
 {
-    if (((PageHeader)BufferGetPage(buffer))->pd_prune_xid != HOLO_CLOSED_MARK)
+    if (!holo_page_is_closed(BufferGetPage(buffer)))
         heap_page_prune_opt(relation, buffer);
 }

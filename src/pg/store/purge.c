@@ -118,6 +118,7 @@ static IndexVacuumInfo describe(const HoloPurge *purge, int index)
 {
     IndexVacuumInfo info = holo_index_vacuum_info(purge->relation, purge->indexes[index]);
     info.num_heap_tuples = purge->live_rows;
+    info.estimated_count = purge->is_estimate;
     info.strategy = purge->strategy;
     return info;
 }

@@ -9,6 +9,7 @@ typedef struct HoloPurge {
     int index_count;
     BufferAccessStrategy strategy;
     double live_rows;
+    bool is_estimate;
 
     /* Open pages whose dead line pointers are to be freed too. */
     HoloMemtable pruned;

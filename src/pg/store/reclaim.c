@@ -1,17 +1,16 @@
 #include "pg/store/reclaim.h"
 
-#include "access/heaptoast.h"
 #include "access/xact.h"
-#include "catalog/index.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
-#include "utils/inval.h"
 
 #include "pg/store/fold.h"
+#include "pg/store/horizon.h"
 #include "pg/store/map.h"
 #include "pg/store/memtable.h"
 #include "pg/store/space.h"
+#include "pg/store/toast.h"
 #include "pg/store/vacancy.h"
 
 static bool is_unused_here(Relation relation)
@@ -65,7 +64,7 @@ static void advance_safe_epoch(Relation relation, uint32 epoch, HoloReclaimer re
         return;
 
     /* The first call brings up to date the horizon that the second tests. */
-    GetOldestNonRemovableTransactionId(relation);
+    holo_horizon(relation);
     if (meta.probe_epoch > meta.safe_epoch &&
         GlobalVisCheckRemovableFullXid(relation, meta.probe_xid)) {
         declare_safe(relation, meta.probe_epoch, XidFromFullTransactionId(meta.probe_xid));
@@ -73,64 +72,6 @@ static void advance_safe_epoch(Relation relation, uint32 epoch, HoloReclaimer re
     }
     if (meta.probe_epoch <= meta.safe_epoch && meta.safe_epoch < epoch)
         start_probe(relation, epoch);
-}
-
-/* Returns whether a flushed page has TOAST values, and deletes them if asked to. */
-static bool visit_toast(Relation relation, BlockNumber block, bool deletes)
-{
-    Buffer buffer =
-        ReadBufferExtended(relation, MAIN_FORKNUM, block, RBM_NORMAL, holo_bulk_strategy());
-    bool has_toast = false;
-    OffsetNumber last = PageGetMaxOffsetNumber(BufferGetPage(buffer));
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
-        HeapTupleData tuple;
-        if (!holo_page_tuple(relation, buffer, offset, &tuple) || !HeapTupleHasExternal(&tuple))
-            continue;
-        has_toast = true;
-        if (deletes)
-            heap_toast_delete(relation, &tuple, false);
-    }
-    ReleaseBuffer(buffer);
-    return has_toast;
-}
-
-static bool toast_is_empty(Relation relation)
-{
-    if (!OidIsValid(relation->rd_rel->reltoastrelid))
-        return true;
-    Relation toast = table_open(relation->rd_rel->reltoastrelid, AccessShareLock);
-    bool is_empty = RelationGetNumberOfBlocks(toast) == 0;
-    table_close(toast, AccessShareLock);
-    return is_empty;
-}
-
-/*
- * Whether only flushed pages can refer to TOAST values. Needs AccessExclusiveLock. If this
- * transaction has read the table, a running function's variables may refer to some too.
- */
-static bool is_toast_unused(Relation relation)
-{
-    for (LOCKMODE mode = AccessShareLock; mode <= RowExclusiveLock; mode++)
-        if (CheckRelationLockedByMe(relation, mode, false))
-            return false;
-    HoloMeta meta = holo_meta_read(relation);
-    return meta.memtable_pages == 0 && meta.anchor_pages == 0;
-}
-
-void holo_discard_unused_toast(Relation relation)
-{
-    if (!is_toast_unused(relation) || toast_is_empty(relation))
-        return;
-    Oid toast_id = relation->rd_rel->reltoastrelid;
-    Relation toast = table_open(toast_id, AccessExclusiveLock);
-    holo_give_new_file(toast, toast->rd_rel->relpersistence);
-    table_close(toast, NoLock);
-    ReindexParams parameters = {0};
-    holo_reindex_relation(toast_id, &parameters);
-
-    /* Anchors note which TOAST file they were made for. */
-    CacheInvalidateRelcache(relation);
-    CommandCounterIncrement();
 }
 
 static void set_toast_mark(Relation relation, TransactionId xid, uint32 epoch)
@@ -163,20 +104,21 @@ static bool resolve_toast_mark(Relation relation, HoloReclaimer reclaimer)
 /*
  * Deleting TOAST values is part of a transaction and releasing a page is not, so a page that has
  * any waits for the commit. An exclusive reclaimer does not wait: if it aborts, the values stay
- * until holo_discard_unused_toast. Returns whether all are released.
+ * until holo_toast_discard. Returns whether all are released.
  */
 static bool release_pages(Relation relation, uint32 safe_epoch, HoloReclaimer reclaimer)
 {
     if (!resolve_toast_mark(relation, reclaimer))
         return false;
     bool is_exclusive = reclaimer == HOLO_RECLAIM_EXCLUSIVE;
-    bool ignores_toast = toast_is_empty(relation) || (is_exclusive && is_toast_unused(relation));
+    bool ignores_toast =
+        holo_toast_pages(relation) == 0 || (is_exclusive && holo_toast_is_unused(relation));
     bool deletes = reclaimer != HOLO_RECLAIM_VACUUM;
     bool is_complete = true;
     HoloMemtable flushed = holo_memtable_list_flushed(relation, safe_epoch);
     for (uint32 i = 0; i < flushed.count; i++) {
         CHECK_FOR_INTERRUPTS();
-        if (ignores_toast || !visit_toast(relation, flushed.pages[i].physical, deletes) ||
+        if (ignores_toast || !holo_toast_visit(relation, flushed.pages[i].physical, deletes) ||
             is_exclusive)
             holo_memtable_release(relation, flushed.pages[i]);
         else

@@ -24,6 +24,3 @@ void holo_sweep_if_needed(Relation relation, HoloPace pace);
 
 /* Takes AccessExclusiveLock, if that needs no waiting and this backend is not reading the table. */
 bool holo_try_exclusive(Relation relation);
-
-/* Empties the TOAST table if no row refers to it. Needs AccessExclusiveLock. */
-void holo_discard_unused_toast(Relation relation);

@@ -6,9 +6,10 @@
 #include "storage/freespace.h"
 
 #include "core/base/bits.h"
+#include "pg/compat/vacuum.h"
 #include "pg/store/map.h"
-#include "pg/store/memtable.h"
 #include "pg/store/publish.h"
+#include "pg/store/seal.h"
 
 /* The pages that something refers to. */
 typedef struct Census {
@@ -150,6 +151,52 @@ bool holo_shrink(Relation relation, BlockNumber most_moves)
         RelationTruncate(relation, size);
     pfree(census.used);
     return size < before;
+}
+
+static void note_highest(void *highest, uint32 block, const void *owner pg_attribute_unused())
+{
+    *(BlockNumber *)highest = block;
+}
+
+BlockNumber holo_last_fixed_page(Relation relation)
+{
+    BlockNumber highest = HOLO_META_BLOCK;
+    holo_map_visit(relation, HOLO_MAP_OWNERS, note_highest, &highest);
+    return highest;
+}
+
+static bool close_if_open(Relation relation, BlockNumber block)
+{
+    Buffer buffer = ReadBuffer(relation, block);
+    bool closes = ConditionalLockBufferForCleanup(buffer);
+    if (closes) {
+        Page page = BufferGetPage(buffer);
+        closes = holo_page_kind(page) == HOLO_PAGE_OPEN && !holo_page_is_closed(page);
+        if (closes)
+            holo_close_page(relation, buffer);
+        LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    }
+    ReleaseBuffer(buffer);
+    return closes;
+}
+
+/* heapam looks for room near the page that it last used, and otherwise from the front. */
+void holo_drain_tail(Relation relation, BlockNumber limit)
+{
+    HoloManifest *manifest = holo_manifest_acquire(relation);
+    HoloMemtable memtable = holo_memtable_list(manifest);
+    holo_manifest_release(manifest);
+    bool has_closed = false;
+    for (uint32 i = 0; i < memtable.count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        if (memtable.pages[i].physical >= limit)
+            has_closed |= close_if_open(relation, memtable.pages[i].physical);
+    }
+    pfree(memtable.pages);
+    if (has_closed) {
+        FreeSpaceMapVacuum(relation);
+        holo_forget_target_pages(relation);
+    }
 }
 
 BlockNumber holo_used_pages(Relation relation)

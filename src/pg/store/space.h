@@ -18,5 +18,11 @@ void holo_sweep(Relation relation, bool is_thorough, HoloPace pace);
  */
 bool holo_shrink(Relation relation, BlockNumber most_moves);
 
+/* The last page of the memtable or of anchors. holo_shrink cannot move those. */
+BlockNumber holo_last_fixed_page(Relation relation);
+
+/* Steers writers off the memtable's pages from `limit` on, so that those come to be flushed. */
+void holo_drain_tail(Relation relation, BlockNumber limit);
+
 /* About how many pages are in use, without reading any. */
 BlockNumber holo_used_pages(Relation relation);

@@ -141,27 +141,19 @@ static void lock_and_prune(Vacuum *vacuum, Buffer buffer)
     holo_prune(vacuum->relation, buffer);
 }
 
-static int count_items(Page page, unsigned flags)
-{
-    int count = 0;
-    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
-        count += ItemIdGetFlags(PageGetItemId(page, offset)) == flags;
-    return count;
-}
-
 static void vacuum_memtable_page(Vacuum *vacuum, HoloMemtablePage where)
 {
     Buffer buffer = read_page(vacuum, where.physical);
     Page page = BufferGetPage(buffer);
     if (holo_page_is_sealed(page)) {
-        vacuum->live_rows += count_items(page, LP_NORMAL);
+        vacuum->live_rows += holo_page_count_items(page, LP_NORMAL);
         ReleaseBuffer(buffer);
         return;
     }
 
     lock_and_prune(vacuum, buffer);
     freeze_page(vacuum, buffer, false);
-    int dead_items = count_items(page, LP_DEAD);
+    int dead_items = holo_page_count_items(page, LP_DEAD);
     Size space = PageGetHeapFreeSpace(page);
     UnlockReleaseBuffer(buffer);
     RecordPageWithFreeSpace(vacuum->relation, where.physical, space);

@@ -9,6 +9,7 @@
 #include "utils/syscache.h"
 
 #include "pg/store/estimate.h"
+#include "pg/store/purge.h"
 #include "pg/tam/slot.h"
 
 /* As in ANALYZE itself: the rows it wants for each unit of the statistics target. */
@@ -26,7 +27,9 @@ typedef struct HoloSample {
     BlockNumber block_count;
     uint64 flushed_rows;
     bool has_anchors;
-    double offered_share; /* of the live rows that are counted */
+    double offered_share;      /* of the live rows that are counted */
+    double unpurged_per_block; /* rows that only indexes remember count as dead */
+    double unpurged_rows;
     Slice rows;
     Slice pages;
 
@@ -52,7 +55,7 @@ static int highest_target(Relation relation)
 
 /*
  * A block of segments stands for many more rows than a heap page. ANALYZE would decode many that
- * it then drops from its sample, so it is offered only some.   It gets all if anchors may hide most
+ * it then drops from its sample, so it is offered only some. It gets all if anchors may hide most
  * rows, or if extended statistics may have a higher target.
  */
 static double offered_share(Relation relation, const HoloSample *sample)
@@ -75,6 +78,8 @@ static HoloSample *sample_of(HoloScan *scan)
     sample->has_anchors = holo_store_exists(relation) && holo_meta_read(relation).anchor_pages > 0;
     for (uint32 i = 0; i < view->part_count; i++)
         sample->flushed_rows += view->parts[i].part->rows;
+    if (holo_store_exists(relation))
+        sample->unpurged_per_block = (double)holo_unpurged_rows(relation) / sample->block_count;
     sample->offered_share = offered_share(relation, sample);
     return scan->sample = sample;
 }
@@ -90,6 +95,7 @@ static bool choose_block(HoloScan *scan, BlockNumber block)
     HoloSample *sample = sample_of(scan);
     sample->rows = slice_of(sample->flushed_rows, block, sample->block_count);
     sample->pages = slice_of(scan->cursor->view.memtable.count, block, sample->block_count);
+    sample->unpurged_rows = sample->unpurged_per_block;
     holo_cursor_rewind(scan->cursor);
     return true;
 }
@@ -128,13 +134,22 @@ static bool next_flushed_row(HoloSample *sample, HoloCursor *cursor)
     return false;
 }
 
-static bool next_memtable_row(HoloSample *sample, HoloCursor *cursor)
+static int count_dead_items(Buffer buffer)
+{
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    int count = holo_page_count_items(BufferGetPage(buffer), LP_DEAD);
+    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    return count;
+}
+
+static bool next_memtable_row(HoloSample *sample, HoloCursor *cursor, double *dead_rows)
 {
     while (!holo_cursor_step_within(cursor, 1)) {
         if (sample->pages.next == sample->pages.end)
             return false;
         holo_cursor_enter(cursor,
                           cursor->first_units[cursor->view.part_count] + sample->pages.next++);
+        *dead_rows += count_dead_items(cursor->row.buffer);
     }
     return true;
 }
@@ -159,7 +174,10 @@ static bool next_tuple(TableScanDesc base, TransactionId oldest, double *live_ro
 {
     HoloScan *scan = (HoloScan *)base;
     HoloCursor *cursor = scan->cursor;
-    while (next_flushed_row(scan->sample, cursor) || next_memtable_row(scan->sample, cursor)) {
+    *dead_rows += scan->sample->unpurged_rows;
+    scan->sample->unpurged_rows = 0;
+    while (next_flushed_row(scan->sample, cursor) ||
+           next_memtable_row(scan->sample, cursor, dead_rows)) {
         HoloFate fate;
         holo_row_fate(&cursor->row, oldest, scan->sample->has_anchors, &fate);
         if (!counts_as_live(&cursor->row, &fate)) {

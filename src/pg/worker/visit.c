@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "pg/store/maintain.h"
+#include "pg/store/background.h"
 #include "pg/tam/handler.h"
 
 /* The longest that a sleeping worker keeps someone waiting for its table. */
