@@ -25,7 +25,7 @@ my $primary = HoloNode->launch('primary', qq{
     wal_keep_size = 1GB
     deadlock_timeout = 50ms
     holo.upkeep_delay = 50ms
-    wal_consistency_checking = '@{[ $ENV{HOLO_CHECK_WAL} // q{} ]}'
+    @{[ ($ENV{HOLO_SETTINGS} // q{}) =~ tr/ /\n/r ]}
 }, allows_streaming => 1, extra => ['--data-checksums']);
 $primary->sql(qq{
     CREATE EXTENSION amcheck;
@@ -128,6 +128,7 @@ my @scripts = (
     [ 1, "SELECT holo.compact('%T');" ],
     [ 3, 'VACUUM %T;' ],
     [ 1, 'VACUUM (FREEZE) %T;' ],
+    [ 1, "$pick \\if :n < 25\nREINDEX INDEX %T_tag_idx;\n\\endif" ],
     [ 1, 'CHECKPOINT;' ]);
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
