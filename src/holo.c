@@ -8,7 +8,9 @@
 #include "pg/bridge/host.h"
 #include "pg/bridge/settings.h"
 #include "pg/foreign/foreign.h"
+#include "pg/cold/rights.h"
 #include "pg/cold/server.h"
+#include "pg/cold/stub.h"
 #include "pg/node/node.h"
 #include "pg/plan/planner.h"
 #include "pg/tam/handler.h"
@@ -36,6 +38,8 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
     holo_servers_init();
     holo_node_init();
     holo_planner_init();
+    holo_stubs_init();
+    holo_cold_guards_init();
     holo_launcher_init();
     MarkGUCPrefixReserved("holo");
 }

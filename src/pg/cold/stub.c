@@ -51,3 +51,14 @@ const HoloStub *holo_blob_stub(HoloBlob *blob)
     };
     return blob->decoded = stub;
 }
+
+static const HoloSegment *open_stub(HoloBlob *blob)
+{
+    const HoloStub *stub = holo_blob_stub(blob);
+    return holo_archive_segment(&stub->object, stub->directory, &blob->arena);
+}
+
+void holo_stubs_init(void)
+{
+    holo_open_stub = open_stub;
+}

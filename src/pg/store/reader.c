@@ -27,6 +27,7 @@ struct HoloReader {
     uint64 visit;     /* rises with each move to another window */
     uint32 rows_seen; /* in this vector */
     uint32 window;    /* how many rows are decoded together, from a multiple of that number */
+    int prefetched;   /* the columns of this part below it */
     Column *columns;
     Column identity[HOLO_IDS_COLUMNS];
 };
@@ -44,6 +45,38 @@ const HoloSegment *holo_part_column(const HoloPart *part, uint32 column, HoloTyp
         return NULL;
     holo_check_stored(holo_segment_summary(segment, column)->type == type, "segment column type");
     return segment;
+}
+
+bool holo_part_stores(const HoloPart *part, TupleDesc descriptor, int column)
+{
+    Form_pg_attribute attribute = TupleDescAttr(descriptor, column);
+    return !attribute->attisdropped &&
+           holo_part_column(part, column, holo_column_type(attribute).type) != NULL;
+}
+
+HoloVector holo_absent_column(TupleDesc descriptor, int column, uint32 rows, HoloArena *arena)
+{
+    Form_pg_attribute attribute = TupleDescAttr(descriptor, column);
+    HoloDatumType type = holo_column_type(attribute);
+    bool is_null = true;
+    Datum missing = attribute->attisdropped ? 0 : getmissingattr(descriptor, column + 1, &is_null);
+    if (is_null)
+        return holo_vector_constant(type.type, NULL, rows, arena);
+    HoloValue value = holo_value_from_datum(type, missing, arena);
+    return holo_vector_constant(type.type, &value, rows, arena);
+}
+
+void holo_part_prefetch(const HoloPart *part, TupleDesc descriptor, int from, int to)
+{
+    if (!part->data->is_stub)
+        return;
+    const HoloSegment *segment = holo_blob_segment(part->data);
+    uint32 columns[MaxTupleAttributeNumber];
+    uint32 count = 0;
+    for (int i = from; i < Min(to, (int)holo_segment_columns(segment)); i++)
+        if (!TupleDescAttr(descriptor, i)->attisdropped)
+            columns[count++] = i;
+    holo_segment_prefetch(segment, columns, count);
 }
 
 HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
@@ -73,6 +106,8 @@ void holo_reader_seek(HoloReader *reader, HoloPosition position)
     HoloPosition last = reader->position;
     reader->position = position;
     bool is_in_part = position.part == last.part;
+    if (!is_in_part)
+        reader->prefetched = 0;
     bool is_in_vector =
         is_in_part && position.row / HOLO_VECTOR_ROWS == last.row / HOLO_VECTOR_ROWS;
     uint32 rows_before = reader->rows_seen;
@@ -154,6 +189,11 @@ static Datum column_value(HoloReader *reader, int number, bool *is_null)
 
 void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls)
 {
+    if (reader->prefetched < to) {
+        holo_part_prefetch(reader->position.part, reader->descriptor, Max(from, reader->prefetched),
+                           to);
+        reader->prefetched = to;
+    }
     for (int i = from; i < to; i++)
         values[i] = reader->columns[i].visit == reader->visit
                         ? decoded_value(reader, &reader->columns[i], &nulls[i])

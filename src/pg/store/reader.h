@@ -31,5 +31,14 @@ void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, boo
 /* One of the HOLO_IDS columns. */
 int64 holo_reader_identity(HoloReader *reader, int column);
 
+/* Whether a part has a column's values. It lacks newer columns, and nobody reads dropped ones. */
+bool holo_part_stores(const HoloPart *part, TupleDesc descriptor, int column);
+
+/* What stands for a column that a part does not store. */
+HoloVector holo_absent_column(TupleDesc descriptor, int column, uint32 rows, HoloArena *arena);
+
+/* Has columns `from` up to `to` of a cold part fetched together. */
+void holo_part_prefetch(const HoloPart *part, TupleDesc descriptor, int from, int to);
+
 /* The segment of a part that holds a column of this type, or NULL if the column is newer. */
 const HoloSegment *holo_part_column(const HoloPart *part, uint32 column, HoloType type);

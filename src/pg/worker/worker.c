@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "pg/cold/catalog.h"
 #include "pg/tam/options.h"
 #include "pg/worker/visit.h"
 
@@ -77,6 +78,7 @@ static List *list_tables(void)
                 tables = lappend_oid(tables, ((Form_pg_class)GETSTRUCT(tuple))->oid);
         table_endscan(scan);
         table_close(catalog, AccessShareLock);
+        tables = lappend_oid(tables, holo_catalog_table("cold_homes"));
     }
     CommitTransactionCommand();
     MemoryContextSwitchTo(caller);
