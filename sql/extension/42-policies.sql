@@ -13,8 +13,10 @@ CREATE TABLE holo.partition_policies (
     time_zone text NOT NULL
 ) USING heap;
 
-SELECT pg_extension_config_dump(policies, 'WHERE relation::oid IN (SELECT oid FROM pg_class)')
-FROM unnest('{holo.cold_policies, holo.partition_policies}'::regclass[]) AS policies;
+SELECT pg_extension_config_dump('holo.cold_policies',
+                                'WHERE relation::oid IN (SELECT oid FROM pg_class)');
+SELECT pg_extension_config_dump('holo.partition_policies',
+                                'WHERE relation::oid IN (SELECT oid FROM pg_class)');
 GRANT SELECT ON holo.cold_policies, holo.partition_policies TO PUBLIC;
 
 CREATE FUNCTION holo.set_cold_policy(relation regclass, server text, older_than interval)
