@@ -39,11 +39,25 @@ static List *list_homes(const HoloChore *self pg_attribute_unused(),
                            (HoloChore){"tiering", .run = tend});
 }
 
-static List *export(const HoloChore *self pg_attribute_unused(),
-                    Relation table pg_attribute_unused(), HoloPace pace pg_attribute_unused())
+static List *export(const HoloChore *self, Relation table pg_attribute_unused(),
+                    HoloPace pace pg_attribute_unused())
 {
-    holo_export_all();
+    holo_export_unless_busy(self->root, &self->place.server);
     return NIL;
+}
+
+static List *list_exports(const HoloChore *self, Relation table pg_attribute_unused(),
+                          HoloPace pace pg_attribute_unused())
+{
+    List *chores = NIL;
+    ListCell *cell;
+    foreach (cell, holo_export_targets()) {
+        const HoloExportTarget *target = lfirst(cell);
+        chores = lappend(
+            chores, holo_chore((HoloChore){self->activity, .run = export,
+                                           .place.server = target->server, .root = target->root}));
+    }
+    return chores;
 }
 
 static List *start_round(const HoloChore *self pg_attribute_unused(),
@@ -57,7 +71,7 @@ static List *start_round(const HoloChore *self pg_attribute_unused(),
         return NIL;
     List *chores = list_concat(holo_partition_policy_chores(), holo_cold_policy_chores());
     chores = lappend(chores, holo_chore((HoloChore){"tiering", .run = list_homes}));
-    chores = lappend(chores, holo_chore((HoloChore){"export to Iceberg", .run = export}));
+    chores = lappend(chores, holo_chore((HoloChore){"export to Iceberg", .run = list_exports}));
     return list_concat(chores, holo_cleanup_chores());
 }
 

@@ -22,6 +22,7 @@ typedef struct HoloChore {
 
     HoloChoreStep run;
     HoloPlace place;
+    Oid root; /* of an export */
 
     /* DDL refuses a table that is open, so `run` gets none. It is locked all the same. */
     bool is_ddl;

@@ -102,6 +102,6 @@ void holo_home_remove(Oid relation)
 /* A round would otherwise start the next at once, even by failing. */
 void holo_wake_cold_upkeep(void)
 {
-    if (!IsBackgroundWorker)
+    if (MyBackendType != B_BG_WORKER)
         holo_note_table(holo_catalog_table("cold_homes"));
 }

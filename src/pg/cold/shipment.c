@@ -150,19 +150,8 @@ bool holo_shipment_wants(const HoloShipment *shipment, const HoloPart *part)
 bool holo_shipment_accepts(const HoloShipment *shipment, const HoloPart *part)
 {
     const HoloStub *stub = holo_blob_stub(part->data);
-    if (!holo_same_server(&stub->server, &shipment->home->place.server))
-        return false;
-
-    /* Iceberg v2 has no defaults: to other readers, a column that a file lacks is NULL. */
-    uint32 stored = holo_segment_columns(holo_blob_segment(part->data));
-    for (uint32 i = 0; i < column_count(shipment); i++) {
-        const HoloArchiveColumn *column = &shipment->columns[i];
-        if (column->field_id != 0 &&
-            (i < stored ? !holo_archive_shows(stub->directory, i, column)
-                        : TupleDescAttr(RelationGetDescr(shipment->relation), i)->atthasmissing))
-            return false;
-    }
-    return true;
+    return holo_same_server(&stub->server, &shipment->home->place.server) &&
+           holo_archive_shows(stub->directory, shipment->columns, column_count(shipment));
 }
 
 static bool is_before_cutoff(const HoloShipment *shipment, const HoloVector *columns)

@@ -17,12 +17,6 @@ void holo_check_command(Oid table, const char *command);
 /* The table itself or, if it is partitioned, its leaves. Locks only a partitioned one. */
 List *holo_leaves(Oid table);
 
-/* An Iceberg table. */
-typedef struct HoloExportTarget {
-    Oid root;
-    HoloServerId server;
-} HoloExportTarget;
-
-/* Adds the one that shows a home, unless the list has it or the home is NULL. */
+/* Adds the HoloExportTarget that shows a home, unless the list has it or the home is NULL. */
 List *holo_add_export(List *exports, const HoloHome *home);
 void holo_run_exports(List *exports);
