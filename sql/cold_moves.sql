@@ -90,7 +90,7 @@ CREATE TABLE child (at date, id int, FOREIGN KEY (at, id) REFERENCES t);
 CALL holo.move_to_cold('t_old', 'pond');
 TABLE tiers;
 INSERT INTO child VALUES ('2020-01-02', 1);
-DELETE FROM t WHERE id = 1;
+SELECT pg_temp.outcome('DELETE FROM t WHERE id = 1');
 SELECT pg_temp.twins('UPDATE @ SET at = at + 30 WHERE id BETWEEN 2 AND 40');
 SELECT pg_temp.agree(), pg_temp.agree('SELECT id FROM @ ORDER BY at DESC, id LIMIT 3500');
 CALL holo.move_to_cold('t', 'pond');
