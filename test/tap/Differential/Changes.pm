@@ -10,7 +10,7 @@ use Differential::Random qw(pick chance);
 use Differential::Statement qw(command rows statement unordered_change);
 use Exporter 'import';
 use List::Util qw(max);
-our @EXPORT_OK = qw(change load assignment some_rows);
+our @EXPORT_OK = qw(change load insert assignment some_rows);
 
 # The names of some columns, and a query for their values. Now and then one row breaks a constraint.
 sub new_rows {
@@ -94,7 +94,8 @@ sub remove {
     my @kinds = (
         (' WHERE ' . some_rows($table)) x 8, " WHERE id BETWEEN $first AND $first + 2500",
         " USING generate_series($first, $first + 900, 3) n WHERE id = n", q{});
-    return unordered_change('DELETE FROM t' . pick(@kinds) . pick(q{}, returning()));
+    my $also = chance(0.1) ? 'WITH also AS (DELETE FROM t WHERE ' . some_rows($table) . ') ' : q{};
+    return unordered_change($also . 'DELETE FROM t' . pick(@kinds) . pick(q{}, returning()));
 }
 
 sub move_rows {

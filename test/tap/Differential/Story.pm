@@ -5,7 +5,7 @@ package Differential::Story;
 use strict;
 use warnings;
 
-use Differential::Changes qw(change load assignment some_rows);
+use Differential::Changes qw(change load insert assignment some_rows);
 use Differential::Definitions qw(new_table create_table alter_table new_index leaves);
 use Differential::Queries qw(condition query plan_settings check);
 use Differential::Random qw(pick chance few);
@@ -28,11 +28,12 @@ sub audit {
 }
 
 # The second session takes back what it does, and so never holds a lock that the first would wait for.
+# While the first has a transaction open, a write would wait for it, and so could KEY SHARE.
 sub ask_second_session {
     my ($table, $may_write) = @_;
     return () if !$table->{has_old_snapshot};
     my @kinds = ((query($table) =~ s/^COPY \((.*)\) TO STDOUT$/$1/sr) x 4,
-        'SELECT id FROM t WHERE ' . some_rows($table) . ' FOR ' . pick('UPDATE', 'KEY SHARE') . ' SKIP LOCKED');
+        'SELECT id FROM t WHERE ' . some_rows($table) . ' FOR ' . pick('UPDATE', $may_write ? 'KEY SHARE' : 'SHARE') . ' SKIP LOCKED');
     push @kinds, map { "$_ WHERE " . some_rows($table) . ' RETURNING id' } 'DELETE FROM t', 'UPDATE t SET ' . assignment($table)
       if $may_write;
     return rows('SELECT ask_second_session($sql$' . pick(@kinds) . '$sql$)');
@@ -131,10 +132,20 @@ sub altering_transaction {
       command($commits ? 'COMMIT' : 'ROLLBACK');
 }
 
+# Whole blocks of rows die, so that their ids and pages are free for the rows that follow.
+sub turn_over {
+    my ($table) = @_;
+    my $doomed = pick('id < ', 'id > ') . int rand $table->{next_id};
+    return unordered_change(pick('DELETE FROM t', 'UPDATE t SET ' . assignment($table)) . " WHERE $doomed"),
+      few(3, sub { (upkeep(), command('VACUUM (INDEX_CLEANUP on) t')) }), check($table),
+      few(3, sub { (pick(\&load, \&insert)->($table), check($table)) });
+}
+
 sub step {
     my ($table) = @_;
     my @steps = (
-        (\&change) x 9, (\&upkeep) x 6, (\&alter_table) x 4, (\&vacuum, \&transaction) x 3, (\&toggle_old_snapshot) x 2,
+        (\&change) x 9, (\&upkeep) x 6, (\&alter_table) x 4, (\&vacuum, \&transaction) x 3,
+        (\&toggle_old_snapshot, \&turn_over) x 2,
         \&altering_transaction, \&prepared_transaction, \&held_cursor, \&index_concurrently, \&audit);
     return pick(@steps)->($table), check($table), ask_second_session($table, 1);
 }
