@@ -1,6 +1,7 @@
 #include "core/lake/archive_column.h"
 
 #include "core/base/threads.h"
+#include "core/lake/parquet_decimal.h"
 #include "core/segment/bounds.h"
 #include "core/segment/directory.h"
 #include "core/vector/decimal.h"
@@ -50,7 +51,7 @@ static Shown show_instants(const HoloVector *values, int64_t epoch, int64_t infi
                          : value < 0         ? -infinity
                          : value == infinity ? infinity
                                              : infinity - 1;
-        shown.is_exact &= fits;
+        shown.is_exact &= fits || value == infinity || value == -infinity - 1;
     }
     return shown;
 }
@@ -64,6 +65,16 @@ static Shown show_times(const HoloVector *values, HoloArena *arena)
         shown.is_exact &= times[index] == values->ints[index];
     }
     return shown;
+}
+
+static Shown show_numerics_as_text(const HoloVector *values, HoloArena *arena)
+{
+    HoloBytes *texts = HOLO_ARRAY(arena, HoloBytes, values->count);
+    for (uint32_t index = 0; index < values->count; index++) {
+        holo_poll();
+        texts[index] = holo_parquet_decimal_text(values->decimals[index], arena);
+    }
+    return (Shown){{.type = HOLO_BYTES, .count = values->count, .bytes = texts}, .is_exact = true};
 }
 
 static HoloBytes big_endian(__int128 units, uint32_t length, HoloArena *arena)
@@ -152,8 +163,7 @@ static bool comes_back(HoloLakeKind kind, const HoloVector *values, uint32_t ind
 {
     if (kind == HOLO_LAKE_JSONB)
         return text.length <= JSON_MAX_DEPTH || is_shallow(text);
-    return kind == HOLO_LAKE_NUMERIC ||
-           (values->type == HOLO_BYTES && holo_bytes_equal(values->bytes[index], text));
+    return values->type == HOLO_BYTES && holo_bytes_equal(values->bytes[index], text);
 }
 
 static Shown show_printed(const HoloArchiveColumn *column, const HoloVector *values,
@@ -180,7 +190,8 @@ static Shown show(const HoloArchiveColumn *column, const HoloVector *values, Hol
     case HOLO_LAKE_TIME:
         return show_times(values, arena);
     case HOLO_LAKE_NUMERIC:
-        return show_decimals(values, column->type, arena);
+        return column->type.precision == 0 ? show_numerics_as_text(values, arena)
+                                           : show_decimals(values, column->type, arena);
     case HOLO_LAKE_TEXT:
         return show_text(values, arena);
     default:

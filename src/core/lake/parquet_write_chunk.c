@@ -3,6 +3,7 @@
 
 #include "core/base/threads.h"
 #include "core/lake/parquet_write_values.h"
+#include "core/segment/sort.h"
 
 /* A lookup decompresses a whole page, while zstd needs some room to work well. */
 #define PAGE_ROWS (4 * HOLO_VECTOR_ROWS)
@@ -15,7 +16,7 @@
 #define SAMPLE_PAGES 2
 
 /* An encoding that decodes more slowly is chosen only if it shrinks a chunk to this share. */
-#define WORTHWHILE 0.9
+#define WORTHWHILE 0.97
 
 typedef struct Plan {
     HoloParquetEncoding encoding;
@@ -30,7 +31,7 @@ typedef struct Encoder {
     HoloVector values;                           /* those that are not NULL */
     uint32_t starts[HOLO_PARQUET_MAX_PAGES + 1]; /* of each page, among the values */
     HoloVector entries;                          /* of the dictionary */
-    const uint32_t *codes;
+    uint32_t *codes;
     HoloArena scratch;
     HoloOutput body;
     HoloOutput compressed;
@@ -214,6 +215,25 @@ static Plan plan_without_dictionary(Encoder *encoder)
     return plain;
 }
 
+/* Frequent values get low codes, whose upper bytes then compress well. */
+static void sort_dictionary(Encoder *encoder)
+{
+    uint32_t count = encoder->entries.count;
+    int64_t *rarities = HOLO_ZEROS(&encoder->scratch, int64_t, count);
+    for (uint32_t index = 0; index < encoder->values.count; index++)
+        rarities[encoder->codes[index]]--;
+    HoloVector key = {.type = HOLO_INT, .count = count, .ints = rarities};
+    const uint32_t *order = holo_sort_rows(&key, &(HoloSortKey){0}, 1, &encoder->scratch);
+    if (order == NULL)
+        return;
+    uint32_t *places = HOLO_ARRAY(&encoder->scratch, uint32_t, count);
+    for (uint32_t place = 0; place < count; place++)
+        places[order[place]] = place;
+    for (uint32_t index = 0; index < encoder->values.count; index++)
+        encoder->codes[index] = places[encoder->codes[index]];
+    encoder->entries = holo_parquet_gather(&encoder->entries, order, count, &encoder->scratch);
+}
+
 /* Returns false if the values repeat too little, or the dictionary would be too large. */
 static bool find_dictionary(Encoder *encoder)
 {
@@ -236,6 +256,9 @@ static bool find_dictionary(Encoder *encoder)
 /* Adds the dictionary's page. zstd sees how skewed codes are only if they lie evenly in bytes. */
 static Plan plan_with_dictionary(Encoder *encoder)
 {
+    /* Strings compress better among those that came with them. */
+    if (encoder->values.type != HOLO_BYTES)
+        sort_dictionary(encoder);
     encoder->body.size = 0;
     holo_parquet_put_values(&encoder->body, HOLO_PARQUET_PLAIN, encoder->physical,
                             &encoder->entries);

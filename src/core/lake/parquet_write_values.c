@@ -2,8 +2,8 @@
 
 #include "core/codec/bitpack.h"
 
-/* Short runs slow decoders down, and zstd finds them anyway. */
-#define MIN_RUN 64
+/* A run interrupts packed numbers only if it stands for this many bits: zstd finds shorter ones. */
+#define MIN_RUN_BITS 256
 
 #define DELTA_MINIBLOCK 32
 #define DELTA_MINIBLOCKS 4
@@ -52,11 +52,12 @@ void holo_parquet_put_hybrid(HoloOutput *output, const uint32_t *numbers, uint32
                              unsigned width)
 {
     uint32_t written = 0;
+    uint32_t min_run = HOLO_MAX(MIN_RUN_BITS / width, 8);
     for (uint32_t next = 0; next < count;) {
         uint32_t end = next + 1;
         while (end < count && numbers[end] == numbers[next])
             end++;
-        if (end - next < MIN_RUN && (end < count || next > written)) {
+        if (end - next < min_run && (end < count || next > written)) {
             /* A packed run holds whole groups of eight. */
             next += 8;
             continue;

@@ -10,7 +10,6 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "core/lake/parquet_write.h"
 #include "core/vector/decimal.h"
 #include "pg/bridge/datum.h"
 #include "pg/cold/catalog.h"
@@ -192,7 +191,8 @@ HoloArchiveColumn holo_archive_column(const FormData_pg_attribute *attribute, in
         .has_default = attribute->atthasmissing,
     };
     bool is_utf8_already = is_text(type) && GetDatabaseEncoding() == PG_UTF8;
-    if (holo_parquet_is_string(column.type) && !is_utf8_already) {
+    if (column.type.kind == HOLO_LAKE_JSONB ||
+        (column.type.kind == HOLO_LAKE_TEXT && !is_utf8_already)) {
         column.print = print_values;
         column.context = make_printer(type);
     }
