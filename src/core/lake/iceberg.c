@@ -106,16 +106,17 @@ HoloIcebergTable *holo_iceberg_open(HoloBucket *bucket, const char *key, HoloAre
     return &table->table;
 }
 
-static bool find_in_partition(const HoloOpenIceberg *table, const HoloIcebergEntry *entry,
-                              const HoloIcebergField *field, HoloIcebergSource *source)
+static bool find_in_partition(const HoloIcebergEntry *entry, const HoloIcebergField *field,
+                              HoloIcebergSource *source)
 {
     for (size_t index = 0; index < entry->spec->field_count; index++) {
         const HoloPartitionField *part = &entry->spec->fields[index];
         if (part->source_id != field->id || part->transform != HOLO_TRANSFORM_IDENTITY)
             continue;
-        source->is_null = entry->partition[index].kind == HOLO_AVRO_NOTHING;
-        if (!source->is_null && !holo_iceberg_partition_value(field->type, &entry->partition[index],
-                                                              table->arena, &source->value))
+        const HoloPartitionValue *value = &entry->partition[index];
+        *source =
+            (HoloIcebergSource){.is_null = value->kind == HOLO_AVRO_NOTHING, .value = value->value};
+        if (!source->is_null && !value->is_valid)
             holo_raise(HOLO_CORRUPT, "the partition of \"%.500s\" has an invalid value for \"%s\"",
                        entry->url, field->name);
         return true;
@@ -147,7 +148,7 @@ static HoloIcebergSource find_source(const HoloOpenIceberg *table, const HoloIce
         if (parquet->fields[field].id == column->field.id)
             return (HoloIcebergSource){.is_stored = true, .field = field};
     HoloIcebergSource source = {.is_null = true};
-    if (!find_in_partition(table, entry, &column->field, &source) &&
+    if (!find_in_partition(entry, &column->field, &source) &&
         !find_by_name(column, parquet, &source) && !has_ids && !table->has_name_mapping)
         holo_raise(HOLO_UNSUPPORTED,
                    "\"%.500s\" has no field ids, and its Iceberg table has no name mapping",

@@ -56,9 +56,13 @@ typedef struct HoloIcebergSource {
 HoloIcebergSource holo_iceberg_source(HoloIcebergTable *table, const HoloIcebergFile *file,
                                       const HoloParquetFile *parquet, uint32_t field);
 
+/* Whether any delete file applies to a data file. It sends no request. */
+bool holo_iceberg_has_deletes(HoloIcebergTable *table, const HoloIcebergFile *file);
+
 /*
  * Applies the position and equality deletes that are due. Returns a bitmap of the file's deleted
  * rows, in `arena` and with a spare word, or NULL for none. Each delete file is read only once.
+ * An error leaves the table fit for use, and scratch memory in that of `arena`.
  */
 const uint64_t *holo_iceberg_deleted(HoloIcebergTable *table, const HoloIcebergFile *file,
                                      const HoloParquetFile *parquet, HoloArena *arena);

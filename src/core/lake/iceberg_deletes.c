@@ -312,9 +312,9 @@ static void load_keys(HoloOpenIceberg *table, HoloIcebergEntry *deletes,
         }
 }
 
-static void load(HoloOpenIceberg *table, HoloIcebergEntry *deletes)
+static void load(HoloOpenIceberg *table, HoloIcebergEntry *deletes, HoloMemory *memory)
 {
-    HoloArena scratch = holo_arena(table->arena->memory);
+    HoloArena scratch = holo_arena(memory);
     const HoloParquetFile *parquet = holo_parquet_open(&deletes->file.object, &scratch);
     if (deletes->content == HOLO_ICEBERG_POSITION_DELETES)
         load_positions(table, deletes, parquet, &scratch);
@@ -324,17 +324,12 @@ static void load(HoloOpenIceberg *table, HoloIcebergEntry *deletes)
     holo_arena_free(&scratch);
 }
 
-/* Returns whether any delete file applies. */
-static bool load_due(HoloOpenIceberg *table, const HoloIcebergEntry *data)
+static void load_due(HoloOpenIceberg *table, const HoloIcebergEntry *data, HoloMemory *memory)
 {
-    bool has_deletes = false;
-    HoloOutput wanted = {.memory = table->arena->memory};
+    HoloOutput wanted = {.memory = memory};
     for (HoloIcebergEntry *deletes = table->deletes; deletes != NULL; deletes = deletes->next) {
-        if (!is_due(deletes, data))
-            continue;
-        has_deletes = true;
         HoloObjectRange range = {&deletes->file.object, {0, deletes->file.object.size}};
-        if (!deletes->is_loaded)
+        if (!deletes->is_loaded && is_due(deletes, data))
             holo_put_bytes(&wanted, &range, sizeof range);
     }
     const HoloObjectRange *ranges = wanted.buffer.data;
@@ -342,16 +337,15 @@ static bool load_due(HoloOpenIceberg *table, const HoloIcebergEntry *data)
     if (count > 0)
         holo_objects_prefetch(ranges, count);
     for (size_t index = 0; index < count; index++)
-        load(table, HOLO_CONTAINER(ranges[index].object, HoloIcebergEntry, file.object));
+        load(table, HOLO_CONTAINER(ranges[index].object, HoloIcebergEntry, file.object), memory);
     holo_output_free(&wanted);
-    return has_deletes;
 }
 
 static void apply_keys(const HoloOpenIceberg *table, const HoloEqualitySet *set,
                        const HoloIcebergEntry *data, const HoloParquetFile *parquet,
-                       uint64_t *deleted)
+                       uint64_t *deleted, HoloMemory *memory)
 {
-    HoloArena scratch = holo_arena(table->arena->memory);
+    HoloArena scratch = holo_arena(memory);
     Scan scan = scan_keys(table, data, parquet, set->first->equality_ids, &scratch);
     for (uint64_t first = 0; scan_next(&scan); first += scan.rows)
         for (uint32_t row = 0; row < scan.rows; row++) {
@@ -390,23 +384,30 @@ static HoloDeleteIndex *delete_index(HoloOpenIceberg *table)
     return table->delete_index = index;
 }
 
+bool holo_iceberg_has_deletes(HoloIcebergTable *table, const HoloIcebergFile *file)
+{
+    const HoloIcebergEntry *deletes = holo_open_iceberg(table)->deletes;
+    while (deletes != NULL && !is_due(deletes, file->entry))
+        deletes = deletes->next;
+    return deletes != NULL;
+}
+
 const uint64_t *holo_iceberg_deleted(HoloIcebergTable *table, const HoloIcebergFile *file,
                                      const HoloParquetFile *parquet, HoloArena *arena)
 {
     HoloOpenIceberg *open = holo_open_iceberg(table);
     const HoloIcebergEntry *data = file->entry;
     check_rows(data, parquet);
-    if (open->deletes == NULL)
+    if (!holo_iceberg_has_deletes(table, file))
         return NULL;
     uint64_t call = ++delete_index(open)->calls;
-    if (!load_due(open, data))
-        return NULL;
+    load_due(open, data, arena->memory);
     uint64_t *deleted = HOLO_ZEROS(arena, uint64_t, holo_words(file->rows) + 1);
     apply_positions(data, deleted);
     for (const HoloIcebergEntry *deletes = open->deletes; deletes != NULL; deletes = deletes->next)
         if (deletes->set != NULL && deletes->set->applied_in != call && is_due(deletes, data)) {
             deletes->set->applied_in = call;
-            apply_keys(open, deletes->set, data, parquet, deleted);
+            apply_keys(open, deletes->set, data, parquet, deleted, arena->memory);
         }
     return deleted;
 }

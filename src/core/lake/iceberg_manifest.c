@@ -62,7 +62,7 @@ static void read_partition(const HoloOpenIceberg *table, HoloIcebergEntry *entry
 {
     size_t count = entry->spec->field_count;
     check((tuple != NULL ? tuple->count : 0) == count);
-    HoloAvroValue *values = HOLO_ARRAY(table->arena, HoloAvroValue, count);
+    HoloPartitionValue *values = HOLO_ARRAY(table->arena, HoloPartitionValue, count);
     key->size = 0;
     holo_put_signed(key, entry->spec->id);
     for (size_t index = 0; index < count; index++) {
@@ -71,15 +71,16 @@ static void read_partition(const HoloOpenIceberg *table, HoloIcebergEntry *entry
         holo_put_byte(key, value.kind);
         if (value.kind == HOLO_AVRO_REAL && isnan(value.scalar.real))
             value.scalar.real = NAN;
-        if (value.kind == HOLO_AVRO_BYTES) {
-            int64_t source_id = entry->spec->fields[index].source_id;
-            value.scalar = holo_value_copy(HOLO_BYTES, value.scalar, table->arena);
-            holo_avro_put_bytes(
-                key, canonical_bytes(holo_iceberg_column(table, source_id), value.scalar.bytes));
-        } else if (value.kind != HOLO_AVRO_NOTHING) {
+        const HoloPartitionField *field = &entry->spec->fields[index];
+        const HoloIcebergColumn *column = holo_iceberg_column(table, field->source_id);
+        if (value.kind == HOLO_AVRO_BYTES)
+            holo_avro_put_bytes(key, canonical_bytes(column, value.scalar.bytes));
+        else if (value.kind != HOLO_AVRO_NOTHING)
             holo_put_signed(key, value.scalar.integer);
-        }
-        values[index] = value;
+        values[index] = (HoloPartitionValue){value.kind, .value.integer = value.scalar.integer};
+        if (column != NULL && field->transform == HOLO_TRANSFORM_IDENTITY)
+            values[index].is_valid = holo_iceberg_partition_value(
+                column->field.type, &value, table->arena, &values[index].value);
     }
     entry->partition = values;
     entry->partition_key = holo_bytes_copy(table->arena, key->buffer.data, key->size);
@@ -221,6 +222,7 @@ static void parse_current(void *argument, HoloBytes bytes)
 static void read_manifests(HoloOpenIceberg *table)
 {
     Listing listing = {table, {.memory = table->arena->memory}};
+    table->data = table->deletes = NULL;
     list_manifests(&listing);
     const HoloManifestFile *manifests = listing.manifests.buffer.data;
     size_t count = listing.manifests.size / sizeof *manifests;
@@ -231,12 +233,13 @@ static void read_manifests(HoloOpenIceberg *table)
         holo_iceberg_parse(&manifests[index].object, table->arena, parse_current, &listing);
     }
     holo_output_free(&listing.manifests);
+    table->has_files = true;
 }
 
 size_t holo_iceberg_files(HoloIcebergTable *table, const HoloIcebergFile **files)
 {
     HoloOpenIceberg *open = holo_open_iceberg(table);
-    if (open->data == NULL)
+    if (!open->has_files)
         read_manifests(open);
     size_t count = 0;
     for (const HoloIcebergEntry *entry = open->data; entry != NULL; entry = entry->next)

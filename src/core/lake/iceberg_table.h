@@ -37,6 +37,12 @@ typedef struct HoloIcebergColumn {
     bool has_changed_inside; /* a field nested in it was renamed or dropped */
 } HoloIcebergColumn;
 
+typedef struct HoloPartitionValue {
+    HoloAvroKind kind;
+    bool is_valid; /* for an identity: it suits its column, and is held as that is */
+    HoloValue value;
+} HoloPartitionValue;
+
 /* A live data or delete file. */
 typedef struct HoloIcebergEntry {
     HoloIcebergContent content;
@@ -44,8 +50,8 @@ typedef struct HoloIcebergEntry {
     const char *url;
     int64_t sequence;
     const HoloPartitionSpec *spec;
-    const HoloAvroValue *partition; /* a value for each field of the spec */
-    HoloBytes partition_key;        /* the same for the same spec and values */
+    const HoloPartitionValue *partition; /* one for each field of the spec */
+    HoloBytes partition_key;             /* the same for the same spec and values */
     struct HoloIcebergEntry *next;
 
     struct HoloDeletedPositions *positions; /* of data: from the delete files read so far */
@@ -71,6 +77,7 @@ typedef struct HoloOpenIceberg {
     const char **manifests;
     size_t manifest_count;
 
+    bool has_files;
     HoloIcebergEntry *data;
     HoloIcebergEntry *deletes;
     struct HoloDeleteIndex *delete_index;

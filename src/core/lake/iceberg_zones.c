@@ -211,25 +211,27 @@ static void bound_by_truncation(HoloZone *zone, HoloLakeKind kind, int64_t width
 }
 
 static void narrow_by_partition(HoloZone *zone, HoloLakeType type, const HoloPartitionField *field,
-                                const HoloAvroValue *value, HoloArena *arena)
+                                const HoloPartitionValue *value)
 {
     if (field->transform == HOLO_TRANSFORM_OTHER || field->transform == HOLO_TRANSFORM_VOID ||
         is_nested(type))
         return;
     bool is_null = value->kind == HOLO_AVRO_NOTHING;
     if (is_null || field->transform == HOLO_TRANSFORM_IDENTITY) {
-        *zone = (HoloZone){.has_nulls = is_null, .has_values = !is_null};
-        zone->has_bounds = !is_null && convert(type, value, arena, &zone->min);
-        zone->max = zone->min;
+        *zone = (HoloZone){.has_nulls = is_null,
+                           .has_values = !is_null,
+                           .has_bounds = value->is_valid,
+                           .min = value->value,
+                           .max = value->value};
         return;
     }
     zone->has_nulls = false;
     if (zone->has_bounds || value->kind != HOLO_AVRO_INTEGER)
         return;
     if (field->transform == HOLO_TRANSFORM_TRUNCATE)
-        bound_by_truncation(zone, type.kind, field->width, value->scalar.integer);
+        bound_by_truncation(zone, type.kind, field->width, value->value.integer);
     else
-        bound_by_time(zone, type.kind, field->transform, value->scalar.integer);
+        bound_by_time(zone, type.kind, field->transform, value->value.integer);
 }
 
 const HoloZone *holo_iceberg_zones(const HoloOpenIceberg *table, const HoloIcebergEntry *entry,
@@ -249,7 +251,7 @@ const HoloZone *holo_iceberg_zones(const HoloOpenIceberg *table, const HoloIcebe
         const HoloIcebergColumn *column = holo_iceberg_column(table, field->source_id);
         if (column != NULL && column < table->columns + table->table.field_count)
             narrow_by_partition(&zones[column - table->columns], column->field.type, field,
-                                &entry->partition[index], table->arena);
+                                &entry->partition[index]);
     }
     return zones;
 }
