@@ -12,6 +12,7 @@
 
 #include "port/pg_bitutils.h"
 
+#include "pg/store/id_set.h"
 #include "pg/store/row.h"
 
 static inline HoloAnchorHeader *holo_anchor_header(HeapTupleHeader tuple)
@@ -89,6 +90,9 @@ bool holo_anchor_remove(Relation relation, HoloChainKind kind, const ItemPointer
 
 /* Whether an anchor says nothing that its row does not. Its page is locked. */
 bool holo_anchor_is_idle(HeapTuple anchor, Buffer buffer);
+
+/* Adds the rows that have an anchor or a mark. */
+void holo_anchored_ids(Relation relation, HoloIdSet *ids);
 
 /* The anchor pages' blocks, as a list of OIDs. Others may drop one, so check its kind. */
 List *holo_anchor_pages(Relation relation);

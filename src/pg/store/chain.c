@@ -302,6 +302,22 @@ bool holo_anchor_remove(Relation relation, HoloChainKind kind, const ItemPointer
     }
 }
 
+static void add_ids(void *ids, uint32 block, const void *entry)
+{
+    for (HoloChainKind kind = 0; kind < HOLO_CHAIN_KINDS; kind++) {
+        OffsetNumber offsets[HOLO_BLOCK_ROWS];
+        int count = holo_offsets_list(&((const HoloAnchorEntry *)entry)->chains[kind].rows, offsets);
+        for (int i = 0; i < count; i++)
+            holo_id_set_add(ids, holo_row_id(block, offsets[i]));
+    }
+}
+
+void holo_anchored_ids(Relation relation, HoloIdSet *ids)
+{
+    if (holo_store_exists(relation))
+        holo_map_visit(relation, HOLO_MAP_ANCHORS, add_ids, ids);
+}
+
 static void list_if_anchors(void *list, uint32 block, const void *owner)
 {
     if (*(const uint32 *)owner == HOLO_OWNER_ANCHORS)

@@ -17,7 +17,10 @@ void holo_install_rewrite(TableAmRoutine *routine);
 
 TransactionId holo_delete_index_entries(Relation table, TM_IndexDeleteOp *operation);
 
-/* Keeps the planner and the executor from taking logical blocks for physical ones. */
+/* About how many bytes a row takes on a heap page. `widths` caches the columns', or is NULL. */
+int32 holo_heap_row_size(Relation relation, int32 *widths);
+
+/* Corrects what the planner and the executor assume of a table's blocks and rows. */
 void holo_guards_init(void);
 
 void holo_mass_delete_init(void);

@@ -29,6 +29,11 @@ static Oid toast_access_method(Relation relation pg_attribute_unused())
     return HEAP_TABLE_AM_OID;
 }
 
+int32 holo_heap_row_size(Relation relation, int32 *widths)
+{
+    return get_rel_data_width(relation, widths) + (int32)(MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData));
+}
+
 static void estimate_size(Relation relation, int32 *widths, BlockNumber *pages, double *rows,
                           double *all_visible_share)
 {
@@ -39,9 +44,7 @@ static void estimate_size(Relation relation, int32 *widths, BlockNumber *pages, 
     if (estimate.flushed_pages > 0 || *pages >= YOUNG_TABLE_PAGES ||
         relation->rd_rel->reltuples >= 0 || relation->rd_rel->relhassubclass)
         return;
-    int32 row_size =
-        get_rel_data_width(relation, widths) + MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData);
-    int32 rows_per_page = Max(1, (int32)HOLO_EMPTY_SPACE / row_size);
+    int32 rows_per_page = Max(1, (int32)HOLO_EMPTY_SPACE / holo_heap_row_size(relation, widths));
     *pages = YOUNG_TABLE_PAGES;
     *rows = YOUNG_TABLE_PAGES * rows_per_page;
 }

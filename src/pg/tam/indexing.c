@@ -1,14 +1,18 @@
 /* Building and validating indexes. */
 #include "pg/tam/callbacks.h"
 
+#include "access/sysattr.h"
 #include "catalog/index.h"
 #include "catalog/pg_am_d.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "storage/procarray.h"
 #include "utils/tuplesort.h"
 
+#include "pg/store/anchor.h"
 #include "pg/store/id_set.h"
+#include "pg/tam/presort.h"
 #include "pg/tam/slot.h"
 
 /* Computes an index's values from the table's rows. */
@@ -21,11 +25,24 @@ typedef struct KeyMaker {
     bool nulls[INDEX_MAX_KEYS];
 } KeyMaker;
 
+/* The columns that an index reads. Its expressions call the table range table entry 1. */
+static Bitmapset *attributes_of(const IndexInfo *info)
+{
+    Bitmapset *attributes = NULL;
+    pull_varattnos((Node *)list_make2(info->ii_Expressions, info->ii_Predicate), 1, &attributes);
+    for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+        if (info->ii_IndexAttrNumbers[i] != InvalidAttrNumber)
+            attributes = bms_add_member(attributes, info->ii_IndexAttrNumbers[i] -
+                                                        FirstLowInvalidHeapAttributeNumber);
+    return attributes;
+}
+
 static void start_keys(KeyMaker *maker, Relation table, IndexInfo *info)
 {
     maker->info = info;
     maker->state = CreateExecutorState();
     maker->slot = table_slot_create(table, NULL);
+    holo_slot_narrow(maker->slot, attributes_of(info));
     GetPerTupleExprContext(maker->state)->ecxt_scantuple = maker->slot;
     maker->predicate = ExecPrepareQual(info->ii_Predicate, maker->state);
 }
@@ -34,8 +51,9 @@ static void start_keys(KeyMaker *maker, Relation table, IndexInfo *info)
 static bool make_key(KeyMaker *maker, const HoloRow *row)
 {
     CHECK_FOR_INTERRUPTS();
-    ResetPerTupleExprContext(maker->state);
     holo_slot_store(maker->slot, row);
+    if (maker->predicate != NULL || maker->info->ii_Expressions != NIL)
+        ResetPerTupleExprContext(maker->state);
     if (!ExecQual(maker->predicate, GetPerTupleExprContext(maker->state)))
         return false;
     FormIndexDatum(maker->info, maker->slot, maker->state, maker->values, maker->nulls);
@@ -74,6 +92,65 @@ static TableScanDesc begin_build_scan(Relation table, const IndexInfo *info)
     return scan;
 }
 
+/* Judges the rows of a build that keeps writers out, so that most need no lookup. */
+typedef struct Judge {
+    TransactionId oldest;
+    HoloIdSet anchored;
+    bool has_anchors;
+    const HoloRun *live_run; /* the last that was found live */
+} Judge;
+
+static Judge create_judge(Relation table)
+{
+    Judge judge = {.oldest = GetOldestNonRemovableTransactionId(table),
+                   .anchored = holo_id_set_create()};
+    holo_anchored_ids(table, &judge.anchored);
+    judge.has_anchors = hash_get_num_entries(judge.anchored.blocks) > 0;
+    return judge;
+}
+
+static bool judge_row(Judge *judge, const HoloRow *row, IndexInfo *info, bool *is_alive)
+{
+    bool is_anchored =
+        judge->has_anchors && holo_id_set_has(&judge->anchored, holo_row_id_of(&row->tid));
+    const HoloRun *run =
+        row->place == HOLO_FLUSHED && !is_anchored ? row->position.part->run : NULL;
+    if (run != NULL && run == judge->live_run)
+        return *is_alive = true;
+    HoloFate fate;
+    holo_row_fate(row, judge->oldest, is_anchored, &fate);
+    bool needs = needs_entry(&fate, info, is_alive);
+    if (*is_alive)
+        judge->live_run = run;
+    return needs;
+}
+
+/* Returns how many rows are alive. A NULL callback only counts them. */
+static double offer_rows(TableScanDesc scan, Relation index, IndexInfo *info,
+                         IndexBuildCallback callback, void *callback_state)
+{
+    bool is_mvcc = IsMVCCSnapshot(scan->rs_snapshot);
+    HoloCursor *cursor = holo_scan_cursor((HoloScan *)scan);
+    Judge judge = is_mvcc ? (Judge){0} : create_judge(scan->rs_rd);
+    KeyMaker maker;
+    start_keys(&maker, scan->rs_rd, info);
+    uint64 rows = 0;
+    while (holo_cursor_step(cursor, 1)) {
+        bool is_alive = true;
+        if (!is_mvcc && !judge_row(&judge, &cursor->row, info, &is_alive))
+            continue;
+        rows += is_alive;
+        if (callback != NULL && make_key(&maker, &cursor->row)) {
+            ItemPointerData root = holo_cursor_root(cursor);
+            callback(index, &root, maker.values, maker.nulls, is_alive, callback_state);
+        }
+    }
+    end_keys(&maker);
+    if (!is_mvcc)
+        holo_id_set_destroy(&judge.anchored);
+    return (double)rows;
+}
+
 static double build_scan(Relation table, Relation index, IndexInfo *info,
                          bool allow_sync pg_attribute_unused(),
                          bool any_visible pg_attribute_unused(),
@@ -86,32 +163,16 @@ static double build_scan(Relation table, Relation index, IndexInfo *info,
 
     /* BRIN goes by physical blocks. It is kept from the planner, and summarizes nothing. */
     bool is_brin = index->rd_rel->relam == BRIN_AM_OID;
-    if (is_brin && (first_block != 0 || block_count != InvalidBlockNumber)) {
-        table_endscan(scan);
-        return 0;
-    }
-
-    bool is_mvcc = IsMVCCSnapshot(scan->rs_snapshot);
-    TransactionId oldest = GetOldestNonRemovableTransactionId(table);
-    bool has_anchors = holo_store_exists(table) && holo_meta_read(table).anchor_pages > 0;
-    HoloCursor *cursor = holo_scan_cursor((HoloScan *)scan);
-    KeyMaker maker;
-    start_keys(&maker, table, info);
+    bool is_whole = first_block == 0 && block_count == InvalidBlockNumber;
+    HoloPresort *presort =
+        holo_presort_create(index, scan->rs_parallel != NULL, callback, callback_state);
     double rows = 0;
-    while (holo_cursor_step(cursor, 1)) {
-        HoloFate fate = {.state = HEAPTUPLE_LIVE};
-        if (!is_mvcc)
-            holo_row_fate(&cursor->row, oldest, has_anchors, &fate);
-        bool is_alive;
-        if (!needs_entry(&fate, info, &is_alive))
-            continue;
-        rows += is_alive;
-        if (!is_brin && make_key(&maker, &cursor->row)) {
-            ItemPointerData root = holo_cursor_root(cursor);
-            callback(index, &root, maker.values, maker.nulls, is_alive, callback_state);
-        }
+    if (presort != NULL) {
+        rows = offer_rows(scan, index, info, holo_presort_add, presort);
+        holo_presort_finish(presort);
+    } else if (!is_brin || is_whole) {
+        rows = offer_rows(scan, index, info, is_brin ? NULL : callback, callback_state);
     }
-    end_keys(&maker);
     table_endscan(scan);
     return rows;
 }

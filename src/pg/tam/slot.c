@@ -20,6 +20,7 @@ typedef struct Slot {
     uint64 pin_era;
     HoloReader *reader;
     MemoryContext reader_context;
+    bool *is_wanted; /* by column; NULL for all */
 } Slot;
 
 static TupleTableSlotOps operations;
@@ -74,9 +75,27 @@ static void get_some_attributes(TupleTableSlot *base, int count)
         heap->getsomeattrs(base, count);
         return;
     }
-    holo_reader_values(reader_at_row(slot), base->tts_nvalid, count, base->tts_values,
-                       base->tts_isnull);
+    HoloReader *reader = reader_at_row(slot);
+    if (slot->is_wanted == NULL)
+        holo_reader_values(reader, base->tts_nvalid, count, base->tts_values, base->tts_isnull);
+    for (int i = base->tts_nvalid; slot->is_wanted != NULL && i < count; i++) {
+        base->tts_isnull[i] = true;
+        if (slot->is_wanted[i])
+            holo_reader_values(reader, i, i + 1, base->tts_values, base->tts_isnull);
+    }
     base->tts_nvalid = (AttrNumber)count;
+}
+
+void holo_slot_narrow(TupleTableSlot *slot, const Bitmapset *attributes)
+{
+    if (slot->tts_ops != &operations ||
+        bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, attributes))
+        return;
+    int width = slot->tts_tupleDescriptor->natts;
+    bool *is_wanted = MemoryContextAlloc(slot->tts_mcxt, width * sizeof(bool));
+    for (int i = 0; i < width; i++)
+        is_wanted[i] = bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes);
+    ((Slot *)slot)->is_wanted = is_wanted;
 }
 
 static TransactionId flushed_xmin(Slot *slot)

@@ -4,11 +4,17 @@
 #include "postgres.h"
 
 #include "executor/tuptable.h"
+#include "nodes/bitmapset.h"
 
 #include "pg/store/row.h"
 
 void holo_slots_init(void);
 const TupleTableSlotOps *holo_slot_callbacks(Relation relation);
+
+/*
+ * From now on a flushed row has only these attributes, numbered as by pull_varattnos, and NULL in the others. A slot of another kind is left alone.
+ */
+void holo_slot_narrow(TupleTableSlot *slot, const Bitmapset *attributes);
 
 /* The row exists. The slot takes pins of its own. */
 void holo_slot_store(TupleTableSlot *slot, const HoloRow *row);
