@@ -5,7 +5,7 @@ CREATE EXTENSION amcheck;
 CREATE TABLE t (id int, a smallint, b bigint, f float8, d numeric, s text COLLATE "C", u uuid,
                 wide text COLLATE "C", p point) USING holo;
 CREATE TABLE h (LIKE t) USING heap;
-CREATE VIEW source AS
+CREATE VIEW source (i, a, b, f, d, s, u, wide, p) AS
     SELECT i, nullif(hashint4(i) % 50, 7), hashint8extended(i, 0),
            CASE i % 100 WHEN 0 THEN 'NaN' WHEN 1 THEN '-0' ELSE hashint4(i) % 999 / 7.0::float8 END,
            nullif(hashint4(i) % 500, 0) / 10.0, nullif('s' || hashint4(i) % 300, 's1'),

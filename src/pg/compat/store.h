@@ -72,14 +72,6 @@ typedef bool HoloUpdateIndexes;
     relpathbackend(HOLO_LOCATOR(relation), (relation)->rd_backend, MAIN_FORKNUM)
 #endif
 
-/* The executor would prefetch logical blocks, and fail on one that lies in a missing file. */
-static inline void holo_stop_prefetching(BitmapHeapScanState *scan pg_attribute_unused())
-{
-#if !HOLO_SCAN_ITERATES_BITMAP
-    scan->prefetch_maximum = 0;
-#endif
-}
-
 /* Adds a zero page to the main fork, and returns it exclusively locked. */
 static inline Buffer holo_extend(Relation relation, BufferAccessStrategy strategy)
 {

@@ -23,6 +23,7 @@ int32 holo_heap_row_size(Relation relation, int32 *widths);
 /* Corrects what the planner and the executor assume of a table's blocks and rows. */
 void holo_guards_init(void);
 
+void holo_prefetch_init(void);
 void holo_mass_delete_init(void);
 void holo_early_flush_init(void);
 

@@ -61,7 +61,7 @@ static void narrow_scan(ScanState *scan, List *conditions, List *ordering)
     holo_slot_narrow(scan->ss_ScanTupleSlot, attributes);
 }
 
-static bool adjust_scans(PlanState *node, void *context)
+static bool narrow_scans(PlanState *node, void *context)
 {
     if ((IsA(node, IndexScanState) || IsA(node, BitmapHeapScanState)) &&
         holo_is_holo_relation(((ScanState *)node)->ss_currentRelation)) {
@@ -70,10 +70,9 @@ static bool adjust_scans(PlanState *node, void *context)
             narrow_scan((ScanState *)node, plan->indexqualorig, plan->indexorderbyorig);
         } else {
             narrow_scan((ScanState *)node, ((BitmapHeapScan *)node->plan)->bitmapqualorig, NIL);
-            holo_stop_prefetching((BitmapHeapScanState *)node);
         }
     }
-    return planstate_tree_walker(node, adjust_scans, context);
+    return planstate_tree_walker(node, narrow_scans, context);
 }
 
 static void start_executor(QueryDesc *query, int flags)
@@ -82,7 +81,7 @@ static void start_executor(QueryDesc *query, int flags)
         next_executor_start(query, flags);
     else
         standard_ExecutorStart(query, flags);
-    adjust_scans(query->planstate, NULL);
+    narrow_scans(query->planstate, NULL);
 }
 
 void holo_guards_init(void)

@@ -31,7 +31,8 @@ static Oid toast_access_method(Relation relation pg_attribute_unused())
 
 int32 holo_heap_row_size(Relation relation, int32 *widths)
 {
-    return get_rel_data_width(relation, widths) + (int32)(MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData));
+    return get_rel_data_width(relation, widths) +
+           (int32)(MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData));
 }
 
 static void estimate_size(Relation relation, int32 *widths, BlockNumber *pages, double *rows,
@@ -55,6 +56,7 @@ void holo_storage_init(void)
     holo_stores_init();
     holo_slots_init();
     holo_guards_init();
+    holo_prefetch_init();
     holo_mass_delete_init();
     holo_early_flush_init();
 
