@@ -7,7 +7,6 @@
 #include "commands/tablecmds.h"
 #include "optimizer/pathnode.h"
 #include "rewrite/rewriteHandler.h"
-#include "storage/lock.h"
 
 #if PG_VERSION_NUM >= 160000
 #define holo_map_by_name(from, to) build_attrmap_by_name(from, to, false)
@@ -39,10 +38,4 @@ static inline Path *holo_foreign_path(PlannerInfo *root, RelOptInfo *rel, Cost s
     expand_generated_columns_in_expr(expr, relation, 1)
 #else
 #define holo_expand_virtual_columns(expr, relation) (expr)
-#endif
-
-#if PG_VERSION_NUM >= 170000
-#define holo_holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
-#else
-#define holo_holds_lock LockHeldByMe
 #endif

@@ -13,7 +13,7 @@
 struct HoloFileScan {
     Relation foreign;
     const HoloFileSet *set;
-    HoloFileCounts *counts;
+    uint64 opened;
     size_t next_file;
     size_t round_size;
 };
@@ -28,12 +28,23 @@ typedef struct Round {
     uint32 segment_count;
 } Round;
 
-HoloFileScan *holo_file_scan_begin(Relation foreign, HoloFileCounts *counts)
+HoloFileScan *holo_file_scan_begin(Relation foreign)
 {
     HoloFileScan *scan = palloc(sizeof *scan);
-    *scan = (HoloFileScan){foreign, holo_files_of(foreign), counts, .round_size = 1};
-    counts->listed += scan->set->count;
+    *scan = (HoloFileScan){foreign, holo_files_of(foreign), .round_size = 1};
     return scan;
+}
+
+void holo_file_scan_rewind(HoloFileScan *scan)
+{
+    scan->next_file = 0;
+    scan->round_size = 1;
+}
+
+void holo_file_scan_count(const HoloFileScan *scan, HoloFileCounts *sum)
+{
+    sum->listed += scan->set->count;
+    sum->opened += scan->opened;
 }
 
 bool holo_file_scan_has_more(const HoloFileScan *scan)
@@ -134,7 +145,7 @@ static void add_matching_files(HoloFileScan *scan, Round *round, size_t most)
     const HoloParquetFile **files = holo_open_footers(objects, count);
     for (size_t i = 0; i < count; i++)
         add_file(round, indexes[i], files[i]);
-    scan->counts->opened += count;
+    scan->opened += count;
     if (is_first && (count > 0 || scan->set->count == 0))
         holo_remember_foreign_rows(RelationGetRelid(scan->foreign),
                                    holo_file_set_rows(scan->set, files, count));

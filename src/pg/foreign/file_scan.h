@@ -4,7 +4,6 @@
 #include "postgres.h"
 
 #include "utils/rel.h"
-#include "utils/snapshot.h"
 
 #include "core/exec/plan.h"
 
@@ -17,17 +16,20 @@ typedef struct HoloTableRequest {
     HoloMemory *memory;
 } HoloTableRequest;
 
-/* For EXPLAIN ANALYZE. Scans add to it. */
+/* For EXPLAIN ANALYZE. */
 typedef struct HoloFileCounts {
     uint64 listed;
-    uint64 opened;
+    uint64 opened; /* over all rescans */
 } HoloFileCounts;
 
 typedef struct HoloFileScan HoloFileScan;
 
 /* Settles which files the table has. The scan lives in the current memory context. */
-HoloFileScan *holo_file_scan_begin(Relation foreign, HoloFileCounts *counts);
+HoloFileScan *holo_file_scan_begin(Relation foreign);
 
 /* Opens the next files that may match. The table lives in the current context and the request's. */
 HoloTable *holo_file_scan_next(HoloFileScan *scan, const HoloTableRequest *request);
 bool holo_file_scan_has_more(const HoloFileScan *scan);
+void holo_file_scan_rewind(HoloFileScan *scan);
+
+void holo_file_scan_count(const HoloFileScan *scan, HoloFileCounts *sum);

@@ -147,8 +147,11 @@ const HoloFileSet *holo_files_of(Relation foreign)
 
 HoloFormat holo_detect_format(HoloBucket *bucket, const char **path)
 {
-    HoloFormat format = holo_format_of_path(*path);
     HoloArena *arena = context_arena();
+    if (strstr(*path, "://") != NULL)
+        *path = holo_bucket_key(bucket, *path, arena);
+    holo_check_path(*path);
+    HoloFormat format = holo_format_of_path(*path);
     HoloObject object;
     if (format == HOLO_FORMAT_ICEBERG || strpbrk(*path, "*?") != NULL)
         return format;

@@ -23,7 +23,7 @@ const HoloFileSet *holo_files_at(HoloBucket *bucket, HoloFormat format, const ch
 /* Those of a read-only foreign table, under its owner's mapping. */
 const HoloFileSet *holo_files_of(Relation foreign);
 
-/* Looks at what a path holds. A folder's path gains its slash. */
+/* Looks at what a path or a URL holds. It leaves a checked path, with a slash if of a folder. */
 HoloFormat holo_detect_format(HoloBucket *bucket, const char **path);
 
 /* Estimates the rows of all the files from some footers, which an Iceberg table does not need. */

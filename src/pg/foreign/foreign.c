@@ -16,6 +16,7 @@
 #include "pg/foreign/columns.h"
 #include "pg/foreign/command.h"
 #include "pg/foreign/companion.h"
+#include "pg/foreign/dumps.h"
 #include "pg/foreign/follow.h"
 #include "pg/foreign/types.h"
 #include "pg/tam/options.h"
@@ -131,6 +132,8 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     Oid copied = copied_foreign_table(given);
     if (is_ddl)
         holo_protect_companions(given);
+    if (IsA(given, LockStmt))
+        holo_note_dumped_tables((LockStmt *)given);
     if (is_logged || OidIsValid(copied)) {
         planned = copyObjectImpl(planned);
         read_only_tree = false;

@@ -104,7 +104,6 @@ static Oid import_table(RangeVar *name, const char *server, const char *given_pa
 {
     HoloBucket *bucket = holo_bucket_for(holo_usable_server(server), GetUserId());
     Oid schema = RangeVarGetAndCheckCreationNamespace(name, NoLock, NULL);
-    holo_check_path(given_path);
     const char *path = holo_key_of_path(given_path);
     HoloFormat format = holo_detect_format(bucket, &path);
     const HoloFileSet *set = holo_files_at(bucket, format, path);

@@ -34,7 +34,8 @@ static void open_tables(HoloExecution *execution, List *attnums, HoloMemory *mem
             .allows_rounds = !spec->is_grouped && spec->sort_keys == NIL,
             .memory = memory,
         };
-        plan->tables[plan->table_count++] = holo_leaf_read(leaf, &request);
+        plan->tables[plan->table_count++] =
+            holo_leaf_read(leaf, execution->parent->state->es_snapshot, &request);
     }
 }
 
@@ -67,18 +68,14 @@ static void begin_round(HoloExecution *execution)
 }
 
 HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
-                                   HoloProfile *profile, HoloFileCounts *files)
+                                   HoloProfile *profile)
 {
     MemoryContext context =
         AllocSetContextCreate(parent->state->es_query_cxt, "holo scan", ALLOCSET_DEFAULT_SIZES);
     MemoryContext outer = MemoryContextSwitchTo(context);
     HoloExecution *execution = palloc(sizeof *execution);
-    *execution =
-        (HoloExecution){.context = context, .spec = *spec, .parent = parent, .profile = profile};
-    ListCell *cell;
-    foreach (cell, leaves)
-        execution->leaves = lappend(
-            execution->leaves, holo_leaf_open(lfirst(cell), parent->state->es_snapshot, files));
+    *execution = (HoloExecution){
+        .context = context, .spec = *spec, .parent = parent, .profile = profile, .leaves = leaves};
     begin_round(execution);
     MemoryContextSwitchTo(outer);
     return execution;
@@ -123,7 +120,7 @@ void holo_execution_close(HoloExecution *execution)
 {
     ListCell *cell;
     foreach (cell, execution->leaves)
-        holo_leaf_close(lfirst(cell));
+        holo_leaf_rewind(lfirst(cell));
     MemoryContextDelete(execution->round);
     MemoryContextDelete(execution->context);
 }

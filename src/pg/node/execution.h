@@ -32,9 +32,9 @@ typedef struct HoloExecution {
     uint32 next_row;
 } HoloExecution;
 
-/* Reads parameters, and starts on the spec's leaves, as open Relations. `profile` may be NULL. */
+/* Reads parameters, and starts on the spec's leaves, as HoloLeafs. `profile` may be NULL. */
 HoloExecution *holo_execution_open(const HoloSpec *spec, List *leaves, PlanState *parent,
-                                   HoloProfile *profile, HoloFileCounts *files);
+                                   HoloProfile *profile);
 
 /* Replaces the current rows, or returns false at the end. */
 bool holo_execution_fetch(HoloExecution *execution);

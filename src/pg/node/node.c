@@ -2,7 +2,6 @@
 
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -18,11 +17,10 @@
 typedef struct NodeState {
     CustomScanState base;
     HoloSpec spec;
-    List *leaves;             /* as Relations */
+    List *leaves;             /* as HoloLeafs */
     HoloExecution *execution; /* only from the first row to the last */
     bool is_done;
     HoloProfile *profile;
-    HoloFileCounts files;
 
     /* The engine's outputs go into the scan slot or, where it projects, into the result slot. */
     bool projects;
@@ -104,10 +102,10 @@ static void begin_node(CustomScanState *node, EState *estate, int flags)
     const CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     state->spec = holo_spec_from_list(plan->custom_private);
     state->spec.user = GetUserId();
-    /* The range table has them locked. While they are open, this session cannot alter them. */
+    /* The range table has them locked. */
     ListCell *cell;
     foreach (cell, state->spec.leaves)
-        state->leaves = lappend(state->leaves, table_open(lfirst_oid(cell), NoLock));
+        state->leaves = lappend(state->leaves, holo_leaf_open(lfirst_oid(cell)));
     state->scrolls = (flags & EXEC_FLAG_BACKWARD) != 0;
     if (plan->scan.scanrelid != 0)
         begin_plain_scan(state);
@@ -157,7 +155,7 @@ static void start_execution(NodeState *state)
     List *leaves = state->leaves;
     if (!ExecQual(state->guard, node->ps_ExprContext))
         spec.conditions = leaves = NIL;
-    state->execution = holo_execution_open(&spec, leaves, node, state->profile, &state->files);
+    state->execution = holo_execution_open(&spec, leaves, node, state->profile);
     if (state->scrolls)
         state->history = holo_history_begin(state->execution, &spec);
 }
@@ -223,7 +221,7 @@ static void end_node(CustomScanState *node)
     stop_execution(state);
     ListCell *cell;
     foreach (cell, state->leaves)
-        table_close(lfirst(cell), NoLock);
+        holo_leaf_close(lfirst(cell));
 }
 
 static void rescan_node(CustomScanState *node)
@@ -238,6 +236,19 @@ static void rescan_node(CustomScanState *node)
     ExecScanReScan(&node->ss);
 }
 
+static void explain_files(List *leaves, ExplainState *explain)
+{
+    HoloFileCounts files = {0};
+    ListCell *cell;
+    foreach (cell, leaves)
+        if (((HoloLeaf *)lfirst(cell))->files != NULL)
+            holo_file_scan_count(((HoloLeaf *)lfirst(cell))->files, &files);
+    if (files.listed == 0)
+        return;
+    ExplainPropertyUInteger("Files Listed", NULL, files.listed, explain);
+    ExplainPropertyUInteger("Files Opened", NULL, files.opened, explain);
+}
+
 static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unused(),
                          ExplainState *explain)
 {
@@ -245,10 +256,8 @@ static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unu
     holo_explain_spec(&state->spec, node->ss.ss_currentRelation == NULL, explain);
     if (explain->analyze && state->profile != NULL)
         holo_explain_profile(&state->spec, state->profile, explain);
-    if (explain->analyze && state->files.listed > 0) {
-        ExplainPropertyUInteger("Files Listed", NULL, state->files.listed, explain);
-        ExplainPropertyUInteger("Files Opened", NULL, state->files.opened, explain);
-    }
+    if (explain->analyze)
+        explain_files(state->leaves, explain);
 }
 
 static Node *create_node(CustomScan *plan);

@@ -170,9 +170,8 @@ static int acquire_sample(Relation relation, int level, HeapTuple *rows, int wan
     };
     sampler.arena = holo_arena(sampler.request.memory);
     describe_columns(&sampler);
-    HoloFileCounts counts = {0};
-    HoloLeaf *leaf = holo_leaf_open(relation, GetActiveSnapshot(), &counts);
-    HoloTable *table = holo_leaf_read(leaf, &sampler.request);
+    HoloLeaf *leaf = holo_leaf_open(RelationGetRelid(relation));
+    HoloTable *table = holo_leaf_read(leaf, GetActiveSnapshot(), &sampler.request);
 
     double in_segments = visible_rows(table->segments, table->segment_count);
     double share =
@@ -181,6 +180,7 @@ static int acquire_sample(Relation relation, int level, HeapTuple *rows, int wan
     table->segment_count = 0;
     *total = in_segments + offer_table(&sampler, table, share);
     *dead = 0;
+    holo_leaf_rewind(leaf);
     holo_leaf_close(leaf);
     MemoryContextSwitchTo(sampler.result_context);
     MemoryContextDelete(context);

@@ -17,7 +17,6 @@ typedef struct RowScan {
     CurrentOfExpr *cursor;
     List *leaves;
     HoloExecution *execution;
-    HoloFileCounts files;
     HoloForeignRows *rows; /* for WHERE CURRENT OF */
     bool is_done;
 } RowScan;
@@ -29,7 +28,7 @@ static void begin_scan(ForeignScanState *node, int flags pg_attribute_unused())
     *scan = (RowScan){
         .spec = holo_spec_from_list(linitial(private)),
         .cursor = lsecond(private),
-        .leaves = list_make1(node->ss.ss_currentRelation),
+        .leaves = list_make1(holo_leaf_open(RelationGetRelid(node->ss.ss_currentRelation))),
     };
     scan->spec.user = GetUserId();
     node->fdw_state = scan;
@@ -42,6 +41,12 @@ static void stop_scan(ForeignScanState *node)
         holo_execution_close(scan->execution);
     scan->execution = NULL;
     scan->is_done = false;
+}
+
+static void end_scan(ForeignScanState *node)
+{
+    stop_scan(node);
+    holo_leaf_close(linitial(((RowScan *)node->fdw_state)->leaves));
 }
 
 static void fetch_current_row(ForeignScanState *node, TupleTableSlot *slot)
@@ -67,8 +72,7 @@ static void fetch_next_row(ForeignScanState *node, TupleTableSlot *slot)
 {
     RowScan *scan = node->fdw_state;
     if (scan->execution == NULL)
-        scan->execution =
-            holo_execution_open(&scan->spec, scan->leaves, &node->ss.ps, NULL, &scan->files);
+        scan->execution = holo_execution_open(&scan->spec, scan->leaves, &node->ss.ps, NULL);
     HoloExecution *execution = scan->execution;
     uint32 row;
     if (!holo_execution_next(execution, &row)) {
@@ -107,7 +111,7 @@ Datum holo_foreign_handler(FunctionCallInfo fcinfo pg_attribute_unused())
     routine->BeginForeignScan = begin_scan;
     routine->IterateForeignScan = next_row;
     routine->ReScanForeignScan = stop_scan;
-    routine->EndForeignScan = stop_scan;
+    routine->EndForeignScan = end_scan;
     routine->AnalyzeForeignTable = holo_prepare_sample;
     PG_RETURN_POINTER(routine);
 }
