@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from cold import MEASURES as COLD_MEASURES
+from cold import measure_cold
 from engines import DuckDB, Postgres
 from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
 from queries import time_queries
@@ -101,12 +103,13 @@ class Bench:
 
     def checks(self):
         """Ties under LIMIT may end anywhere, and DuckDB orders text by its bytes."""
-        checks = dict.fromkeys(ENGINES, same_length if self.options.queries else same_answer)
+        checks = dict.fromkeys([*ENGINES, "hot"],
+                               same_length if self.options.queries else same_answer)
         if os.environ["LOCALE"] not in ("C", "C.UTF-8"):
             checks["duckdb"] = same_length
         return checks
 
-    def time(self, title, data, sessions):
+    def time(self, title, data, sessions, rival="duckdb"):
         options = self.options
         path = options.queries or HERE / data.name / "queries.sql"
         queries = [query for query in read_queries(path, options.duckdb_queries)
@@ -114,8 +117,8 @@ class Bench:
         if not queries:
             return
         means, totals, wrong = time_queries(title, sessions, queries, options.runs, self.checks())
-        self.note(f"{title}, geometric mean", means, "duckdb")
-        self.note(f"{title}, total", totals, "duckdb")
+        self.note(f"{title}, geometric mean", means, rival)
+        self.note(f"{title}, total", totals, rival)
         self.wrong += wrong
 
     def small(self):
@@ -144,11 +147,14 @@ class Bench:
 
     def run(self):
         chosen = [name for name in DATA_MEASURES if name in self.options.measures]
-        for name in self.options.data if chosen else []:
+        cold = [name for name in COLD_MEASURES if name in self.options.measures]
+        for name in self.options.data if chosen or cold else []:
             data = Data(name, self.options.rows)
             self.prepare(data)
             for measure in chosen:
                 getattr(self, measure)(data)
+            if cold:
+                measure_cold(self, data, cold)
         if "small" in self.options.measures:
             self.small()
         self.writes()
@@ -163,7 +169,7 @@ class Bench:
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--measures", nargs="+", choices=MEASURES + WRITE_MEASURES,
+    add("--measures", nargs="+", choices=MEASURES + WRITE_MEASURES + COLD_MEASURES,
         help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)

@@ -5,6 +5,7 @@
 #include "core/exec/aggregate.h"
 
 #include "core/exec/grouping.h"
+#include "core/exec/morsel.h"
 
 typedef struct Distinct {
     HoloAggregator *aggregator;
@@ -49,7 +50,9 @@ static void accumulate(HoloAggregator *aggregator, HoloChunk *chunk, uint32_t in
     /* A column's zone may spare decoding it. */
     uint32_t column;
     if (chunk->zones != NULL && argument != NULL && holo_expr_is_column(argument, &column)) {
-        if (accumulator->kind == HOLO_COUNT && !chunk->zones->zone(chunk->zones, column).has_nulls)
+        if (accumulator->kind == HOLO_COUNT &&
+            (!chunk->segment_zones->zone(chunk->segment_zones, column).has_nulls ||
+             !chunk->zones->zone(chunk->zones, column).has_nulls))
             argument = NULL;
         else if (holo_accumulator_ignores_repeats(accumulator) && groups.all != NULL &&
                  !holo_accumulator_may_change(accumulator, groups.all,
@@ -153,6 +156,70 @@ static Worker *worker_of(HoloAggregator *aggregator, int index)
     worker->chunk.evaluator = holo_evaluator_create(arena);
     worker->scratch = holo_arena(arena->memory);
     return aggregator->workers[index] = worker;
+}
+
+static bool is_summary_kind(const HoloAggregate *aggregate)
+{
+    uint32_t column;
+    if (aggregate->filter != NULL || aggregate->distinct.expr != NULL ||
+        (aggregate->argument != NULL && !holo_expr_is_column(aggregate->argument, &column)))
+        return false;
+    return aggregate->kind == HOLO_COUNT ||
+           ((aggregate->kind == HOLO_LEAST || aggregate->kind == HOLO_GREATEST) &&
+            holo_expr_type(aggregate->argument) != HOLO_BYTES);
+}
+
+/* Finds what stands for a segment's rows: a value, and how often. False if it cannot be told. */
+static bool summary_of(const HoloAggregate *aggregate, const HoloMorsel *morsel, HoloValue *value,
+                       uint32_t *count)
+{
+    uint32_t column;
+    *count = holo_segment_rows(holo_morsel_segment(morsel)->segment);
+    if (aggregate->argument == NULL || !holo_expr_is_column(aggregate->argument, &column))
+        return true;
+    HoloZone zone = holo_morsel_zone(morsel, column);
+    if (!zone.has_values) {
+        *count = 0;
+        return true;
+    }
+    if (aggregate->kind != HOLO_COUNT) {
+        *value = aggregate->kind == HOLO_LEAST ? zone.min : zone.max;
+        *count = 1;
+        return zone.has_bounds && !zone.is_loose;
+    }
+    if (!zone.has_nulls)
+        return true;
+    const HoloColumnSummary *summary = holo_morsel_summary(morsel, column);
+    *count -= summary->null_count;
+    return summary->is_null_count_exact;
+}
+
+static bool can_summarize(HoloSink *sink, const HoloMorsel *morsel)
+{
+    const HoloAggregatePlan *plan = ((HoloAggregator *)sink)->plan;
+    bool can = holo_morsel_segment(morsel)->hidden == NULL;
+    for (uint32_t i = 0; can && i < plan->aggregate_count; i++)
+        can = summary_of(&plan->aggregates[i], morsel, &(HoloValue){0}, &(uint32_t){0});
+    return can;
+}
+
+static void summarize(HoloSink *sink, int worker, const HoloMorsel *morsel)
+{
+    HoloAggregator *aggregator = (HoloAggregator *)sink;
+    HoloArena *scratch = &worker_of(aggregator, worker)->scratch;
+    holo_arena_reset(scratch);
+    HoloRowGroups groups = holo_grouping_find(aggregator->grouping, worker, NULL, 1, scratch);
+    for (uint32_t i = 0; i < aggregator->plan->aggregate_count; i++) {
+        const HoloAggregate *aggregate = &aggregator->plan->aggregates[i];
+        HoloValue value = {0};
+        uint32_t count;
+        summary_of(aggregate, morsel, &value, &count);
+        HoloType type =
+            aggregate->kind == HOLO_COUNT ? HOLO_INT : holo_expr_type(aggregate->argument);
+        if (count > 0)
+            holo_grouping_accumulate(aggregator->grouping, worker, i, groups,
+                                     holo_vector_constant(type, &value, count, scratch), scratch);
+    }
 }
 
 static void consume_distinct_pairs(void *argument, int worker, HoloGroupBatch *finished)
@@ -260,6 +327,13 @@ HoloAggregator *holo_aggregator_create(HoloRun *run, const HoloAggregatePlan *pl
             aggregator->distincts[i] = create_distinct(aggregator, i, keys, arena);
         else
             aggregator->has_only_distincts = false;
+    }
+    bool takes_summaries = plan->key_count == 0;
+    for (uint32_t i = 0; i < plan->aggregate_count; i++)
+        takes_summaries &= is_summary_kind(&plan->aggregates[i]);
+    if (takes_summaries) {
+        aggregator->sink.can_summarize = can_summarize;
+        aggregator->sink.summarize = summarize;
     }
     aggregator->layout = layout;
     aggregator->grouping = holo_grouping_create(run, layout);

@@ -42,6 +42,14 @@ bool holo_filter_enter_segment(HoloFilter *filter, HoloZones *zones)
     return true;
 }
 
+bool holo_filter_passes_segment(const HoloFilter *filter)
+{
+    for (uint32_t i = 0; i < filter->count; i++)
+        if (!filter->conditions[i].holds_for_segment)
+            return false;
+    return true;
+}
+
 bool holo_filter_enter_vector(HoloFilter *filter, HoloZones *zones)
 {
     for (uint32_t i = 0; i < filter->count; i++) {

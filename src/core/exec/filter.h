@@ -18,3 +18,6 @@ bool holo_filter_enter_vector(HoloFilter *filter, HoloZones *zones);
 void holo_filter_enter_rows(HoloFilter *filter);
 
 void holo_filter_apply(HoloFilter *filter, HoloChunk *chunk);
+
+/* Whether every row of the segment last entered passes. */
+bool holo_filter_passes_segment(const HoloFilter *filter);

@@ -20,8 +20,9 @@ HoloArena *holo_worker_arena(HoloRun *run, int worker);
 typedef struct HoloChunk {
     int worker;
     HoloEvaluator *evaluator;
-    HoloArena *arena; /* reset with the next batch */
-    HoloZones *zones; /* of the batch, or NULL */
+    HoloArena *arena;         /* reset with the next batch */
+    HoloZones *zones;         /* of the batch, or NULL */
+    HoloZones *segment_zones; /* set with those, and cheaper to ask */
     HoloSelection rows;
 } HoloChunk;
 
@@ -36,6 +37,8 @@ void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions);
 
 bool holo_any_can_fail(HoloExprList exprs);
 
+struct HoloMorsel;
+
 typedef struct HoloSink {
     /* Takes at least one row. It may change the selection. */
     void (*consume)(struct HoloSink *self, HoloChunk *chunk);
@@ -47,6 +50,10 @@ typedef struct HoloSink {
     const HoloSortKey *preference;
     bool (*may_keep)(struct HoloSink *self, int worker, HoloZone zone);
     void (*narrow)(struct HoloSink *self, HoloChunk *chunk);
+
+    /* Optional. A sink may take all the rows of a segment from the summaries of its columns. */
+    bool (*can_summarize)(struct HoloSink *self, const struct HoloMorsel *morsel);
+    void (*summarize)(struct HoloSink *self, int worker, const struct HoloMorsel *morsel);
 } HoloSink;
 
 /* Rows of a result, which last until the next are asked for. A count of zero is the end. */

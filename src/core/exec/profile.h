@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/base/traffic.h"
+
 typedef struct HoloOperatorProfile {
     _Atomic uint64_t rows;        /* that it gave */
     _Atomic uint64_t nanoseconds; /* summed over threads, with the decoding of what it read */
@@ -22,6 +24,8 @@ typedef struct HoloProfile {
     _Atomic uint64_t segments_skipped;
     _Atomic uint64_t vectors_skipped;
     _Atomic uint64_t memtable_rows;
+    bool has_remote_segments;
+    HoloTraffic traffic;
     int threads;
     size_t peak_memory;
 } HoloProfile;

@@ -56,10 +56,13 @@ static void profile_resources(const HoloRun *run)
 
 HoloRows holo_query_next(HoloQuery *query)
 {
+    HoloTraffic before = holo_traffic_now();
     if (query->result == NULL)
         query->result = start(&query->run, query->plan);
     HoloRows rows = query->result->next(query->result);
-    if (query->run.profile != NULL)
+    if (query->run.profile != NULL) {
         profile_resources(&query->run);
+        holo_traffic_add_since(&query->run.profile->traffic, &before);
+    }
     return rows;
 }

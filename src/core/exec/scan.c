@@ -4,20 +4,15 @@
 
 #include "core/base/threads.h"
 #include "core/exec/filter.h"
+#include "core/exec/lookahead.h"
 
 /* With fewer rows in segments than this, waking a thread costs more than it saves. */
 #define ROWS_WORTH_THREADS 20000
 
-typedef struct Morsel {
-    HoloTable *table;
-    uint32_t segment;   /* within the table */
-    HoloZone preferred; /* of the column that the sink sorts by */
-} Morsel;
-
 struct HoloScan {
     HoloRun *run;
     const HoloPlan *plan;
-    Morsel *morsels;
+    HoloMorsel *morsels;
     uint32_t morsel_count;
     uint64_t segment_rows;
     HoloScanner **scanners;
@@ -26,6 +21,7 @@ struct HoloScan {
     HoloSink *sink;
     const HoloSortKey *preference; /* the sink's, if rows may be dropped for it unfiltered */
     _Atomic uint32_t next_morsel;
+    HoloLookahead *lookahead; /* NULL if no segment is remote */
 };
 
 typedef struct ScannerZones {
@@ -35,78 +31,52 @@ typedef struct ScannerZones {
 
 typedef struct Column {
     HoloColumnReader *reader;
-    const Morsel *morsel; /* that the reader is open on */
+    const HoloMorsel *morsel; /* that the reader is open on */
 } Column;
 
 struct HoloScanner {
-    HoloBatch batch; /* the current vector */
-    ScannerZones segment_zones;
+    HoloBatch batch;               /* the current vector */
+    HoloMorselZones segment_zones; /* of the current morsel */
     ScannerZones vector_zones;
     HoloScan *scan;
     HoloArena *arena;
     HoloFilter *filter;
     Column *columns;
-    const Morsel *morsel;
+    const HoloMorsel *morsel;
     uint32_t vector_index;
+    bool is_revisiting;
     HoloChunk chunk;
 };
 
-static const HoloTableSegment *table_segment(const Morsel *morsel)
+static uint32_t morsel_number(const HoloScanner *scanner)
 {
-    return &morsel->table->segments[morsel->segment];
+    return (uint32_t)(scanner->morsel - scanner->scan->morsels);
 }
 
-static bool is_stored(const Morsel *morsel, uint32_t column)
+static HoloColumnReader *move_reader(HoloScanner *scanner, uint32_t index)
 {
-    const HoloTableColumn *source = &morsel->table->columns[column];
-    const HoloSegment *segment = table_segment(morsel)->segment;
-    if (source->is_row_id || source->stored >= holo_segment_columns(segment))
-        return false;
-    holo_check_stored(holo_segment_summary(segment, source->stored)->type == source->type,
-                      "segment: a column has another type than the table's");
-    return true;
-}
-
-static HoloZone morsel_zone(const Morsel *morsel, uint32_t column)
-{
-    const HoloTableColumn *source = &morsel->table->columns[column];
-    if (is_stored(morsel, column))
-        return holo_segment_summary(table_segment(morsel)->segment, source->stored)->zone;
-    if (source->is_row_id)
-        return (HoloZone){.has_values = true};
-    if (source->missing == NULL)
-        return (HoloZone){.has_nulls = true};
-    return (HoloZone){
-        .has_values = true, .has_bounds = true, .min = *source->missing, .max = *source->missing};
-}
-
-static HoloColumnReader *open_reader(HoloScanner *scanner, uint32_t index)
-{
-    const Morsel *morsel = scanner->morsel;
+    const HoloMorsel *morsel = scanner->morsel;
     Column *column = &scanner->columns[index];
-    if (column->morsel == morsel)
-        return column->reader;
-    if (!is_stored(morsel, index))
+    if (holo_morsel_summary(morsel, index) == NULL)
         return NULL;
     if (column->reader == NULL)
         column->reader = holo_column_reader_create(scanner->arena);
-    holo_column_reader_open(column->reader, table_segment(morsel)->segment,
-                            morsel->table->columns[index].stored);
+    const HoloSegment *segment = holo_morsel_segment(morsel)->segment;
+    HoloLookahead *ahead = holo_segment_is_remote(segment) ? scanner->scan->lookahead : NULL;
+    if (ahead != NULL)
+        holo_lookahead_note_read(ahead, scanner->chunk.worker, morsel_number(scanner), index);
+    if (ahead != NULL && scanner->is_revisiting && holo_lookahead_is_tested(ahead, index))
+        holo_column_reader_reopen(column->reader, segment, morsel->table->columns[index].stored);
+    else
+        holo_column_reader_open(column->reader, segment, morsel->table->columns[index].stored);
     column->morsel = morsel;
     return column->reader;
 }
 
-static HoloZone segment_zone(HoloZones *zones, uint32_t column)
+static HoloColumnReader *open_reader(HoloScanner *scanner, uint32_t index)
 {
-    return morsel_zone(((ScannerZones *)zones)->scanner->morsel, column);
-}
-
-static bool segment_may_contain(HoloZones *zones, uint32_t column, HoloValue value)
-{
-    const Morsel *morsel = ((ScannerZones *)zones)->scanner->morsel;
-    return !is_stored(morsel, column) ||
-           holo_segment_may_contain(table_segment(morsel)->segment,
-                                    morsel->table->columns[column].stored, value);
+    const Column *column = &scanner->columns[index];
+    return column->morsel == scanner->morsel ? column->reader : move_reader(scanner, index);
 }
 
 static HoloZone vector_zone(HoloZones *zones, uint32_t column)
@@ -114,7 +84,7 @@ static HoloZone vector_zone(HoloZones *zones, uint32_t column)
     HoloScanner *scanner = ((ScannerZones *)zones)->scanner;
     HoloColumnReader *reader = open_reader(scanner, column);
     return reader != NULL ? holo_column_reader_zone(reader, scanner->vector_index)
-                          : morsel_zone(scanner->morsel, column);
+                          : holo_morsel_zone(scanner->morsel, column);
 }
 
 typedef struct RowIdRequest {
@@ -126,7 +96,7 @@ typedef struct RowIdRequest {
 static void fetch_row_ids(void *argument)
 {
     const RowIdRequest *request = argument;
-    const Morsel *morsel = request->scanner->morsel;
+    const HoloMorsel *morsel = request->scanner->morsel;
     morsel->table->row_ids(morsel->table, morsel->segment, request->scanner->vector_index,
                            request->rows, request->ids);
 }
@@ -147,6 +117,18 @@ static HoloVector read_column(HoloBatch *batch, uint32_t column, const HoloSelec
     return (HoloVector){.type = HOLO_INT, .count = rows->count, .ints = request.ids};
 }
 
+/* Once the morsels have their order. */
+static void prepare_lookahead(HoloScan *scan)
+{
+    for (uint32_t i = 0; i < scan->morsel_count && scan->lookahead == NULL; i++)
+        if (holo_segment_is_remote(holo_morsel_segment(&scan->morsels[i])->segment))
+            scan->lookahead =
+                holo_lookahead_create(scan->plan, scan->morsels, scan->morsel_count, scan->sink,
+                                      scan->preference, holo_worker_arena(scan->run, 0));
+    if (scan->lookahead != NULL && scan->run->profile != NULL)
+        scan->run->profile->has_remote_segments = true;
+}
+
 HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan)
 {
     HoloArena *arena = holo_worker_arena(run, 0);
@@ -156,13 +138,18 @@ HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan)
     scan->scanners = HOLO_ZEROS(arena, HoloScanner *, run->workers);
     for (uint32_t table = 0; table < plan->table_count; table++)
         scan->morsel_count += plan->tables[table]->segment_count;
-    Morsel *morsel = scan->morsels = HOLO_ARRAY(arena, Morsel, scan->morsel_count);
+    HoloMorsel *morsel = scan->morsels = HOLO_ARRAY(arena, HoloMorsel, scan->morsel_count);
     for (uint32_t table = 0; table < plan->table_count; table++)
         for (uint32_t segment = 0; segment < plan->tables[table]->segment_count; segment++) {
-            *morsel = (Morsel){.table = plan->tables[table], .segment = segment};
-            scan->segment_rows += holo_segment_rows(table_segment(morsel++)->segment);
+            *morsel = (HoloMorsel){.table = plan->tables[table], .segment = segment};
+            scan->segment_rows += holo_segment_rows(holo_morsel_segment(morsel++)->segment);
         }
     return scan;
+}
+
+void holo_scan_begin_steps(HoloScan *scan)
+{
+    prepare_lookahead(scan);
 }
 
 uint32_t holo_scan_segment_count(const HoloScan *scan)
@@ -177,7 +164,6 @@ HoloScanner *holo_scanner(HoloScan *scan, int worker)
     HoloArena *arena = holo_worker_arena(scan->run, worker);
     HoloScanner *scanner = HOLO_NEW(arena, HoloScanner);
     scanner->batch.read = read_column;
-    scanner->segment_zones = (ScannerZones){{segment_zone, segment_may_contain}, scanner};
     scanner->vector_zones = (ScannerZones){{vector_zone, NULL}, scanner};
     scanner->scan = scan;
     scanner->arena = arena;
@@ -201,28 +187,36 @@ static bool sink_may_keep(const HoloScanner *scanner, HoloZones *zones)
                                 zones->zone(zones, scan->preference->column));
 }
 
+static void move_to_morsel(HoloScanner *scanner, uint32_t segment, bool is_revisiting)
+{
+    scanner->morsel = &scanner->scan->morsels[segment];
+    scanner->segment_zones = holo_morsel_zones(scanner->morsel, true);
+    scanner->is_revisiting = is_revisiting;
+}
+
 uint32_t holo_scanner_enter_segment(HoloScanner *scanner, uint32_t segment)
 {
     holo_poll();
-    scanner->morsel = &scanner->scan->morsels[segment];
+    move_to_morsel(scanner, segment, false);
     HoloZones *zones = &scanner->segment_zones.zones;
     if (!sink_may_keep(scanner, zones) || !holo_filter_enter_segment(scanner->filter, zones)) {
         HOLO_TALLY(scanner->scan->run, segments_skipped, 1);
         return 0;
     }
     HOLO_TALLY(scanner->scan->run, segments_read, 1);
-    uint32_t rows = holo_segment_rows(table_segment(scanner->morsel)->segment);
+    uint32_t rows = holo_segment_rows(holo_morsel_segment(scanner->morsel)->segment);
     return (rows + HOLO_VECTOR_ROWS - 1) / HOLO_VECTOR_ROWS;
 }
 
 static void select_visible_rows(HoloScanner *scanner)
 {
-    const HoloTableSegment *segment = table_segment(scanner->morsel);
+    const HoloTableSegment *segment = holo_morsel_segment(scanner->morsel);
     uint32_t first_row = scanner->vector_index * HOLO_VECTOR_ROWS;
     uint32_t rest = holo_segment_rows(segment->segment) - first_row;
     scanner->batch.count = HOLO_MIN(rest, HOLO_VECTOR_ROWS);
     holo_chunk_begin(&scanner->chunk, &scanner->batch);
     scanner->chunk.zones = &scanner->vector_zones.zones;
+    scanner->chunk.segment_zones = &scanner->segment_zones.zones;
     if (segment->hidden != NULL)
         holo_selection_remove(&scanner->chunk.rows, segment->hidden + first_row / 64);
 }
@@ -244,9 +238,16 @@ bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index)
     return scanner->chunk.rows.count > 0;
 }
 
+void holo_scanner_expect_revisit(HoloScanner *scanner)
+{
+    if (holo_segment_is_remote(holo_morsel_segment(scanner->morsel)->segment))
+        holo_lookahead_note_survivors(scanner->scan->lookahead, scanner->chunk.worker,
+                                      morsel_number(scanner));
+}
+
 void holo_scanner_revisit(HoloScanner *scanner, uint32_t segment, uint32_t vector_index)
 {
-    scanner->morsel = &scanner->scan->morsels[segment];
+    move_to_morsel(scanner, segment, true);
     scanner->vector_index = vector_index;
     holo_filter_enter_rows(scanner->filter);
     select_visible_rows(scanner);
@@ -306,6 +307,19 @@ static void push_chunk(HoloScanner *scanner)
         scan->sink->consume(scan->sink, chunk);
 }
 
+static bool try_summary(HoloScanner *scanner)
+{
+    HoloSink *sink = scanner->scan->sink;
+    if (sink->can_summarize == NULL || !holo_filter_passes_segment(scanner->filter) ||
+        !sink->can_summarize(sink, scanner->morsel))
+        return false;
+    sink->summarize(sink, scanner->chunk.worker, scanner->morsel);
+    uint32_t rows = holo_segment_rows(holo_morsel_segment(scanner->morsel)->segment);
+    HOLO_TALLY(scanner->scan->run, scan.rows, rows);
+    HOLO_TALLY(scanner->scan->run, filter.rows, rows);
+    return true;
+}
+
 static void push_rows(void *argument, int worker)
 {
     HoloScan *scan = argument;
@@ -318,6 +332,8 @@ static void push_rows(void *argument, int worker)
     for (uint32_t next = scan->next_morsel++; next < scan->morsel_count;
          next = scan->next_morsel++) {
         uint32_t vectors = holo_scanner_enter_segment(scanner, next);
+        if (vectors > 0 && try_summary(scanner))
+            continue;
         for (uint32_t i = 0; i < vectors; i++)
             if (holo_scanner_enter_vector(scanner, is_backward ? vectors - 1 - i : i))
                 push_chunk(scanner);
@@ -327,8 +343,8 @@ static void push_rows(void *argument, int worker)
 static int compare_promise(const void *left_morsel, const void *right_morsel, void *argument)
 {
     const HoloScan *scan = argument;
-    const HoloZone *left = &((const Morsel *)left_morsel)->preferred;
-    const HoloZone *right = &((const Morsel *)right_morsel)->preferred;
+    const HoloZone *left = &((const HoloMorsel *)left_morsel)->preferred;
+    const HoloZone *right = &((const HoloMorsel *)right_morsel)->preferred;
     if (!left->has_bounds || !right->has_bounds)
         return right->has_bounds - left->has_bounds;
     HoloType type = scan->plan->tables[0]->columns[scan->preference->column].type;
@@ -342,9 +358,11 @@ void holo_scan_into(HoloScan *scan, HoloSink *sink)
     if (sink->preference != NULL && !holo_any_can_fail(scan->plan->conditions)) {
         scan->preference = sink->preference;
         for (uint32_t i = 0; i < scan->morsel_count; i++)
-            scan->morsels[i].preferred = morsel_zone(&scan->morsels[i], sink->preference->column);
-        qsort_r(scan->morsels, scan->morsel_count, sizeof(Morsel), compare_promise, scan);
+            scan->morsels[i].preferred =
+                holo_morsel_zone(&scan->morsels[i], sink->preference->column);
+        qsort_r(scan->morsels, scan->morsel_count, sizeof(HoloMorsel), compare_promise, scan);
     }
+    prepare_lookahead(scan);
     uint32_t workers = HOLO_MIN((uint32_t)scan->run->workers, scan->morsel_count);
     holo_run_workers(scan->segment_rows < ROWS_WORTH_THREADS ? 1 : (int)workers, push_rows, scan);
 }

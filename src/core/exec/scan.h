@@ -11,6 +11,7 @@ HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan);
 void holo_scan_into(HoloScan *scan, HoloSink *sink);
 
 /* The rest is for reading step by step. The segments of all the tables are numbered together. */
+void holo_scan_begin_steps(HoloScan *scan);
 uint32_t holo_scan_segment_count(const HoloScan *scan);
 
 /* One worker's place in a scan. */
@@ -24,6 +25,9 @@ uint32_t holo_scanner_enter_segment(HoloScanner *scanner, uint32_t segment);
 
 /* Selects a vector's visible rows in the chunk. Returns false if none can pass. */
 bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index);
+
+/* Says that some vector of the current segment will be revisited for its outputs. */
+void holo_scanner_expect_revisit(HoloScanner *scanner);
 
 /* Returns to a vector that some scanner has entered before, with no judging or counting. */
 void holo_scanner_revisit(HoloScanner *scanner, uint32_t segment, uint32_t vector_index);

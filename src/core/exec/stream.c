@@ -81,6 +81,8 @@ static void filter_segment(void *argument, uint32_t index, int worker)
         bool has_failed = !try_filter(scanner);
         if (rows->count == 0)
             continue;
+        if (stream->round[index] == NULL)
+            holo_scanner_expect_revisit(scanner);
         *tail = HOLO_ARRAY(&stream->round_arenas[worker], FilteredVector, 1);
         **tail = (FilteredVector){.index = vector, .has_failed = has_failed, .rows = *rows};
         tail = &(*tail)->next;
@@ -197,6 +199,7 @@ HoloResult *holo_stream_create(HoloRun *run, HoloScan *scan, const HoloPlan *pla
     stream->run = run;
     stream->scan = scan;
     stream->plan = plan;
+    holo_scan_begin_steps(scan);
     stream->scanner = holo_scanner(scan, 0);
     stream->chunk = holo_scanner_chunk(stream->scanner);
     stream->slice_rows = FIRST_SLICE_ROWS;

@@ -17,7 +17,7 @@
 #include "core/base/hash.h"
 #include "core/lake/cache_space.h"
 #include "core/lake/disk.h"
-#include "core/lake/traffic.h"
+#include "core/base/traffic.h"
 
 /* It is part of every checksum, so files of another version are misses. */
 #define FORMAT_VERSION 1

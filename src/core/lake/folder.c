@@ -13,7 +13,7 @@
 #include "core/base/print.h"
 #include "core/base/threads.h"
 #include "core/lake/site.h"
-#include "core/lake/traffic.h"
+#include "core/base/traffic.h"
 
 #define UNFINISHED ".holo-upload"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)

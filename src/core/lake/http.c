@@ -11,7 +11,7 @@
 #include "core/base/hash.h"
 #include "core/base/print.h"
 #include "core/base/threads.h"
-#include "core/lake/traffic.h"
+#include "core/base/traffic.h"
 
 /* Times are in milliseconds. The pauses between the attempts add up to about five seconds. */
 #define MOST_ATTEMPTS 10
@@ -61,8 +61,6 @@ static struct {
     uint64_t next_start;
 } http = {.lock = PTHREAD_MUTEX_INITIALIZER, .finished = PTHREAD_COND_INITIALIZER};
 
-HoloTraffic holo_traffic;
-
 static uint64_t now(void)
 {
     return holo_nanoseconds() / 1000000;
@@ -95,7 +93,7 @@ static size_t receive(char *data, size_t unit HOLO_UNUSED, size_t length, void *
     if (request->reply.body.size + length > HOLO_MAX(request->expected_size, LARGEST_DOCUMENT) ||
         !holo_catch(keep_piece, &(Piece){request, {data, length}}, &status))
         return 0;
-    holo_traffic.bytes += length;
+    holo_traffic.bytes += request->expected_size == 0 ? length : 0;
     return length;
 }
 
@@ -148,7 +146,7 @@ static void begin_attempt(void *argument)
     http.active_count++;
     request->attempts++;
     request->reply.body.size = 0;
-    holo_traffic.requests++;
+    holo_traffic.requests += request->attempts > 1;
 
     const char *headers[HOLO_MOST_HEADERS + 1] = {0};
     request->methods->prepare(request, headers);
@@ -366,6 +364,9 @@ HoloRequest *holo_request_create(void)
 void holo_request_send(HoloRequest *request)
 {
     Transfer *transfer = (Transfer *)request;
+    /* They are counted now, while it is plain whose they are. */
+    holo_traffic.requests++;
+    holo_traffic.bytes += request->expected_size;
     pthread_mutex_lock(&http.lock);
     bool is_running = http.stop_time == 0 && (http.multi != NULL || start_thread());
     if (is_running) {

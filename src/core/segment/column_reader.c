@@ -61,13 +61,14 @@ void holo_column_reader_close(HoloColumnReader *reader)
         reader->remote->close(reader->remote);
 }
 
-void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column)
+static void open_column(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column,
+                        bool is_again)
 {
     reader->is_remote = segment->methods != NULL;
     if (reader->is_remote) {
         if (reader->remote == NULL)
             reader->remote = segment->methods->create_reader(reader->arena);
-        reader->remote->open(reader->remote, segment->context, column);
+        reader->remote->open(reader->remote, segment->context, column, is_again);
         return;
     }
     const HoloSegmentColumn *entry = &segment->columns[column];
@@ -82,6 +83,17 @@ void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segmen
                      chunk_bytes);
     holo_word_dictionary_open(&reader->words, segment->file, entry);
     holo_string_dictionary_open(&reader->strings, segment->file, entry);
+}
+
+void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column)
+{
+    open_column(reader, segment, column, false);
+}
+
+void holo_column_reader_reopen(HoloColumnReader *reader, const HoloSegment *segment,
+                               uint32_t column)
+{
+    open_column(reader, segment, column, true);
 }
 
 static const void *read_parts(HoloColumnReader *reader, HoloPart first, HoloPart last,

@@ -164,6 +164,11 @@ bool holo_segment_is_remote(const HoloSegment *segment)
     return segment->methods != NULL;
 }
 
+bool holo_segment_is_near(const HoloSegment *segment, uint32_t column)
+{
+    return segment->methods == NULL || segment->methods->is_near(segment->context, column);
+}
+
 void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count)
 {
     if (segment->methods != NULL)

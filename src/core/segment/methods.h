@@ -5,7 +5,7 @@
 
 /* What a HoloColumnReader passes its calls on to. */
 typedef struct HoloRemoteReader {
-    void (*open)(struct HoloRemoteReader *self, void *context, uint32_t column);
+    void (*open)(struct HoloRemoteReader *self, void *context, uint32_t column, bool is_again);
     void (*close)(struct HoloRemoteReader *self);
     HoloZone (*zone)(struct HoloRemoteReader *self, uint32_t vector_index);
     HoloVector (*read)(struct HoloRemoteReader *self, uint32_t vector_index,
@@ -14,6 +14,7 @@ typedef struct HoloRemoteReader {
 
 /* As the functions of segment.h. A process has one such table: its readers serve any segment. */
 typedef struct HoloSegmentMethods {
+    bool (*is_near)(void *context, uint32_t column);
     void (*prefetch)(void *context, const uint32_t *columns, uint32_t count);
     bool (*may_contain)(void *context, uint32_t column, HoloValue value);
     bool (*value)(void *context, uint32_t column, uint32_t row, HoloArena *arena, HoloValue *value);

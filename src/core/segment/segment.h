@@ -39,6 +39,9 @@ const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32
 /* Whether its columns lie elsewhere, so that reading one may mean waiting for it. */
 bool holo_segment_is_remote(const HoloSegment *segment);
 
+/* Whether a column can be read without waiting for the network. */
+bool holo_segment_is_near(const HoloSegment *segment, uint32_t column);
+
 /* Says that these columns will soon be read. It does nothing unless the segment is remote. */
 void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, uint32_t count);
 
@@ -60,6 +63,10 @@ HoloColumnReader *holo_column_reader_create(HoloArena *arena);
 
 /* Reads nothing yet. Ends the life of the vectors and the dictionary that it gave before. */
 void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column);
+
+/* The same, for a column that this scan has read already, which is no sign of a popular one. */
+void holo_column_reader_reopen(HoloColumnReader *reader, const HoloSegment *segment,
+                               uint32_t column);
 
 /* Frees its buffers before their HoloMemory goes. It may be opened again. */
 void holo_column_reader_close(HoloColumnReader *reader);

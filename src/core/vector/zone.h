@@ -9,9 +9,10 @@ typedef struct HoloZone {
 
     /*
      * If set, min <= value <= max for each value under holo_value_compare, with HOLO_BYTES in the
-     * order of unsigned bytes. For every type but HOLO_BYTES, some row holds each bound.
+     * order of unsigned bytes. Some row holds each bound, unless they are loose or HOLO_BYTES.
      */
     bool has_bounds;
+    bool is_loose;
     HoloValue min;
     HoloValue max;
 } HoloZone;

@@ -95,6 +95,14 @@ static void explain_operator(const char *name, const HoloOperatorProfile *profil
     ExplainCloseGroup("Operator", NULL, true, explain);
 }
 
+static void explain_traffic(const HoloTraffic *traffic, ExplainState *explain)
+{
+    ExplainPropertyUInteger("Requests", NULL, traffic->requests, explain);
+    ExplainPropertyUInteger("Bytes Fetched", NULL, traffic->bytes, explain);
+    ExplainPropertyUInteger("Cache Hits", NULL, traffic->cache_hits, explain);
+    ExplainPropertyUInteger("Bytes from Cache", NULL, traffic->cache_bytes, explain);
+}
+
 void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, ExplainState *explain)
 {
     ExplainOpenGroup("Operators", "Operators", false, explain);
@@ -112,6 +120,8 @@ void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, Expl
     ExplainPropertyUInteger("Segments Skipped", NULL, profile->segments_skipped, explain);
     ExplainPropertyUInteger("Vectors Skipped", NULL, profile->vectors_skipped, explain);
     ExplainPropertyUInteger("Memtable Rows", NULL, profile->memtable_rows, explain);
+    if (profile->has_remote_segments || profile->traffic.requests > 0)
+        explain_traffic(&profile->traffic, explain);
     ExplainPropertyInteger("Threads", NULL, profile->threads, explain);
     ExplainPropertyUInteger("Peak Memory", "kB", (profile->peak_memory + 1023) / 1024, explain);
 }

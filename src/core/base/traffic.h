@@ -1,4 +1,4 @@
-/* What this process has asked of stores and of the cache. The counts only grow. */
+/* What has been asked of object stores and of their cache. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,4 +11,10 @@ typedef struct HoloTraffic {
     _Atomic uint64_t cache_bytes;
 } HoloTraffic;
 
+/* The whole process's. It only grows. */
 extern HoloTraffic holo_traffic;
+
+HoloTraffic holo_traffic_now(void);
+
+/* Adds the process's traffic since some moment to a total. */
+void holo_traffic_add_since(HoloTraffic *total, const HoloTraffic *then);
