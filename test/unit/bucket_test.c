@@ -231,7 +231,7 @@ int main(void)
     CHECK(mkdtemp(top) != NULL);
     arena = holo_arena(holo_memory_create((HoloMemoryLimits){0}));
     bucket = holo_bucket_create(look_up, NULL);
-    holo_cache = (HoloCacheSettings){path_of("cache"), 16 << 20, &state, 0};
+    holo_cache = (HoloCacheSettings){path_of("cache"), 16 << 20, &state, 0, NULL};
     test_objects();
     test_confinement();
     test_unfinished_uploads();

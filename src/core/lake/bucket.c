@@ -233,6 +233,11 @@ void holo_bucket_put(HoloBucket *bucket, const char *key, HoloBytes data)
     holo_with_scratch(put_object, &(Put){site_for_key(bucket, key), key, data});
 }
 
+static void announce_deletion(void *object)
+{
+    holo_cache.announce_deletion(*(HoloCacheName *)object);
+}
+
 /* The cache goes first, since nothing would come back for what it has of an object that is gone. */
 void holo_bucket_delete(HoloBucket *bucket, const char *const *keys, size_t count)
 {
@@ -240,8 +245,12 @@ void holo_bucket_delete(HoloBucket *bucket, const char *const *keys, size_t coun
         return;
     const HoloSite *site = holo_bucket_site(bucket);
     holo_fetch_settle();
-    for (size_t i = 0; i < count; i++)
-        holo_cache_forget(holo_url_name(site_for_key(bucket, keys[i]), keys[i]));
+    for (size_t i = 0; i < count; i++) {
+        HoloCacheName object = holo_url_name(site_for_key(bucket, keys[i]), keys[i]);
+        holo_cache_forget(object);
+        if (holo_cache.announce_deletion != NULL)
+            holo_host_call(announce_deletion, &object);
+    }
     site->methods->remove(site, keys, count);
 }
 

@@ -21,20 +21,23 @@ typedef struct HoloCacheState {
     _Atomic uint64_t uses[HOLO_CACHE_USE_SLOTS];
 } HoloCacheState;
 
+/* The start of a SHA-256 digest: no one can make two things share a name. */
+typedef struct HoloCacheName {
+    uint64_t words[2];
+} HoloCacheName;
+
 /* The host sets these before its first request. With no folder there is no cache. */
 typedef struct HoloCacheSettings {
     const char *folder;
     _Atomic uint64_t size;
     HoloCacheState *state;
     uint64_t flavor; /* of the values that the host lays out itself */
+
+    /* Optional. Has the caches of other servers forget an object too. Host's thread only. */
+    void (*announce_deletion)(HoloCacheName object);
 } HoloCacheSettings;
 
 extern HoloCacheSettings holo_cache;
-
-/* The start of a SHA-256 digest: no one can make two things share a name. */
-typedef struct HoloCacheName {
-    uint64_t words[2];
-} HoloCacheName;
 
 /* Of some strings, which end with a NULL, and some bytes. */
 HoloCacheName holo_cache_name(const char *const *strings, const void *data, size_t length);

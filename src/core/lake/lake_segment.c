@@ -259,7 +259,10 @@ const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
     Lake *lake = HOLO_NEW(arena, Lake);
     *lake = (Lake){object, rows, columns};
     HoloSegment *segment = holo_segment_define(&methods, lake, rows, column_count, arena);
-    for (uint32_t i = 0; i < column_count; i++)
-        holo_segment_set_summary(segment, i, columns[i].summary);
+    for (uint32_t i = 0; i < column_count; i++) {
+        HoloColumnSummary summary = columns[i].summary;
+        summary.zone.is_loose |= columns[i].source == HOLO_LAKE_PARQUET;
+        holo_segment_set_summary(segment, i, summary);
+    }
     return segment;
 }
