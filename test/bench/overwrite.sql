@@ -18,7 +18,7 @@ INSERT INTO shapes VALUES
 
 CREATE TEMP TABLE results (
     shape text, method text, fresh_kb bigint, writing_s numeric, peak numeric, at_end numeric,
-    after_10s numeric, after_30s numeric, table_alone numeric, ids numeric);
+    after_10s numeric, after_20s numeric, table_alone numeric, ids numeric);
 
 CREATE FUNCTION pg_temp.top_block() RETURNS numeric LANGUAGE plpgsql
     AS $$ BEGIN RETURN (SELECT max((ctid::text::point)[0]) + 1 FROM overwritten); END $$;
@@ -71,8 +71,8 @@ BEGIN
     result.writing_s := round(extract(epoch FROM clock_timestamp() - start), 1);
     CALL pg_temp.rest(10);
     result.after_10s := round(pg_total_relation_size('overwritten') / fresh, 2);
-    CALL pg_temp.rest(20);
-    result.after_30s := round(pg_total_relation_size('overwritten') / fresh, 2);
+    CALL pg_temp.rest(10);
+    result.after_20s := round(pg_total_relation_size('overwritten') / fresh, 2);
     result.table_alone := round(pg_table_size('overwritten') / fresh_table, 2);
     result.ids := round(pg_temp.top_block() / result.ids, 1);
     result.fresh_kb := fresh / 1024;

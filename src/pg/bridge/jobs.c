@@ -140,6 +140,10 @@ static void reschedule(Entry *entry, HoloOutcome outcome)
     } else if (outcome == HOLO_JOB_DONE || outcome == HOLO_JOB_MORE) {
         entry->setbacks = 0;
         entry->due = outcome == HOLO_JOB_MORE ? GetCurrentTimestamp() : after_delay(0);
+    } else if (outcome == HOLO_JOB_SOON) {
+        entry->setbacks = 0;
+        entry->due = Min(after_delay(0),
+                         TimestampTzPlusMilliseconds(GetCurrentTimestamp(), HOLO_SHORT_PAUSE_MS));
     } else {
         int most = entry->failed ? MAX_DOUBLINGS_WHILE_FAILING : MAX_DOUBLINGS_WHILE_WAITING;
         int doublings = entry->added && !entry->failed ? 0 : Min(entry->setbacks, most);

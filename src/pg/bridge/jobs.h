@@ -9,9 +9,12 @@ typedef struct HoloJob {
     Oid relation;
 } HoloJob;
 
+#define HOLO_SHORT_PAUSE_MS 50
+
 typedef enum HoloOutcome {
     HOLO_JOB_DONE,
     HOLO_JOB_MORE,   /* due again at once, behind the others */
+    HOLO_JOB_SOON,   /* due again after HOLO_SHORT_PAUSE_MS at most */
     HOLO_JOB_LATER,  /* due again after a pause that grows, or after a write */
     HOLO_JOB_FAILED, /* due again after a pause that grows, whatever is written */
 } HoloOutcome;

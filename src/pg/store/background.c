@@ -31,7 +31,8 @@
 
 /* A surge is that many new pages in one tick, and this share of the segments' size. */
 #define SURGE_SHARE 0.25
-#define SURGE_AGE_MS 500
+#define SURGE_AGE_MS 100
+#define SURGE_PATIENCE_MS 2000
 
 /* A file shrinks if this share of it is free, and this many pages. So many move at a time. */
 #define RESTING_SPARE_SHARE 0.125
@@ -91,10 +92,26 @@ static void start_tick(Relation relation, TransactionId horizon, uint32 last_gro
                         meta.anchor_pages, holo_toast_pages(relation), horizon, last_growth});
 }
 
-static bool is_surge(Relation relation, uint32 growth)
+static uint32 recent_growth(Relation relation, const HoloMeta *meta)
 {
+    return Max(growth_since_tick(relation, meta), meta->tick.last_growth);
+}
+
+static bool is_surge(Relation relation, const HoloMeta *meta)
+{
+    uint32 growth = recent_growth(relation, meta);
     return growth >= WORTHWHILE_PAGES &&
            growth >= SURGE_SHARE * holo_estimate(relation).flushed_pages;
+}
+
+/* In a surge each moment of waiting costs space, unless a snapshot keeps the rounds from coming. */
+static HoloUpkeep next_visit(Relation relation)
+{
+    HoloMeta meta = holo_meta_read(relation);
+    bool is_soon =
+        meta.tick.time != 0 && meta.tick.last_growth >= WORTHWHILE_PAGES &&
+        !TimestampDifferenceExceeds(meta.tick.time, GetCurrentTimestamp(), SURGE_PATIENCE_MS);
+    return is_soon ? HOLO_UPKEEP_SOON : HOLO_UPKEEP_LATER;
 }
 
 /* Whether an active table's file is far larger than its rows and its writes need. */
@@ -104,8 +121,8 @@ static bool is_oversized(Relation relation, const HoloMeta *meta)
     if (size < ACTIVE_SPARE_PAGES || !holo_may_truncate(relation))
         return false;
     double spare = size - holo_used_pages(relation);
-    double growth = Max(growth_since_tick(relation, meta), meta->tick.last_growth);
-    return spare >= Max(ACTIVE_SPARE_PAGES, RESERVE_TICKS * growth) &&
+    double growth = recent_growth(relation, meta);
+    return !is_surge(relation, meta) && spare >= Max(ACTIVE_SPARE_PAGES, RESERVE_TICKS * growth) &&
            spare >= ACTIVE_SPARE_SHARE * size;
 }
 
@@ -130,10 +147,9 @@ static bool is_backlog_tiny(Relation relation, const HoloMeta *meta)
 static bool is_due(Relation relation, const HoloMeta *meta, bool has_loads)
 {
     bool is_tiny = !has_loads && is_backlog_tiny(relation, meta);
-    uint32 growth = Max(growth_since_tick(relation, meta), meta->tick.last_growth);
-    int age_ms = is_surge(relation, growth) ? SURGE_AGE_MS
-                 : is_tiny                  ? TINY_BACKLOG_AGE_MS
-                                            : MINIMUM_AGE_MS;
+    int age_ms = is_surge(relation, meta) ? SURGE_AGE_MS
+                 : is_tiny                ? TINY_BACKLOG_AGE_MS
+                                          : MINIMUM_AGE_MS;
     TimestampTz now = GetCurrentTimestamp();
     return now < meta->tick.time || TimestampDifferenceExceeds(meta->tick.time, now, age_ms);
 }
@@ -324,11 +340,11 @@ HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written
     if (has_worked || backlog == HOLO_UPKEEP_MORE)
         return HOLO_UPKEEP_MORE;
     if (is_waiting)
-        return HOLO_UPKEEP_LATER;
+        return next_visit(relation);
     HoloUpkeep space = give_space_back(relation, backlog == HOLO_UPKEEP_DONE, pace);
     if (space != HOLO_UPKEEP_DONE)
         return space;
     if (backlog == HOLO_UPKEEP_DONE)
         update_visibility(relation);
-    return has_idle_toast ? HOLO_UPKEEP_LATER : backlog;
+    return has_idle_toast || backlog == HOLO_UPKEEP_LATER ? next_visit(relation) : HOLO_UPKEEP_DONE;
 }

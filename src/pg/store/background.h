@@ -8,6 +8,7 @@
 typedef enum HoloUpkeep {
     HOLO_UPKEEP_DONE,  /* nothing is left until the next write */
     HOLO_UPKEEP_LATER, /* something waits for time to pass, or for a snapshot to end */
+    HOLO_UPKEEP_SOON,  /* likewise, but the table is growing fast */
     HOLO_UPKEEP_MORE,  /* call again, in a new transaction */
 } HoloUpkeep;
 

@@ -1,9 +1,6 @@
 #include "pg/store/maintain.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
-#include "storage/proc.h"
-#include "storage/procarray.h"
 #include "utils/syscache.h"
 
 #include "pg/bridge/wakeup.h"
@@ -16,30 +13,6 @@
 #include "pg/store/store.h"
 #include "pg/store/toast.h"
 #include "pg/store/visible.h"
-
-/* How long a flush that was asked for waits for older snapshots to end. */
-#define GRACE_MS 50
-#define AUTOVACUUM_GRACE_MS 5000
-
-static int older_snapshots(int ignored_flags)
-{
-    TransactionId limit = MyProc->xmin;
-    TransactionIdRetreat(limit);
-    int count;
-    pfree(GetCurrentVirtualXIDs(limit, true, false, PROC_IN_VACUUM | ignored_flags, &count));
-    return count;
-}
-
-/* Users do not choose when ANALYZE runs, so it should not decide what their flush does. */
-static void wait_out_passing_snapshots(void)
-{
-    for (int waited = 0; waited < AUTOVACUUM_GRACE_MS && older_snapshots(0) > 0; waited++) {
-        if (waited >= GRACE_MS && older_snapshots(PROC_IS_AUTOVACUUM) > 0)
-            return;
-        CHECK_FOR_INTERRUPTS();
-        pg_usleep(1000);
-    }
-}
 
 /* Releases the catalog row. */
 static bool is_written_here(HeapTuple row)
@@ -114,7 +87,7 @@ bool holo_flush_rows(Relation relation)
     if (!has_rows_to_move(relation))
         return false;
     holo_sweep_if_needed(relation, NULL);
-    wait_out_passing_snapshots();
+    holo_horizon_await(relation);
     flush_and_fold(relation, NULL);
     return true;
 }

@@ -15,6 +15,16 @@ typedef struct Draft {
 
 static ItemPointerData publisher_lock = {.ip_posid = 2};
 
+/* Half the range is kept for what a change under way may add. */
+static void check_counters(Relation relation, const HoloManifest *manifest)
+{
+    if (Max(manifest->epoch, manifest->last_serial) >= PG_INT32_MAX)
+        ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                        errmsg("holo table \"%s\" has run out of segment numbers",
+                               RelationGetRelationName(relation)),
+                        errhint("Run VACUUM FULL on it.")));
+}
+
 static void start_draft(Draft *draft, HoloAllocator *allocator)
 {
     Relation relation = allocator->relation;
@@ -24,6 +34,7 @@ static void start_draft(Draft *draft, HoloAllocator *allocator)
         AllocSetContextCreate(CurrentMemoryContext, "holo draft", ALLOCSET_DEFAULT_SIZES);
     draft->caller_context = MemoryContextSwitchTo(draft->context);
     draft->base = holo_manifest_acquire(relation);
+    check_counters(relation, draft->base);
     draft->next = (HoloManifest){
         .epoch = draft->base->epoch,
         .last_serial = draft->base->last_serial,

@@ -97,6 +97,18 @@ static HoloOutcome sweep_database(void)
     return HOLO_JOB_DONE;
 }
 
+/* A short pause costs less than a new process would. */
+static bool claim_next(HoloTicket ticket, HoloJob *job)
+{
+    long wait_ms;
+    if (holo_claim_job(ticket, MyDatabaseId, job, &wait_ms))
+        return true;
+    if (wait_ms < 0 || wait_ms > HOLO_SHORT_PAUSE_MS)
+        return false;
+    pg_usleep(wait_ms * 1000);
+    return holo_claim_job(ticket, MyDatabaseId, job, NULL);
+}
+
 void holo_worker_main(Datum argument pg_attribute_unused())
 {
     HoloAssignment assignment;
@@ -114,5 +126,5 @@ void holo_worker_main(Datum argument pg_attribute_unused())
             OidIsValid(job.relation) ? holo_visit_table(job.relation) : sweep_database();
         holo_release_job(assignment.ticket, outcome);
     } while (!TimestampDifferenceExceeds(started, GetCurrentTimestamp(), TURN_MS) &&
-             holo_claim_job(assignment.ticket, MyDatabaseId, &job, NULL));
+             claim_next(assignment.ticket, &job));
 }
