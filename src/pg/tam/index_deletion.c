@@ -39,12 +39,19 @@ static void advance_conflict(Relation table, ItemPointer tid, TransactionId *con
     holo_row_release(&row);
 }
 
-static int compare_deletions(const void *left, const void *right)
+static inline int compare_deletions(const TM_IndexDelete *left, const TM_IndexDelete *right)
 {
-    HoloRowId first = holo_row_id_of(&((const TM_IndexDelete *)left)->tid);
-    HoloRowId second = holo_row_id_of(&((const TM_IndexDelete *)right)->tid);
-    return holo_compare_row_ids(&first, &second);
+    HoloRowId first = holo_row_id_of(&left->tid);
+    HoloRowId second = holo_row_id_of(&right->tid);
+    return (first > second) - (first < second);
 }
+
+#define ST_SORT sort_deletions
+#define ST_ELEMENT_TYPE TM_IndexDelete
+#define ST_COMPARE(left, right) compare_deletions(left, right)
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
 
 typedef struct Deletion {
     Relation table;
@@ -139,7 +146,7 @@ TransactionId holo_delete_index_entries(Relation table, TM_IndexDeleteOp *operat
 {
     Deletion deletion = {.table = table, .operation = operation};
     InitNonVacuumableSnapshot(deletion.not_dead, GlobalVisTestFor(table));
-    qsort(operation->deltids, operation->ndeltids, sizeof(TM_IndexDelete), compare_deletions);
+    sort_deletions(operation->deltids, operation->ndeltids);
     if (operation->bottomup)
         delete_bottom_up(&deletion);
     else
