@@ -7,6 +7,7 @@
 #include "access/xlogutils.h"
 #include "miscadmin.h"
 
+#include "core/lake/cache.h"
 #include "pg/compat/store.h"
 #include "pg/store/fault.h"
 #include "pg/store/page.h"
@@ -14,6 +15,7 @@
 /* These numbers are stored. */
 #define HOLO_RMGR_ID 187
 #define HOLO_XLOG_EDIT 0x00
+#define HOLO_XLOG_FORGET 0x10
 
 /* A block's data in a record is a series of these, each followed by its bytes. */
 typedef struct Patch {
@@ -223,8 +225,27 @@ static Buffer redo_block(XLogReaderState *record, uint8 id)
     return buffer;
 }
 
+/* A deleted object's rows must leave the caches of standbys too. */
+static void log_forget(HoloCacheName object)
+{
+    XLogBeginInsert();
+    XLogRegisterData((char *)&object, sizeof object);
+    XLogSetAsyncXactLSN(XLogInsert(HOLO_RMGR_ID, HOLO_XLOG_FORGET));
+}
+
+static bool is_forget(uint8 info)
+{
+    return (info & ~XLR_INFO_MASK) == HOLO_XLOG_FORGET;
+}
+
 static void redo(XLogReaderState *record)
 {
+    if (is_forget(XLogRecGetInfo(record))) {
+        HoloCacheName object;
+        memcpy(&object, XLogRecGetData(record), sizeof object);
+        holo_cache_forget(object);
+        return;
+    }
     uint8 type = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
     int count = XLogRecMaxBlockId(record) + 1;
     if (type != HOLO_XLOG_EDIT || count > HOLO_EDIT_PAGES)
@@ -247,12 +268,13 @@ static void redo(XLogReaderState *record)
 
 static void describe(StringInfo text, XLogReaderState *record)
 {
-    appendStringInfo(text, "conflict %u", conflict_of(record));
+    if (!is_forget(XLogRecGetInfo(record)))
+        appendStringInfo(text, "conflict %u", conflict_of(record));
 }
 
 static const char *identify(uint8 info)
 {
-    return (info & ~XLR_INFO_MASK) == HOLO_XLOG_EDIT ? "EDIT" : NULL;
+    return (info & ~XLR_INFO_MASK) == HOLO_XLOG_EDIT ? "EDIT" : is_forget(info) ? "FORGET" : NULL;
 }
 
 /* Heap's mask suits every kind of page, but misses the free space that sealing has covered. */
@@ -278,5 +300,6 @@ void holo_wal_init(void)
         .rm_mask = mask,
     };
     RegisterCustomRmgr(HOLO_RMGR_ID, &manager);
+    holo_cache.announce_deletion = log_forget;
     holo_fault_init();
 }
