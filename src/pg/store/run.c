@@ -29,6 +29,13 @@ typedef struct HoloLookupCache {
     HoloArena scratch;
     HoloColumnReader *reader;
     IndexVector *vectors[CACHED_INDEX_VECTORS];
+
+    /* Where the last id was found. The next often lies just after it. */
+    const IndexVector *last;
+    uint64 last_key;
+    uint64 last_manifest; /* its load_number */
+    const HoloRun *last_run;
+    uint32 last_entry;
 } HoloLookupCache;
 
 int holo_compare_row_ids(const void *left, const void *right)
@@ -194,22 +201,45 @@ static bool is_dead(HoloPosition position)
     return position.part->dead != NULL && holo_bit(holo_part_dead(position.part), position.row);
 }
 
-static bool search_index(HoloLookupCache *cache, const HoloRun *run, HoloRowId id,
-                         HoloPosition *position, OffsetNumber *own)
+/* The vector of a run's index whose range has an id, or NULL. */
+static const IndexVector *vector_for(HoloManifest *manifest, const HoloRun *run, HoloRowId id)
 {
+    HoloLookupCache *cache = lookup_cache(manifest->store);
+    const IndexVector *last = cache->last;
+    if (cache->last_manifest == manifest->load_number && cache->last_run == run &&
+        last->key == cache->last_key && last->ids[0] <= id && id <= last->ids[last->count - 1])
+        return last;
+
     uint32 before;
     COUNT_LEADING(before, run->chunk_count, run->chunks[i].first_id <= id);
     if (before == 0)
-        return false;
+        return NULL;
     HoloBlob *chunk = run->chunks[before - 1].blob;
     const HoloRowId *fences = fences_of(cache, chunk);
     COUNT_LEADING(before, vectors_of(chunk), fences[i] <= id);
     holo_check_stored(before > 0, "row id index");
 
-    const IndexVector *vector = index_vector(cache, chunk, before - 1);
-    COUNT_LEADING(before, vector->count, vector->ids[i] < id);
+    cache->last = index_vector(cache, chunk, before - 1);
+    cache->last_key = cache->last->key;
+    cache->last_manifest = manifest->load_number;
+    cache->last_run = run;
+    cache->last_entry = 0;
+    return cache->last;
+}
+
+static bool search_index(HoloManifest *manifest, const HoloRun *run, HoloRowId id,
+                         HoloPosition *position, OffsetNumber *own)
+{
+    const IndexVector *vector = vector_for(manifest, run, id);
+    if (vector == NULL)
+        return false;
+    HoloLookupCache *cache = manifest->store->lookup_cache;
+    uint64 before = (uint64)(cache->last_entry + id - vector->ids[cache->last_entry]);
+    if (before >= vector->count || vector->ids[before] != id)
+        COUNT_LEADING(before, vector->count, vector->ids[i] < id);
     if (before == vector->count || vector->ids[before] != id)
         return false;
+    cache->last_entry = (uint32)before;
     *position = position_in(run, vector->positions[before]);
     if (vector->own[before] != 0)
         *own = vector->own[before];
@@ -224,7 +254,7 @@ bool holo_run_find(HoloManifest *manifest, const HoloRun *run, HoloRowId id, Hol
         *position = (HoloPosition){run->parts, (uint32)(id - holo_load_first_id(run))};
         if (position->row >= run->parts[0].rows)
             return false;
-    } else if (!search_index(lookup_cache(manifest->store), run, id, position, &offset)) {
+    } else if (!search_index(manifest, run, id, position, &offset)) {
         return false;
     }
     if (own != NULL)
