@@ -37,6 +37,14 @@ sub create_tables {
         UPDATE plain SET "It's" = 'changed' WHERE id = 8;
         REFRESH MATERIALIZED VIEW made;
 
+        SELECT format('CREATE SERVER lake FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint %L)',
+            'file://' || current_setting('data_directory') || '_lake') \gexec
+        CREATE FOREIGN TABLE archive (id int, gone int, note text) SERVER lake;
+        INSERT INTO archive SELECT i, i, 'row ' || i FROM generate_series(1, 300) i;
+        SELECT holo.flush('archive');
+        ALTER TABLE archive DROP gone, ADD late int DEFAULT 5;
+        UPDATE archive SET late = 6 WHERE id = 8;
+
         -- Its anchor is left with a multixact.
         BEGIN; SELECT FROM plain WHERE id = 9 FOR KEY SHARE;
         SAVEPOINT s; UPDATE plain SET late = 6 WHERE id = 9; COMMIT;
@@ -56,7 +64,7 @@ sub describe {
         CREATE TABLE parent_new PARTITION OF parent DEFAULT;
         SELECT relname, amname, reloptions, rows_of(pg_class.oid)
         FROM pg_class LEFT JOIN pg_am ON pg_am.oid = relam AND relkind <> 'p'
-        WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'm')
+        WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'm', 'f')
             AND relname LIKE '$pattern'
         ORDER BY 1;
         ROLLBACK;
@@ -118,7 +126,7 @@ sub upgrade {
     $new->is_sound('and is sound');
     $new->matches_twin('twin', 'its indexes agree');
     $new->churn('twin', 3);
-    $new->sql(q{VACUUM FREEZE twin, plain; SELECT holo.compact('twin')});
+    $new->sql(q{VACUUM FREEZE twin, plain; SELECT holo.compact('twin'), holo.flush('archive')});
     $new->matches_twin('twin', 'and it takes writes and upkeep');
     return $new->stop;
 }
