@@ -1,4 +1,5 @@
 
 CREATE FUNCTION holo.verify(regclass)
-    RETURNS TABLE (relation regclass, structure text, segment uuid, block bigint, problem text)
+    RETURNS TABLE (relation regclass, structure text, segment uuid, block bigint, object text,
+                   problem text)
     AS 'MODULE_PATHNAME', 'holo_sql_verify' LANGUAGE C STRICT ROWS 1;

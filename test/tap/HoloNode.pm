@@ -54,6 +54,14 @@ sub sql {
     return $self->safe_psql($database // 'postgres', $sql);
 }
 
+# Makes a server of the wrapper holo_s3 on a new local folder, which it returns.
+sub create_lake {
+    my ($self, $name) = @_;
+    my $folder = $self->basedir . "/$name";
+    $self->sql("CREATE SERVER $name FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint 'file://$folder')");
+    return $folder;
+}
+
 # Returns what psql printed as errors.
 sub error_of {
     my ($self, $sql, $database) = @_;

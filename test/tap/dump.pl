@@ -11,6 +11,7 @@ my $old_postgres = $ENV{HOLO_OLD_POSTGRES};
 
 sub create_tables {
     my ($node) = @_;
+    $node->create_lake('lake');
     $node->create_twins('twin');
     $node->churn('twin', 1);
     $node->sql('VACUUM twin; VACUUM twin');
@@ -37,13 +38,16 @@ sub create_tables {
         UPDATE plain SET "It's" = 'changed' WHERE id = 8;
         REFRESH MATERIALIZED VIEW made;
 
-        SELECT format('CREATE SERVER lake FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint %L)',
-            'file://' || current_setting('data_directory') || '_lake') \gexec
         CREATE FOREIGN TABLE archive (id int, gone int, note text) SERVER lake;
         INSERT INTO archive SELECT i, i, 'row ' || i FROM generate_series(1, 300) i;
         SELECT holo.flush('archive');
         ALTER TABLE archive DROP gone, ADD late int DEFAULT 5;
         UPDATE archive SET late = 6 WHERE id = 8;
+
+        CREATE TABLE parent_4 PARTITION OF parent FOR VALUES IN (4);
+        INSERT INTO parent SELECT 4, generate_series(1, 300);
+        CALL holo.move_to_cold('parent_4', 'lake');
+        DELETE FROM parent WHERE k = 4 AND a % 7 = 0;
 
         -- Its anchor is left with a multixact.
         BEGIN; SELECT FROM plain WHERE id = 9 FOR KEY SHARE;
@@ -124,6 +128,7 @@ sub upgrade {
     $new->start;
     is(describe($new, 'postgres', '%'), $everything, 'everything came through');
     $new->is_sound('and is sound');
+    is($new->sql('SELECT count(object) FROM holo.segments'), 2, 'cold rows stayed cold');
     $new->matches_twin('twin', 'its indexes agree');
     $new->churn('twin', 3);
     $new->sql(q{VACUUM FREEZE twin, plain; SELECT holo.compact('twin'), holo.flush('archive')});

@@ -14,7 +14,7 @@ use Time::HiRes qw(sleep);
 my $kills = $ENV{HOLO_KILLS} // 4;
 my $seconds = $ENV{HOLO_SECONDS_PER_KILL} // 0.7;
 my $accounts = 5000;
-my @tables = qw(accounts sorted untended);    # the last is left to the background workers
+my @tables = qw(accounts sorted cold untended);    # the last is left to the background workers
 srand($ENV{HOLO_SEED} // 1);
 
 my $primary = HoloNode->launch('primary', qq{
@@ -27,15 +27,19 @@ my $primary = HoloNode->launch('primary', qq{
     holo.upkeep_delay = 50ms
     @{[ ($ENV{HOLO_SETTINGS} // q{}) =~ tr/ /\n/r ]}
 }, allows_streaming => 1, extra => ['--data-checksums']);
+$primary->create_lake('lake');
 $primary->sql(qq{
     CREATE EXTENSION amcheck;
     CREATE TABLE accounts (id int PRIMARY KEY, balance int, tag int, note text) USING holo;
     CREATE INDEX ON accounts (tag);
     CREATE TABLE sorted (LIKE accounts INCLUDING ALL) USING holo WITH (clustering_key = 'tag');
+    CREATE TABLE cold (LIKE accounts INCLUDING ALL) USING holo;
     CREATE TABLE untended (LIKE accounts INCLUDING ALL) USING holo;
     INSERT INTO accounts SELECT i, 0, i % 100, i FROM generate_series(1, $accounts) i;
     INSERT INTO sorted TABLE accounts;
     INSERT INTO untended TABLE accounts;
+    INSERT INTO cold TABLE accounts;
+    CALL holo.move_to_cold('cold', 'lake');
 
     -- Each transfer of the teller's leaves a receipt. Heap keeps the sums of batches.
     CREATE TABLE receipts (number int PRIMARY KEY) USING holo;
@@ -173,7 +177,7 @@ sub is_in_order {
     my $errors = $node->error_of(join q{}, map { ($audit . $verify) =~ s/%T/$_/gr } @tables);
     return is($errors . $node->error_of(q{
         SELECT bt_index_check(indexrelid, true) FROM pg_index
-        WHERE indrelid = ANY ('{accounts,sorted,untended,receipts}'::regclass[])
+        WHERE indrelid = ANY ('{accounts,sorted,cold,untended,receipts}'::regclass[])
     }), q{}, $test_name);
 }
 

@@ -2,9 +2,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
-#include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
-#include "catalog/pg_inherits.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -13,6 +11,9 @@
 
 #include "core/base/bits.h"
 #include "pg/bridge/host.h"
+#include "pg/cold/rights.h"
+#include "pg/commands/targets.h"
+#include "pg/foreign/companion.h"
 #include "pg/tam/handler.h"
 #include "pg/verify/verifier.h"
 
@@ -53,7 +54,7 @@ static void verify_structures(HoloVerifier *verifier)
 }
 
 /* A standby has nothing of an unlogged table. */
-static void verify_table(Relation relation, ReturnSetInfo *result)
+static void verify_table(Relation relation, Oid shown, ReturnSetInfo *result)
 {
     if (RELATION_IS_OTHER_TEMP(relation))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -65,6 +66,7 @@ static void verify_table(Relation relation, ReturnSetInfo *result)
     MemoryContext previous = MemoryContextSwitchTo(context);
     HoloVerifier *verifier = palloc0(sizeof *verifier);
     verifier->relation = relation;
+    verifier->shown = shown;
     verifier->result = result;
     verifier->size = RelationGetNumberOfBlocks(relation);
     verifier->checked = palloc0(holo_words(verifier->size) * sizeof(uint64));
@@ -75,46 +77,35 @@ static void verify_table(Relation relation, ReturnSetInfo *result)
 }
 
 /* Returns false if the relation is no holo table. One that was dropped meanwhile has no damage. */
-static bool verify_relation(Oid relid, ReturnSetInfo *result)
+static bool verify_relation(Oid table, ReturnSetInfo *result)
 {
-    Relation relation = try_relation_open(relid, AccessShareLock);
-    if (relation == NULL)
-        return true;
-    bool is_holo = holo_is_holo_relation(relation);
+    LockRelationOid(table, AccessShareLock);
+    Oid companion = holo_companion_of(table);
+    Relation relation =
+        try_relation_open(OidIsValid(companion) ? companion : table, AccessShareLock);
+    bool is_holo = relation != NULL && holo_is_holo_relation(relation);
     if (is_holo)
-        verify_table(relation, result);
-    relation_close(relation, AccessShareLock);
-    return is_holo;
-}
-
-/* It shows no row's values, so the role for monitoring that scans tables may run it too. */
-static void check_rights(Oid relid)
-{
-    char *name = get_rel_name(relid);
-    if (name == NULL)
-        ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-                        errmsg("relation with OID %u does not exist", relid)));
-    if (!holo_owns_relation(relid, GetUserId()) &&
-        !has_privs_of_role(GetUserId(), ROLE_PG_STAT_SCAN_TABLES))
-        aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)), name);
+        verify_table(relation, table, result);
+    if (relation != NULL)
+        relation_close(relation, AccessShareLock);
+    UnlockRelationOid(table, AccessShareLock);
+    return is_holo || relation == NULL;
 }
 
 HOLO_SQL_FUNCTION(holo_sql_verify);
 Datum holo_sql_verify(PG_FUNCTION_ARGS)
 {
-    Oid relid = PG_GETARG_OID(0);
-    check_rights(relid);
+    /* It shows no row's values, so the role for monitoring that scans tables may run it too. */
+    Oid table = PG_GETARG_OID(0);
+    if (get_rel_name(table) == NULL || !has_privs_of_role(GetUserId(), ROLE_PG_STAT_SCAN_TABLES))
+        holo_check_owner(table, GetUserId());
+
     InitMaterializedSRF(fcinfo, 0);
-    ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
-    if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE) {
-        LockRelationOid(relid, AccessShareLock);
-        ListCell *cell;
-        foreach (cell, find_all_inheritors(relid, NoLock, NULL))
-            if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
-                verify_relation(lfirst_oid(cell), result);
-    } else if (!verify_relation(relid, result)) {
-        ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-                        errmsg("\"%s\" is not a holo table", get_rel_name(relid))));
-    }
+    ListCell *cell;
+    foreach (cell, holo_leaves(table))
+        if (!verify_relation(lfirst_oid(cell), (ReturnSetInfo *)fcinfo->resultinfo) &&
+            lfirst_oid(cell) == table)
+            ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                            errmsg("\"%s\" is not a holo table", get_rel_name(table))));
     PG_RETURN_VOID();
 }

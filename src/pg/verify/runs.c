@@ -5,7 +5,9 @@
 #include "port/pg_bitutils.h"
 
 #include "core/base/hash.h"
+#include "core/lake/fetch.h"
 #include "pg/bridge/host.h"
+#include "pg/cold/stub.h"
 #include "pg/store/reader.h"
 #include "pg/verify/verifier.h"
 
@@ -101,12 +103,9 @@ static const char *check_row_count(const HoloPart *part, HoloBlob *blob)
                : psprintf("it has %u rows, but the manifest says %u", rows, part->rows);
 }
 
-static const char *check_data(HoloVerifier *verifier, void *unused pg_attribute_unused())
+static void decode_part(const HoloVerifier *verifier)
 {
     const HoloPart *part = verifier->part;
-    const char *problem = check_bytes(verifier, part->data);
-    if (problem != NULL)
-        return problem;
     Decoder decoder;
     open_decoder(&decoder, part->data);
 
@@ -118,7 +117,51 @@ static const char *check_data(HoloVerifier *verifier, void *unused pg_attribute_
             holo_part_column(part, i, holo_column_type(attribute).type) != NULL)
             decode_column(&decoder, i, NULL);
     }
+    holo_column_reader_close(decoder.reader);
+}
+
+static const char *check_data(HoloVerifier *verifier, void *unused pg_attribute_unused())
+{
+    const HoloPart *part = verifier->part;
+    const char *problem = check_bytes(verifier, part->data);
+    if (problem != NULL)
+        return problem;
+    if (!part->data->is_stub)
+        decode_part(verifier);
     return check_row_count(part, part->data);
+}
+
+/* A sound copy in the cache would hide the damage. */
+static void decode_without_cache(const HoloVerifier *verifier)
+{
+    holo_fetch_settle();
+    uint64 cache_size = holo_cache.size;
+    holo_cache.size = 0;
+    PG_TRY();
+    {
+        decode_part(verifier);
+    }
+    PG_FINALLY();
+    {
+        holo_fetch_settle();
+        holo_cache.size = cache_size;
+    }
+    PG_END_TRY();
+}
+
+static const char *check_object(HoloVerifier *verifier, void *unused pg_attribute_unused())
+{
+    const HoloObject *object = &holo_blob_stub(verifier->part->data)->object;
+    HoloArena arena = holo_arena(holo_context_memory(CurrentMemoryContext));
+    HoloObject found;
+    verifier->object = object->key;
+    if (!holo_bucket_find(object->bucket, object->key, &arena, &found))
+        return "the object is missing";
+    if (found.size != object->size)
+        return psprintf("the object has " UINT64_FORMAT " bytes, not " UINT64_FORMAT,
+                        (uint64)found.size, (uint64)object->size);
+    decode_without_cache(verifier);
+    return NULL;
 }
 
 static uint64 hash_entry(HoloRowId id, int64 position, int64 own)
@@ -198,7 +241,9 @@ static void verify_run(HoloVerifier *verifier, const HoloRun *run)
     bool has_whole_tally = true;
     for (uint32 i = 0; i < run->part_count; i++) {
         verifier->part = &run->parts[i];
-        holo_verify(verifier, "segment data", check_data, NULL);
+        if (holo_verify(verifier, "segment data", check_data, NULL) &&
+            verifier->part->data->is_stub)
+            holo_verify(verifier, "cold object", check_object, NULL);
         if (verifier->part->ids != NULL)
             has_whole_tally &= holo_verify(verifier, "segment ids", check_ids, &tally);
         verifier->has_sound_ids &=

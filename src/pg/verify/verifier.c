@@ -15,6 +15,7 @@ static const char *lasting_problem(HoloVerifier *verifier, HoloCheck check, void
     const char *last = "";
     for (int sightings = 0; sightings < SIGHTINGS;) {
         CHECK_FOR_INTERRUPTS();
+        verifier->object = NULL;
         verifier->block = InvalidBlockNumber;
         const char *problem = check(verifier, subject);
         if (problem == NULL)
@@ -62,15 +63,18 @@ static const char *run_guarded(HoloVerifier *verifier, HoloCheck check, void *su
 
 static void add_row(const HoloVerifier *verifier, const char *problem)
 {
+    const HoloPart *part = verifier->part;
+    const char *object = verifier->object;
+    BlockNumber block = verifier->block;
     Datum values[] = {
-        ObjectIdGetDatum(RelationGetRelid(verifier->relation)),
+        ObjectIdGetDatum(verifier->shown),
         CStringGetTextDatum(verifier->structure),
-        verifier->part != NULL ? PointerGetDatum(&verifier->part->data->id) : (Datum)0,
-        Int64GetDatum(verifier->block),
+        part != NULL ? PointerGetDatum(&part->data->id) : (Datum)0,
+        Int64GetDatum(block),
+        object != NULL ? CStringGetTextDatum(object) : (Datum)0,
         CStringGetTextDatum(problem),
     };
-    bool nulls[] = {false, false, verifier->part == NULL, verifier->block == InvalidBlockNumber,
-                    false};
+    bool nulls[] = {false, false, part == NULL, block == InvalidBlockNumber, object == NULL, false};
     tuplestore_putvalues(verifier->result->setResult, verifier->result->setDesc, values, nulls);
 }
 

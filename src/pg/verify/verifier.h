@@ -15,6 +15,7 @@
 
 typedef struct HoloVerifier {
     Relation relation;
+    Oid shown; /* itself, or the foreign table whose rows it has */
     ReturnSetInfo *result;
     HoloManifest *manifest; /* NULL if it is damaged */
 
@@ -30,6 +31,7 @@ typedef struct HoloVerifier {
     /* What the running check is looking at. */
     const char *structure;
     const HoloPart *part; /* NULL for none */
+    const char *object;   /* its key; NULL for none */
     BlockNumber block;    /* InvalidBlockNumber for none */
     PGAlignedBlock page;  /* as holo_verify_page last copied it */
     uint64 padding; /* for the length word of a value that a damaged tuple puts at the very end */
