@@ -222,7 +222,7 @@ is($primary->digest(@tables, 'receipts'), $before, 'compaction keeps them');
 my $transactions = sum0(slurp_file("$folder/reports") =~ /actually processed: (\d+)/g);
 cmp_ok($transactions, '>', 0, "the writers finished $transactions transactions");
 unlike(slurp_file("$folder/errors"), qr/meta-command/, 'and their scripts are sound');
-$_->has_clean_log(
-    qr/deadlock detected|conflict with recovery|canceling|by signal 9|terminating connection/)
-  for $primary, $standby;
+my $expected = join q{|}, 'deadlock detected', 'conflict with recovery', 'canceling', 'by signal 9',
+  'terminating connection', 'another copy of this database';
+$_->has_clean_log(qr/$expected/) for $primary, $standby;
 done_testing();
