@@ -81,7 +81,8 @@ CREATE VIEW holo.iceberg_tables WITH (security_barrier) AS
     JOIN holo.cold_servers s ON s.id = e.server
     JOIN pg_class c ON c.oid = e.root
     JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid);
+    WHERE has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
+        AND NOT c.relispartition; -- one that was just attached waits to be retired
 
 CREATE VIEW holo.iceberg_namespace_properties AS
     SELECT DISTINCT catalog_name, table_namespace AS namespace, 'exists'::text AS property_key,

@@ -88,8 +88,8 @@ static const char *summarize(const HoloIcebergListed *files, size_t count, HoloA
 }
 
 /*
- * With gc.enabled off, other engines refuse to delete the table's files. Before version 1.11,
- * Iceberg's vectorized reader for Spark lacks some encodings that its other reader has.
+ * With gc.enabled off, other engines refuse to delete the table's files. Older versions of
+ * Iceberg's vectorized reader for Spark lack encodings that its other reader has.
  */
 #define PROPERTIES                                                                                 \
     "{\"gc.enabled\":\"false\",\"read.parquet.vectorization.enabled\":\"false\","                  \
