@@ -239,11 +239,59 @@ static void check_object(uint64_t seed, const uint32_t *row_counts)
     holo_memory_destroy(arena.memory);
 }
 
+typedef struct Damaged {
+    HoloObject object;
+    HoloBytes directory;
+    const HoloVector *vectors;
+    HoloArena *arena;
+} Damaged;
+
+static void read_damaged(void *argument)
+{
+    const Damaged *damaged = argument;
+    const HoloSegment *segment =
+        holo_archive_segment(&damaged->object, damaged->directory, damaged->arena);
+    for (uint32_t number = 0; number < 2; number++)
+        check_values(&damaged->vectors[number], segment, number, damaged->arena);
+}
+
+/* Any wrong byte, of a chunk or of a native copy, either raises an error or does no harm. */
+static void check_damage(void)
+{
+    static const HoloArchiveColumn two[] = {{1, "bigint", HOLO_INT, {HOLO_LAKE_BIGINT}},
+                                            {2, "time", HOLO_INT, {HOLO_LAKE_TIME}}};
+    HoloArena arena = holo_arena(holo_memory_create((HoloMemoryLimits){0}));
+    HoloBytes words = holo_bytes_copy(&arena, (int64_t[]){5, DAY, 7}, 3 * sizeof(int64_t));
+    HoloVector vector = {.type = HOLO_INT, .count = 3, .values = words.data};
+    Damaged damaged = {
+        {temporary_bucket(), "whole", 0, ""}, .vectors = (HoloVector[]){vector, vector}, &arena};
+    HoloArchive *archive = holo_archive_begin(temporary_bucket(), "whole", two, 2, 1, arena.memory);
+    damaged.directory = holo_archive_add(archive, damaged.vectors, 3, &arena);
+    uint64_t used = holo_archive_size(archive);
+    uint64_t size = damaged.object.size = holo_archive_finish(archive);
+    char *bytes = holo_alloc(&arena, size);
+    holo_object_read(&damaged.object, (HoloByteRange){0, size}, bytes);
+    uint64_t refused = 0;
+    for (uint64_t at = 0; at < used; at += 5) {
+        damaged.object.key = holo_print(&arena, "damaged-%u", (unsigned)at);
+        bytes[at] ^= 2;
+        holo_bucket_put(temporary_bucket(), damaged.object.key, (HoloBytes){bytes, size});
+        bytes[at] ^= 2;
+        HoloStatus status;
+        if (!holo_catch(read_damaged, &damaged, &status))
+            refused +=
+                status.code == HOLO_CORRUPT && strstr(status.message, damaged.object.key) != NULL;
+    }
+    CHECK(refused > used / 5 / 2);
+    holo_memory_destroy(arena.memory);
+}
+
 int main(void)
 {
     for (uint64_t seed = 1; seed <= 12; seed++)
         check_object(
             seed, (uint32_t[]){1 + seed % 3, 121 + seed, seed % 4 == 0 ? 18000 : 2047 + seed % 3});
     CHECK(sources_seen == 7 && encodings_seen == 15);
+    check_damage();
     return 0;
 }

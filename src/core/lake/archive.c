@@ -75,6 +75,16 @@ static void encode_column(void *argument, uint32_t index, HOLO_UNUSED int worker
                                                 &group->vectors[index], &group->arenas[index]);
 }
 
+static void upload(HoloArchive *archive, HoloArchivedColumn *column, HoloLakeSource source,
+                   HoloBytes bytes)
+{
+    if (column->source == source) {
+        column->own = (HoloByteRange){archive->size, bytes.length};
+        column->checksum = holo_lake_checksum(bytes);
+    }
+    append(archive, bytes);
+}
+
 static void upload_group(Group *group)
 {
     HoloArchive *archive = group->archive;
@@ -83,13 +93,11 @@ static void upload_group(Group *group)
         if (column->chunk == NULL)
             continue;
         holo_parquet_place(column->chunk, archive->size);
-        append(archive, bytes_of(&column->chunk->bytes));
+        upload(archive, column, HOLO_LAKE_PARQUET, bytes_of(&column->chunk->bytes));
     }
-    for (HoloArchivedColumn *column = group->columns; column < end; column++) {
-        column->native_offset = archive->size;
-        for (uint32_t piece = 0; piece < column->native.piece_count; piece++)
-            append(archive, column->native.pieces[piece]);
-    }
+    for (HoloArchivedColumn *column = group->columns; column < end; column++)
+        if (column->source == HOLO_LAKE_NATIVE)
+            upload(archive, column, HOLO_LAKE_NATIVE, column->native);
 }
 
 /* Adds the group to the file's footer, and returns a footer of it alone. */

@@ -4,6 +4,7 @@
 #include "core/lake/parquet_decimal.h"
 #include "core/segment/bounds.h"
 #include "core/segment/directory.h"
+#include "core/segment/writer.h"
 #include "core/vector/decimal.h"
 #include "core/vector/orders.h"
 
@@ -253,6 +254,18 @@ static bool summarize(HoloColumnSummary *summary, const HoloVector *values, uint
     return is_uniform && values->count == rows;
 }
 
+static HoloBytes encode_native(const HoloVector *values, HoloArena *arena)
+{
+    HoloArena scratch = holo_arena(arena->memory);
+    HoloSegmentImage image = holo_segment_encode(values, 1, 1, &scratch);
+    char *joined = holo_alloc(arena, image.size);
+    char *next = joined;
+    for (uint32_t piece = 0; piece < image.piece_count; piece++)
+        next = mempcpy(next, image.pieces[piece].data, image.pieces[piece].length);
+    holo_arena_free(&scratch);
+    return (HoloBytes){joined, image.size};
+}
+
 HoloArchivedColumn holo_archive_encode(const HoloArchiveColumn *column,
                                        const HoloParquetColumn *field, const HoloVector *values,
                                        HoloArena *arena)
@@ -271,6 +284,6 @@ HoloArchivedColumn holo_archive_encode(const HoloArchiveColumn *column,
     if (!summarize(&archived.summary, &present, values->count, arena))
         archived.source = shown.is_exact ? HOLO_LAKE_PARQUET : HOLO_LAKE_NATIVE;
     if (archived.source == HOLO_LAKE_NATIVE)
-        archived.native = holo_segment_encode(values, 1, 1, arena);
+        archived.native = encode_native(values, arena);
     return archived;
 }

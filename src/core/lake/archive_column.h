@@ -3,15 +3,17 @@
 
 #include "core/lake/archive.h"
 #include "core/lake/parquet_write.h"
-#include "core/segment/writer.h"
 
 typedef struct HoloArchivedColumn {
     const HoloArchiveColumn *column;
     HoloLakeSource source;
     HoloColumnSummary summary; /* but for its size and its encoding */
     HoloParquetChunk *chunk;   /* NULL for a dropped column */
-    HoloSegmentImage native;   /* for HOLO_LAKE_NATIVE */
-    uint64_t native_offset;
+    HoloBytes native;          /* a segment, for HOLO_LAKE_NATIVE */
+
+    /* As in HoloLakeColumn, once it has its place in the object. */
+    HoloByteRange own;
+    uint64_t checksum;
 } HoloArchivedColumn;
 
 /* Safe on threads. The result may point into the values. */

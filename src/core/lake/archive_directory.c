@@ -62,9 +62,10 @@ void holo_archive_put_directory(HoloOutput *output, const HoloArchivedColumn *co
         put_summary(output, &column->summary);
         if (column->chunk != NULL)
             put_chunk(output, column->chunk);
-        if (column->source == HOLO_LAKE_NATIVE) {
-            holo_put_varint(output, column->native_offset);
-            holo_put_varint(output, column->native.size);
+        if (column->source != HOLO_LAKE_CONSTANT) {
+            holo_put_varint(output, column->own.offset);
+            holo_put_varint(output, column->own.length);
+            holo_put_signed(output, (int64_t)column->checksum);
         }
     }
     put_counted(output, footer);
@@ -170,10 +171,13 @@ static void take_column(HoloInput *input, uint32_t rows, HoloArchiveField *field
     *summary = take_summary(input, rows);
     if (field->id != 0)
         take_chunk(input, rows, field, summary);
+    if (column->source != HOLO_LAKE_CONSTANT) {
+        column->own.offset = holo_take_varint(input);
+        column->own.length = holo_take_varint(input);
+        column->checksum = (uint64_t)holo_take_signed(input);
+    }
     if (column->source == HOLO_LAKE_NATIVE) {
-        column->native.offset = holo_take_varint(input);
-        column->native.length = holo_take_varint(input);
-        summary->stored_bytes += column->native.length;
+        summary->stored_bytes += column->own.length;
         summary->encoding = "native";
     } else if (column->source == HOLO_LAKE_CONSTANT) {
         check(!summary->zone.has_values || (summary->zone.has_bounds && !summary->zone.has_nulls));

@@ -253,6 +253,8 @@ const HoloZone *holo_iceberg_zones(const HoloOpenIceberg *table, const HoloIcebe
             narrow_by_partition(&zones[column - table->columns], column->field.type, field,
                                 &entry->partition[index]);
     }
+    for (uint32_t index = 0; index < table->table.field_count; index++)
+        zones[index].is_loose = true;
     return zones;
 }
 

@@ -1,15 +1,21 @@
 #include "core/lake/lake_segment.h"
 
+#include "core/base/hash.h"
+#include "core/base/threads.h"
 #include "core/lake/column_copy.h"
 #include "core/segment/format.h"
 #include "core/segment/methods.h"
 
 #define COLUMNS_AT_ONCE 512
 
+/* A stored checksum is chained over pieces of this size. */
+#define CHECKSUM_STEP ((size_t)256 << 10)
+
 typedef struct Lake {
     const HoloObject *object;
     uint32_t rows;
     const HoloLakeColumn *columns;
+    _Atomic bool *is_verified; /* for each column */
 } Lake;
 
 /* How a column is being read. It is settled on first use, since that costs a look at the cache. */
@@ -39,7 +45,7 @@ typedef struct Reader {
 static HoloByteRange range_of(const HoloLakeColumn *column)
 {
     return column->source == HOLO_LAKE_PARQUET  ? holo_parquet_range(&column->parquet)
-           : column->source == HOLO_LAKE_NATIVE ? column->native
+           : column->source == HOLO_LAKE_NATIVE ? column->own
                                                 : (HoloByteRange){0};
 }
 
@@ -82,7 +88,7 @@ static void read_stored(const HoloSegmentFile *file, uint64_t offset, size_t len
 {
     const Reader *reader = HOLO_CONTAINER(file, Reader, stored);
     holo_object_read(reader->lake->object,
-                     (HoloByteRange){reader->column->native.offset + offset, length}, to);
+                     (HoloByteRange){reader->column->own.offset + offset, length}, to);
 }
 
 static void use_native(Reader *reader, const HoloSegmentFile *file)
@@ -97,11 +103,45 @@ static void use_native(Reader *reader, const HoloSegmentFile *file)
     reader->way = AS_NATIVE;
 }
 
-static void prefetch_column(const Reader *reader)
+uint64_t holo_lake_checksum(HoloBytes bytes)
 {
-    HoloObjectRange wanted = {reader->lake->object, range_of(reader->column)};
+    uint64_t checksum = 0;
+    for (size_t done = 0; done < bytes.length; done += CHECKSUM_STEP)
+        checksum = holo_checksum(bytes.data + done, HOLO_MIN(bytes.length - done, CHECKSUM_STEP),
+                                 checksum);
+    return checksum;
+}
+
+/* zstd checks the pages alone: not their headers, their indexes or a native segment. */
+static void verify_column(Reader *reader)
+{
+    const HoloObject *object = reader->lake->object;
+    HoloByteRange range = reader->column->own;
+    holo_arena_reset(&reader->directory);
+    void *piece = holo_alloc(&reader->directory, HOLO_MIN(range.length, CHECKSUM_STEP));
+    uint64_t checksum = 0;
+    for (uint64_t done = 0; done < range.length; done += CHECKSUM_STEP) {
+        holo_poll();
+        size_t length = HOLO_MIN(range.length - done, CHECKSUM_STEP);
+        holo_object_read(object, (HoloByteRange){range.offset + done, length}, piece);
+        checksum = holo_checksum(piece, length, checksum);
+    }
+    if (checksum != reader->column->checksum)
+        holo_raise(HOLO_CORRUPT, "object \"%s\" is damaged: a column has the wrong checksum",
+                   holo_bucket_url(object->bucket, object->key, &reader->directory));
+}
+
+static void prefetch_column(Reader *reader)
+{
+    const Lake *lake = reader->lake;
+    HoloObjectRange wanted = {lake->object, range_of(reader->column)};
     if (wanted.range.length > 0)
         holo_objects_prefetch(&wanted, 1);
+    _Atomic bool *is_verified = &lake->is_verified[reader->column - lake->columns];
+    if (reader->column->own.length > 0 && !*is_verified) {
+        verify_column(reader);
+        *is_verified = true;
+    }
 }
 
 static void settle(Reader *reader)
@@ -111,7 +151,7 @@ static void settle(Reader *reader)
         reader->way = AS_CONSTANT;
     } else if (column->source == HOLO_LAKE_NATIVE) {
         prefetch_column(reader);
-        reader->stored = (HoloSegmentFile){column->native.length, read_stored};
+        reader->stored = (HoloSegmentFile){column->own.length, read_stored};
         use_native(reader, &reader->stored);
     } else if (holo_copy_find(&reader->copy, &column->parquet)) {
         use_native(reader, &reader->copy.file);
@@ -257,7 +297,7 @@ const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
     static const HoloSegmentMethods methods = {is_near, prefetch, may_contain, read_value,
                                                create_reader};
     Lake *lake = HOLO_NEW(arena, Lake);
-    *lake = (Lake){object, rows, columns};
+    *lake = (Lake){object, rows, columns, HOLO_ZEROS(arena, _Atomic bool, column_count)};
     HoloSegment *segment = holo_segment_define(&methods, lake, rows, column_count, arena);
     for (uint32_t i = 0; i < column_count; i++) {
         HoloColumnSummary summary = columns[i].summary;

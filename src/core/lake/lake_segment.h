@@ -14,8 +14,14 @@ typedef struct HoloLakeColumn {
     HoloLakeSource source;
     HoloColumnSummary summary;
     HoloParquetSlice parquet;
-    HoloByteRange native;
+
+    /* The native segment, or the chunk with its indexes. Empty in others' files, and for a
+     * constant. */
+    HoloByteRange own;
+    uint64_t checksum; /* of that range */
 } HoloLakeColumn;
+
+uint64_t holo_lake_checksum(HoloBytes bytes);
 
 /* Reads nothing yet. The object and the columns must outlive it. */
 const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
