@@ -47,6 +47,20 @@ sub objects_in_use {
         "SELECT DISTINCT object FROM holo.segments WHERE relation = '$table'::regclass");
 }
 
+# Another transaction may keep a flush from the newest rows, so it is repeated.
+sub settle {
+    my ($server, $call, $condition, $database) = @_;
+    return $server->await("DO \$\$ BEGIN PERFORM $call; END \$\$; $condition", $database);
+}
+
+sub erase {
+    my ($server, $condition) = @_;
+    $server->sql("DELETE FROM people WHERE $condition");
+    $server->sql('SET client_min_messages = error; SELECT holo.compact($$people$$)')
+      until $server->sql(q{SELECT cold = (SELECT count(*) FROM people) FROM tiers WHERE relation = 'people'}) eq 't';
+    return;
+}
+
 # Returns once a whole round has begun and ended.
 sub let_round_pass {
     my ($server, $database) = @_;
@@ -99,12 +113,11 @@ $node->sql('DROP TABLE ticks');
 $node->sql(q{
     CREATE TABLE log (id int PRIMARY KEY, day date) USING holo WITH (clustering_key = 'day');
     INSERT INTO log SELECT i, current_date - i % 2 * 100 FROM generate_series(1, 2000) i;
-    SELECT holo.flush('log');
     SELECT holo.set_cold_policy('log', 'lake', '30 days');
 });
-ok($node->await(q{SELECT cold = 1000 FROM tiers WHERE relation = 'log'}), 'old segments are moved');
-$node->sql(q{DELETE FROM log WHERE id <= 10; SELECT holo.compact('log')});
-is($node->sql(q{SELECT cold, dead FROM tiers WHERE relation = 'log'}), '995|0',
+ok(settle($node, q{holo.flush('log')}, q{SELECT cold = 1000 FROM tiers WHERE relation = 'log'}), 'old segments are moved');
+$node->sql('DELETE FROM log WHERE id <= 10');
+ok(settle($node, q{holo.compact('log')}, q{SELECT cold = 995 AND dead = 0 FROM tiers WHERE relation = 'log'}),
     'compaction keeps each row in its tier');
 
 # Small objects are merged, and deleted rows leave every object.
@@ -114,12 +127,14 @@ $node->sql(q{
     CALL holo.move_to_cold('people', 'lake');
 });
 $node->sql("INSERT INTO people VALUES (-$_, 'late'); SELECT holo.flush('people')") for 1 .. 6;
-ok($node->await(q{SELECT objects < 4 AND cold = 1006 FROM tiers WHERE relation = 'people'}),
+ok(settle($node, q{holo.flush('people')},
+        q{SELECT objects < 4 AND cold = 1006 FROM tiers WHERE relation = 'people'}),
     'small objects are merged');
-$node->sql(q{DELETE FROM people WHERE id % 2 = 0; SELECT holo.flush('people')});
-ok($node->await(q{SELECT cold < 510 FROM tiers WHERE relation = 'people'}), 'deletes are folded in');
+$node->sql('DELETE FROM people WHERE id % 2 = 0');
+ok(settle($node, q{holo.flush('people')}, q{SELECT cold < 510 FROM tiers WHERE relation = 'people'}),
+    'deletes are folded in');
 my @before_erasure = objects(qr{/people-.*/data/});
-$node->sql(q{DELETE FROM people WHERE id = 7 OR id < 0; SELECT holo.compact('people')});
+erase($node, 'id = 7 OR id < 0');
 eventually(sub { !grep { -e } @before_erasure }, 'no object from before an erasure stays');
 is_deeply([ objects(qr{/people-.*/data/}) ], [ objects_in_use($node, 'people') ], 'only its successor');
 
@@ -128,7 +143,7 @@ $node->sql(q{ALTER SERVER lake OPTIONS (SET keep_deleted '1 day')});
 my @kept = objects_in_use($node, 'people');
 my $stranger = $kept[0] =~ s{[^/]*$}{someone-else.parquet}r;
 append_to_file($stranger, 'data');
-$node->sql(q{DELETE FROM people WHERE id = 9; SELECT holo.compact('people')});
+erase($node, 'id = 9');
 $node->poll_query_until('postgres',
     q{WITH due AS (UPDATE holo.cold_folders SET listed_by = NULL) SELECT count(*) > 0
       FROM holo.cold_garbage WHERE key LIKE '%/data/%'});
@@ -158,7 +173,7 @@ $node->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'pg_dump runs')
 $node->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'restored', $dump ], 'pg_restore runs');
 is($node->sql(join(q{;}, map { "SELECT count(*), sum(hashtext(t::text)) FROM $_ t" } @tables), 'restored'),
     $rows, 'a restore has every row');
-ok($node->await(q{SELECT holo.flush('people') IS NOT NULL AND cold = 498 FROM tiers WHERE relation = 'people'},
+ok(settle($node, q{holo.flush('people')}, q{SELECT cold = 498 FROM tiers WHERE relation = 'people'},
         'restored'), 'and its tables turn cold again');
 $node->sql('DROP TABLE events, log, people', 'restored');
 let_round_pass($node, 'restored');
@@ -174,7 +189,8 @@ $node->has_clean_log(qr/another copy of this database/);
 my @people = objects_in_use($node, 'people');
 $node->stop;
 $standby->promote;
-like($standby->error_of(q{DELETE FROM people WHERE id = 11; SELECT holo.compact('people')}),
+erase($standby, 'id = 11');
+like($standby->error_of(q{SELECT holo.compact('people')}),
     qr/holo\.adopt_cold/, 'a promoted standby says that it deletes no older object');
 let_round_pass($standby);
 ok(-e $people[0], 'and does not');

@@ -7,6 +7,7 @@
 #include "postmaster/interrupt.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -57,9 +58,20 @@ static void nap(long ms)
     ResetLatch(MyLatch);
 }
 
+/* An upload may take hours, and its lock protects all that it reads. */
+static void renew_snapshot(void)
+{
+    if ((MyProc->statusFlags & PROC_IN_VACUUM) != 0)
+        return;
+    InvalidateCatalogSnapshot();
+    PopActiveSnapshot();
+    PushActiveSnapshot(GetTransactionSnapshot());
+}
+
 static void pace(uint64 bytes_written)
 {
     yield_if_wanted();
+    renew_snapshot();
     int rate_kb = holo_upkeep_settings.rate_kb;
     if (rate_kb == 0)
         return;
