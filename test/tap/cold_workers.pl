@@ -47,18 +47,17 @@ sub objects_in_use {
         "SELECT DISTINCT object FROM holo.segments WHERE relation = '$table'::regclass");
 }
 
-# Another transaction may keep a flush from the newest rows, so it is repeated.
+# Calls a function, and waits for what should follow.
+
 sub settle {
     my ($server, $call, $condition, $database) = @_;
-    return $server->await("DO \$\$ BEGIN PERFORM $call; END \$\$; $condition", $database);
+    $server->sql("SELECT $call", $database);
+    return $server->await($condition, $database);
 }
 
 sub erase {
     my ($server, $condition) = @_;
-    $server->sql("DELETE FROM people WHERE $condition");
-    $server->sql('SET client_min_messages = error; SELECT holo.compact($$people$$)')
-      until $server->sql(q{SELECT cold = (SELECT count(*) FROM people) FROM tiers WHERE relation = 'people'}) eq 't';
-    return;
+    return $server->sql("DELETE FROM people WHERE $condition; SELECT holo.compact('people')");
 }
 
 # Returns once a whole round has begun and ended.

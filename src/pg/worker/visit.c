@@ -244,5 +244,6 @@ HoloOutcome holo_visit_table(Oid table)
     return outcome != HOLO_JOB_DONE          ? outcome
            : table_needs == HOLO_UPKEEP_DONE ? HOLO_JOB_DONE
            : table_needs == HOLO_UPKEEP_MORE ? HOLO_JOB_MORE
+           : table_needs == HOLO_UPKEEP_SOON ? HOLO_JOB_SOON
                                              : HOLO_JOB_LATER;
 }
