@@ -50,8 +50,9 @@ static void begin_file(Writer *writer, const HoloSurvey *survey, const HoloArchi
     writer->file.key =
         holo_new_key(&survey->home->place, is_tail ? "data" : "deletes", InvalidOid, ".parquet");
     writer->url = holo_bucket_url(bucket_of(survey), writer->file.key, &writer->arena);
-    writer->archive = holo_archive_begin(bucket_of(survey), writer->file.key, columns, column_count,
-                                         IsBackgroundWorker ? 1 : holo_worker_limit(), memory);
+    writer->archive =
+        holo_archive_begin(bucket_of(survey), writer->file.key, columns, column_count,
+                           MyBackendType == B_BG_WORKER ? 1 : holo_worker_limit(), memory);
     HoloType *types = palloc(column_count * sizeof *types);
     for (int column = 0; column < column_count; column++)
         types[column] = columns[column].held;
