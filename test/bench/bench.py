@@ -143,7 +143,8 @@ class Bench:
         if "pgbench" in options.measures:
             time_pgbench(engines, options.scale, options.clients, options.seconds, self.note)
         if "overwrite" in options.measures:
-            measure_overwrites(self.holo, options.overwrite_rows, self.note)
+            measure_overwrites(self.holo, options.overwrite_rows, options.overwrite_cases,
+                               self.note)
 
     def run(self):
         chosen = [name for name in DATA_MEASURES if name in self.options.measures]
@@ -187,7 +188,8 @@ def parse_options():
     add("--seconds", type=int, default=300, help="of pgbench on each engine")
     add("--scale", type=int, default=10, help="of pgbench")
     add("--clients", type=int, default=4, help="of pgbench")
-    add("--overwrite-rows", type=int, default=1_000_000)
+    add("--overwrite-rows", type=int, default=100_000)
+    add("--overwrite-cases", default="whole|batch", help="a pattern for overwrite.sql's cases")
     options = parser.parse_args()
     some_queries = options.queries or options.only != ".*"
     options.measures = options.measures or (["queries"] if some_queries else MEASURES)

@@ -3,8 +3,8 @@
 import re
 import statistics
 import subprocess
-import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable
 
 from engines import Postgres, Session, literal
@@ -26,11 +26,8 @@ CREATE TABLE t AS SELECT row_number() OVER () AS id, * FROM hits;
 DROP TABLE hits;
 """
 
-OVERWRITES = 20
-OVERWRITE_BATCH = 10_000
-
-# Upkeep is taken to have finished once the size has stood still for this long.
-REST_SECONDS = 90
+# The columns of overwrite.sql's results, from the fifth on.
+MOMENTS = ["peak", "at the end", "10 s later", "20 s later", "no index"]
 
 
 @dataclass
@@ -54,7 +51,7 @@ def narrow_shape(rows: int) -> Shape:
     return Shape("narrow", rows, NARROW.format(rows=rows), "shop", "amount", "note")
 
 
-def weblog_shape(rows: int, table: str, csv: object) -> Shape:
+def weblog_shape(rows: int, table: str, csv: Path) -> Shape:
     sql = WEBLOG.format(table=table, csv=literal(csv))
     return Shape("weblog", rows, sql, "regionid", "userid", "searchphrase")
 
@@ -89,7 +86,7 @@ def time_on_copy(engine: Postgres, sql: str) -> tuple[float, list[list[str]]]:
 
 
 class Statements:
-    """Times statements on each engine in turn, and keeps each kind's worst ratio."""
+    """Times statements on each engine in turn, and keeps the figures by kind."""
 
     def __init__(self, engines: list[Postgres], runs: int) -> None:
         self.engines = engines
@@ -172,41 +169,18 @@ def time_pgbench(engines: list[Postgres], scale: int, clients: int, seconds: int
     note("pgbench: time per transaction", times, "heap")
 
 
-def sizes_of(session: Session) -> Figures:
-    row = session.run("SELECT pg_table_size('t'), pg_total_relation_size('t')")[0]
-    return {"table": int(row[0]), "with its index": int(row[1])}
-
-
-def sizes_at_rest(session: Session) -> Figures:
-    sizes, since = sizes_of(session), time.monotonic()
-    while time.monotonic() - since < REST_SECONDS:
-        time.sleep(1)
-        if (now := sizes_of(session)) != sizes:
-            sizes, since = now, time.monotonic()
-    return sizes
-
-
-def measure_overwrites(holo: Postgres, rows: int, note: Note) -> None:
-    """A fresh load is the rows as they end up, copied into a new table and compacted."""
+def measure_overwrites(holo: Postgres, rows: int, cases: str, note: Note) -> None:
     holo.create("overwrites")
-    with holo.connect("overwrites") as session:
-        session.run(NARROW.format(rows=rows) + "ALTER TABLE t ADD PRIMARY KEY (id)")
-        for _ in range(OVERWRITES):
-            for first in range(1, rows + 1, OVERWRITE_BATCH):
-                session.run("UPDATE t SET amount = hashint8(amount) "
-                            f"WHERE id >= {first} AND id < {first + OVERWRITE_BATCH}")
-        moments = {"at once": sizes_of(session), "at rest": sizes_at_rest(session)}
-        session.run("""
-            ALTER TABLE t RENAME TO old;
-            CREATE TABLE t (LIKE old INCLUDING ALL);
-            INSERT INTO t SELECT * FROM old ORDER BY id;
-            SELECT holo.compact('t')""")
-        fresh = sizes_of(session)
+    script = literal(Path(__file__).parent / "overwrite.sql")
+    results = run_once(holo, "overwrites",
+                       f"\\set rows {rows}\n\\set only {literal(cases)}\n\\i {script}")
     holo.drop("overwrites")
 
-    print_header(f"{rows:,} rows overwritten {OVERWRITES} times", "MB", ["holo", "fresh"])
-    for moment, sizes in moments.items():
-        for what, size in sizes.items():
-            print_row(f"{what}, {moment}", {"holo": size, "fresh": fresh[what]}, 1e-6)
-    for what, size in moments["at rest"].items():
-        note(f"size after overwrites, {what}", {"holo": size, "fresh": fresh[what]}, "fresh")
+    title = f"{rows:,} keys overwritten 20 times, size / fresh"
+    print(f"\n{title:44}" + "".join(f"{moment:>12}" for moment in MOMENTS))
+    at_rest = []
+    for shape, method, _, _, *figures in results:
+        ratios = [float(figure) for figure in figures[:len(MOMENTS)]]
+        print_row(f"{shape}, {method}", dict(zip(MOMENTS, ratios)), 1)
+        at_rest.append(ratios[MOMENTS.index("20 s later")])
+    note("size after overwrites, worst", {"holo": max(at_rest), "fresh": 1}, "fresh")
