@@ -122,6 +122,8 @@ BEGIN
     RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
 END $$;
 SELECT pg_temp.estimate('TABLE t') / count(*) BETWEEN 0.8 AND 1.25 FROM h;
+SELECT pg_temp.error('ANALYZE @');
+SELECT pg_temp.estimate('SELECT FROM t WHERE n = 7') / count(*) BETWEEN 0.8 AND 1.25 FROM h WHERE n = 7;
 ANALYZE t, h;
 SELECT pg_temp.agree($$SELECT attname, null_frac, n_distinct FROM pg_stats WHERE tablename = '@'$$),
        pg_temp.agree($$SELECT reltuples FROM pg_class WHERE relname = '@'$$);

@@ -68,8 +68,8 @@ delete(table, "keys", manifest.DataFileContent.EQUALITY_DELETES,
        pa.table({"id": range(0, 200000, 11)}), [1], equality_ids=[1])
 table.append(pa.table({"id": [11]}))
 
-days = [datetime.date(2024, 1, 1) + datetime.timedelta(i // 4) for i in range(1000)]
-rows = pa.table({"day": days, "part": [i % 4 for i in range(1000)], "n": range(1000)})
+days = [datetime.date(2024, 1, 1) + datetime.timedelta(i // 8) for i in range(2000)]
+rows = pa.table({"day": days, "part": [i // 2 % 4 for i in range(2000)], "n": range(2000)})
 table = create("days", rows)
 with table.update_spec() as spec:
     spec.add_identity("day").add_identity("part")
@@ -129,10 +129,14 @@ sub test_many_files {
         qr/Files Listed: 1000\n *Files Opened: 4\n/, 'a day of 1,000 files opens its own');
     like($node->sql(q{SET plan_cache_mode = force_generic_plan;
             PREPARE q(date) AS SELECT * FROM days WHERE day BETWEEN $1 AND $1 + 1;
-            EXPLAIN ANALYZE EXECUTE q('2024-03-01')}), qr/rows=8[ .].*Files Opened: 8\n/s, 'with parameters too');
+            EXPLAIN ANALYZE EXECUTE q('2024-03-01')}), qr/rows=16[ .].*Files Opened: 8\n/s, 'with parameters too');
     like($node->sql('EXPLAIN ANALYZE SELECT * FROM days WHERE n = (SELECT 500)'), qr/Files Opened: 1\n/,
         'bounds prune by any column');
-    return is($node->sql('SELECT count(*), sum(n), count(DISTINCT day) FROM days'), '1000|499500|250',
+    like($node->sql('EXPLAIN ANALYZE SELECT day, count(*) FROM days GROUP BY 1'),
+        qr/Files Opened: 0\n/, 'manifests answer what they can');
+    is($node->sql(q{SELECT count(*), max(day), sum(part) FROM days WHERE day < '2024-01-03'}),
+        '16|2024-01-02|24', 'rightly');
+    return is($node->sql('SELECT count(*), sum(n), count(DISTINCT day) FROM days'), '2000|1999000|250',
         'and all of it can be read');
 }
 

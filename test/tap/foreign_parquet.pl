@@ -5,12 +5,14 @@ use warnings;
 
 use Cwd qw(abs_path);
 use File::Basename qw(basename);
+use File::Find qw(find);
 use HoloNode;
 use HoloS3;
+use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = HoloNode->launch('node', "autovacuum = off\ntimezone = UTC");
+my $node = HoloNode->launch('node', "autovacuum = off\ntimezone = UTC\nshared_buffers = 1MB");
 my $root = PostgreSQL::Test::Utils::tempdir();
 my $server = "CREATE SERVER lake FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint 'file://$root')";
 $node->sql($server);
@@ -75,7 +77,8 @@ sub test_one_file {
 sub write_files {
     my ($code) = @_;
     return HoloS3->python(<<"PYTHON" . $code);
-import os, decimal, pyarrow as pa, pyarrow.parquet as pq
+import decimal, itertools, os, pyarrow as pa, pyarrow.parquet as pq
+ROOT = "$root"
 def write(key, *columns):
     os.makedirs(os.path.dirname("$root/" + key), exist_ok=True)
     pq.write_table(pa.table([c[1] for c in columns], names=[c[0] for c in columns]), "$root/" + key)
@@ -101,6 +104,11 @@ names = ["Mixed", "mixed", "dup", "dup", "x" * 70 + "1", "x" * 70 + "2", "", "ct
          "q\"); DROP TABLE one; --'", "\u00e9"]
 write("odd/names.parquet", *[(name, [i]) for i, name in enumerate(names)])
 write("text/t.parquet", ("n", [1]), ("word", ["\u00e9"]), ("words", [["\u00e9"]]))
+for i, name in enumerate(itertools.product("ab", ["", "a", "b/"], "ab", ["", "/a", "b/b"])):
+    write(f"maze/{''.join(name)}{i}x", ("bit", [1 << i]))
+for name, rows in (("short", 20000), ("long", 200000)):
+    pq.write_table(pa.table({f"c{i}": pa.array(range(i, i + 20000)) for i in range(100)}).take(
+        list(range(20000)) * (rows // 20000)), f"{ROOT}/{name}.parquet", row_group_size=10000)
 write("delta/_delta_log/0.checkpoint.parquet", ("n", [1]))
 write("spare/more.parquet", ("bit", [1000]))
 write("spare/other.parquet", ("bit", [2000]))
@@ -128,6 +136,45 @@ sub test_globs {
     like($node->error_of(q{SELECT holo.import_table('d', 'lake', 'delta/')}), qr/Delta Lake/,
         'a Delta table is not taken for its files');
     return;
+}
+
+# Random globs pick the files that the like regular expressions do.
+sub test_random_globs {
+    my @keys;
+    find(sub { push @keys, $File::Find::name =~ s{^\Q$root\E/maze/}{}r if -f }, "$root/maze");
+    my %patterns = (q{**/} => '(?:.*/)?', q{**} => '.*', q{*} => '[^/]*', q{?} => '[^/]');
+    my @parts = (qw(a b ab a/ b/), sort keys %patterns);
+    my $sql = q{CREATE FOREIGN TABLE maze (bit bigint) SERVER lake OPTIONS (path 'maze/*');};
+    my @expected;
+    srand 1;
+    for (1 .. 200) {
+        my $glob = join(q{}, map { $parts[ rand @parts ] } 0 .. rand 4) . '*x';
+        $glob =~ s/[*]{3,}/**/g;
+        my $pattern = $glob =~ s{([*][*]/?|[*?])}{$patterns{$1}}gr;
+        push @expected, sum0 map { /(\d+)x/ ? 1 << $1 : 0 } grep { /^$pattern$/ } @keys;
+        $sql .= "ALTER FOREIGN TABLE maze OPTIONS (SET path 'maze/$glob');
+            SELECT coalesce(sum(bit), 0) FROM maze;";
+    }
+    return is($node->sql($sql), join("\n", @expected), 'random globs');
+}
+
+# How much the session's peak memory grows, in kB, with the second statement.
+sub growth {
+    my ($short, $long) = @_;
+    my $peak = q{substring(pg_read_file('/proc/self/status') FROM 'VmHWM:\s*(\d+)')::int};
+    return $node->sql("SET holo.max_threads = 1; $short; SELECT $peak AS peak \\gset
+        $long; SELECT $peak - :peak");
+}
+
+sub test_memory {
+    $node->sql(q{
+        SELECT holo.import_table(name, 'lake', name || '.parquet') FROM unnest('{short,long}'::text[]) name;
+        CREATE FOREIGN TABLE own (c0 bigint, c1 text) SERVER lake;
+    });
+    cmp_ok(growth(map { "COPY $_ TO '/dev/null' (FORMAT binary)" } qw(short long)), '<', 8000,
+        'a file ten times as long takes no more memory');
+    return cmp_ok(growth(map { "INSERT INTO own SELECT c0, c1 FROM $_" } qw(short long)), '<', 4000,
+        'nor does writing its rows');
 }
 
 sub test_hive {
@@ -195,6 +242,8 @@ PYTHON
 
 test_one_file();
 test_globs();
+test_random_globs();
+test_memory();
 test_hive();
 test_odd_columns();
 test_public_files();

@@ -165,6 +165,15 @@ static void follow_change(Alteration *alteration, const HoloChange *change)
         generate_column(alteration, column);
 }
 
+static bool drops_only(List *commands)
+{
+    ListCell *cell;
+    foreach (cell, commands)
+        if (lfirst_node(AlterTableCmd, cell)->subtype != AT_DropColumn)
+            return false;
+    return true;
+}
+
 /* A cascade drops columns whoever owns the table, and runs nobody's code. */
 static void alter_companion(const Alteration *alteration, List *commands)
 {
@@ -174,7 +183,7 @@ static void alter_companion(const Alteration *alteration, List *commands)
     statement->relation = holo_range_var(alteration->companion);
     statement->objtype = OBJECT_TABLE;
     statement->cmds = commands;
-    if (alteration->given == NIL)
+    if (drops_only(commands))
         holo_run_command_unchecked((Node *)statement);
     else
         holo_run_command((Node *)statement);

@@ -208,6 +208,15 @@ static void refuse_conversion(const HoloFileColumns *columns, const Column *colu
                  errhint("Use a UTF-8 database, or make the column bytea and use convert_from.")));
 }
 
+/* Equal floats or numerics may still differ, and the bounds of strings may be cut short. */
+static void read_manifest(Column *column, HoloZone zone)
+{
+    column->zone = zone;
+    if (column->held.type == HOLO_INT && zone.has_bounds && !zone.has_nulls &&
+        zone.min.integer == zone.max.integer)
+        set_constant(column, &zone.min);
+}
+
 static void enter_file(HoloFileColumns *columns, size_t file)
 {
     const HoloFileSet *set = columns->set;
@@ -225,7 +234,7 @@ static void enter_file(HoloFileColumns *columns, size_t file)
             set_constant(column, NULL);
         } else {
             refuse_conversion(columns, column);
-            column->zone = set->iceberg_files[file].zones[column->iceberg_field];
+            read_manifest(column, set->iceberg_files[file].zones[column->iceberg_field]);
         }
     }
     MemoryContextSwitchTo(outer);
@@ -293,6 +302,15 @@ bool holo_file_may_match(HoloFileColumns *columns, size_t file, HoloExprList con
             return false;
         has_passed_all = has_passed_all && verdict == HOLO_ALL_ROWS;
     }
+    return true;
+}
+
+bool holo_file_is_constant(HoloFileColumns *columns, size_t file)
+{
+    enter_file(columns, file);
+    for (int i = 0; i < columns->count; i++)
+        if (!columns->items[i].is_constant)
+            return false;
     return true;
 }
 

@@ -17,6 +17,9 @@ const HoloTableColumn *holo_file_table_columns(const HoloFileColumns *columns);
 /* False only if no row of a file passes the conditions. It does not open the file. */
 bool holo_file_may_match(HoloFileColumns *columns, size_t file, HoloExprList conditions);
 
+/* Whether a file's key or manifest entry gives the one value that each column has there. */
+bool holo_file_is_constant(HoloFileColumns *columns, size_t file);
+
 /*
  * For each column, its source in an open file: a constant, with its zone, or a Parquet slice that
  * lacks only its rows. The result lasts until the next call.

@@ -102,15 +102,10 @@ static void add_segment(Round *round, const HoloLakeColumn *sources, HoloParquet
     };
 }
 
-static void add_file(Round *round, size_t index, const HoloParquetFile *file)
+static void add_rows(Round *round, size_t index, const HoloParquetFile *file,
+                     const uint64_t *deleted)
 {
-    const HoloFileSet *set = round->set;
     const HoloLakeColumn *sources = holo_file_sources(round->columns, index, file);
-    HoloArena scratch = holo_arena(round->request->memory);
-    const uint64_t *deleted =
-        set->iceberg != NULL
-            ? holo_iceberg_deleted(set->iceberg, &set->iceberg_files[index], file, &scratch)
-            : NULL;
     uint64 position = 0;
     for (uint32 group = 0; group < file->group_count; group++) {
         HoloParquetSlice rows = {.file = file, .group = group};
@@ -122,7 +117,31 @@ static void add_file(Round *round, size_t index, const HoloParquetFile *file)
             position += rows.rows;
         }
     }
+}
+
+static void add_open_file(Round *round, size_t index, const HoloParquetFile *file)
+{
+    const HoloFileSet *set = round->set;
+    HoloArena scratch = holo_arena(round->request->memory);
+    add_rows(round, index, file,
+             set->iceberg != NULL
+                 ? holo_iceberg_deleted(set->iceberg, &set->iceberg_files[index], file, &scratch)
+                 : NULL);
     holo_arena_free(&scratch);
+}
+
+/* Returns false unless a manifest tells all that the scan wants of the file, as for count(*). */
+static bool add_from_manifest(Round *round, size_t index)
+{
+    const HoloFileSet *set = round->set;
+    if (set->iceberg == NULL || !holo_file_is_constant(round->columns, index) ||
+        holo_iceberg_has_deletes(set->iceberg, &set->iceberg_files[index]))
+        return false;
+    HoloParquetFile unopened = {.object = &set->objects[index],
+                                .group_rows = &set->iceberg_files[index].rows,
+                                .group_count = 1};
+    add_rows(round, index, &unopened, NULL);
+    return true;
 }
 
 static HoloBatch *no_rows(HoloTable *table pg_attribute_unused())
@@ -140,13 +159,14 @@ static void add_matching_files(HoloFileScan *scan, Round *round, size_t most)
         CHECK_FOR_INTERRUPTS();
         indexes[count] = scan->next_file;
         objects[count] = scan->set->objects[scan->next_file];
-        count += holo_file_may_match(round->columns, scan->next_file, round->request->conditions);
+        count += holo_file_may_match(round->columns, scan->next_file, round->request->conditions) &&
+                 !add_from_manifest(round, scan->next_file);
     }
     const HoloParquetFile **files = holo_open_footers(objects, count);
     for (size_t i = 0; i < count; i++)
-        add_file(round, indexes[i], files[i]);
+        add_open_file(round, indexes[i], files[i]);
     scan->opened += count;
-    if (is_first && (count > 0 || scan->set->count == 0))
+    if (is_first && (count > 0 || scan->set->count == 0 || scan->set->iceberg != NULL))
         holo_remember_foreign_rows(RelationGetRelid(scan->foreign),
                                    holo_file_set_rows(scan->set, files, count));
 }

@@ -17,6 +17,7 @@
 #include "pg/foreign/command.h"
 #include "pg/foreign/companion.h"
 #include "pg/foreign/dumps.h"
+#include "pg/foreign/estimate.h"
 #include "pg/foreign/follow.h"
 #include "pg/foreign/types.h"
 #include "pg/tam/options.h"
@@ -167,6 +168,7 @@ void holo_foreign_init(void)
 {
     holo_lake_types_init();
     holo_change_log_init();
+    holo_foreign_statistics_init();
     next_hook = ProcessUtility_hook;
     ProcessUtility_hook = process_utility;
 }
