@@ -299,10 +299,7 @@ const HoloSegment *holo_lake_segment(const HoloObject *object, uint32_t rows,
     Lake *lake = HOLO_NEW(arena, Lake);
     *lake = (Lake){object, rows, columns, HOLO_ZEROS(arena, _Atomic bool, column_count)};
     HoloSegment *segment = holo_segment_define(&methods, lake, rows, column_count, arena);
-    for (uint32_t i = 0; i < column_count; i++) {
-        HoloColumnSummary summary = columns[i].summary;
-        summary.zone.is_loose |= columns[i].source == HOLO_LAKE_PARQUET;
-        holo_segment_set_summary(segment, i, summary);
-    }
+    for (uint32_t i = 0; i < column_count; i++)
+        holo_segment_set_summary(segment, i, columns[i].summary);
     return segment;
 }

@@ -27,6 +27,8 @@ static void read_statistics(HoloThrift *in, HoloThriftType type, HoloParquetStat
 {
     HoloBytes legacy_min = {0};
     HoloBytes legacy_max = {0};
+    unsigned exact_bounds = 0;
+    unsigned loose_bounds = 0;
     for (HoloThriftField field = holo_thrift_enter(in, type); holo_thrift_next(in, &field);) {
         switch (field.id) {
         case 1:
@@ -49,7 +51,7 @@ static void read_statistics(HoloThrift *in, HoloThriftType type, HoloParquetStat
             break;
         case 7:
         case 8:
-            statistics->is_loose |= !holo_thrift_boolean(in, field.type);
+            *(holo_thrift_boolean(in, field.type) ? &exact_bounds : &loose_bounds) += 1;
             break;
         case 9:
             statistics->nan_count = holo_thrift_integer(in, field.type);
@@ -63,6 +65,11 @@ static void read_statistics(HoloThrift *in, HoloThriftType type, HoloParquetStat
         statistics->max = legacy_max;
         statistics->is_legacy = true;
     }
+    /* The deprecated fields have always been values of rows. */
+    bool repeats_legacy = legacy_min.data != NULL && legacy_max.data != NULL &&
+                          holo_bytes_equal(legacy_min, statistics->min) &&
+                          holo_bytes_equal(legacy_max, statistics->max);
+    statistics->is_exact = loose_bounds == 0 && (exact_bounds == 2 || repeats_legacy);
 }
 
 static uint32_t read_encodings(HoloThrift *in, HoloThriftType type)

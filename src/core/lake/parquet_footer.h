@@ -11,7 +11,7 @@
 typedef struct HoloParquetStatistics {
     HoloBytes min;
     HoloBytes max;
-    bool is_loose;  /* the writer says that no row holds one of the bounds */
+    bool is_exact;  /* some row holds each bound */
     bool is_legacy; /* they come from the deprecated fields, whose order is the signed one */
     int64_t null_count;
     int64_t nan_count;

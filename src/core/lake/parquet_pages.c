@@ -12,7 +12,7 @@
 
 /* A smaller read costs as much. A larger window is given back once its page is decompressed. */
 #define LEAST_READ ((size_t)4 << 10)
-#define MOST_KEPT ((size_t)64 << 10)
+#define MOST_KEPT ((size_t)16 << 20)
 
 typedef struct Header {
     uint32_t size; /* of itself */

@@ -73,6 +73,7 @@ static void prepare(HoloParquetReader *reader)
         return;
     holo_arena_reset(&reader->arena);
     reader->zone = holo_parquet_slice_zone(slice, &reader->arena);
+    reader->zone.is_loose = true;
     reader->is_constant =
         holo_parquet_is_constant(&reader->zone, holo_lake_representation(slice->type));
     reader->has_tried_page_zones = reader->is_constant || !is_flat(reader);

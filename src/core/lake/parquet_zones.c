@@ -31,6 +31,7 @@ static bool has_usable_order(const HoloParquetFooter *footer,
 static void adjust_float_bounds(HoloZone *zone, int64_t nan_count)
 {
     zone->has_bounds = !isnan(zone->min.real) && !isnan(zone->max.real);
+    zone->is_loose |= nan_count < 0 || zone->min.real == 0 || zone->max.real == 0;
     if (nan_count != 0)
         zone->max.real = NAN;
 }
@@ -46,6 +47,7 @@ static void set_bounds(HoloZone *zone, const HoloParquetFooter *footer,
         !holo_parquet_convert_bound(conversion, statistics->max, arena, &zone->max))
         return;
     zone->has_bounds = holo_value_compare(type, NULL, zone->min, zone->max) <= 0;
+    zone->is_loose |= !statistics->is_exact;
     if (zone->has_bounds && type == HOLO_FLOAT && conversion->leaf->physical != HOLO_PARQUET_INT32)
         adjust_float_bounds(zone, statistics->nan_count);
 }
@@ -74,7 +76,8 @@ HoloZone holo_parquet_slice_zone(const HoloParquetSlice *slice, HoloArena *arena
     const HoloParquetNode *field = holo_parquet_slice_field(slice);
     int64_t null_count = null_count_of(slice);
     HoloZone zone = {.has_nulls = null_count != 0,
-                     .has_values = null_count != (int64_t)slice->file->group_rows[slice->group]};
+                     .has_values = null_count != (int64_t)slice->file->group_rows[slice->group],
+                     .is_loose = !is_whole_group(slice)};
     if (zone.has_values && holo_parquet_is_flat(field) &&
         holo_parquet_field_fits(field, slice->type)) {
         HoloParquetConversion conversion = holo_parquet_conversion(footer, field, slice->type);
@@ -246,7 +249,8 @@ const HoloZone *holo_parquet_page_zones(HoloParquetColumn *column, const HoloPar
         bool is_all_null = is_optional && found[i].is_all_null &&
                            (uint64_t)null_count == place.end_row - place.first_row;
         zones[i] = (HoloZone){.has_nulls = is_optional && (null_count != 0 || found[i].is_all_null),
-                              .has_values = !is_all_null};
+                              .has_values = !is_all_null,
+                              .is_loose = true};
         if (!found[i].is_all_null)
             set_bounds(&zones[i], footer, &column->conversion, &found[i].statistics, arena);
     }
