@@ -58,7 +58,8 @@ sub sql {
 sub create_lake {
     my ($self, $name) = @_;
     my $folder = $self->basedir . "/$name";
-    $self->sql("CREATE SERVER $name FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint 'file://$folder')");
+    $self->sql(
+        "CREATE SERVER $name FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint 'file://$folder')");
     return $folder;
 }
 
@@ -86,7 +87,8 @@ sub await_recovery {
     my ($self, $checkpointer) = @_;
     my $query = "SELECT count(*) FROM pg_stat_activity WHERE pid = $checkpointer";
     for (1 .. 50 * $PostgreSQL::Test::Utils::timeout_default) {
-        my ($count) = run_command([ 'psql', '-XAt', "--command=$query", $self->connstr('postgres') ]);
+        my ($count) =
+          run_command([ 'psql', '-XAt', "--command=$query", $self->connstr('postgres') ]);
         return if $count eq '0';
         sleep 0.02;
     }
@@ -96,7 +98,8 @@ sub await_recovery {
 # The count and a checksum of each table's rows, in any order.
 sub digest {
     my ($self, @tables) = @_;
-    return $self->sql(join q{;}, map { "SELECT count(*), sum(hashtext(t::text)) FROM $_ t" } @tables);
+    return $self->sql(join q{;},
+        map { "SELECT count(*), sum(hashtext(t::text)) FROM $_ t" } @tables);
 }
 
 # Tests that holo.verify passes every holo table of a database.
@@ -149,7 +152,8 @@ sub churn {
         INSERT INTO %T SELECT id, id % 97, CASE WHEN id % 250 = 0 THEN $wide ELSE md5(id::text) END
             FROM generate_series($base + 1, $base + 1000) id;
         UPDATE %T SET note = 'hot' WHERE id % 100 = 1 AND id > $base;
-        COPY %T (id, n, note) FROM PROGRAM 'seq -f %.0f,5,loaded @{[ $base + 1001, $base + 3000 ]}' CSV;
+        COPY %T (id, n, note)
+            FROM PROGRAM 'seq -f %.0f,5,loaded @{[ $base + 1001, $base + 3000 ]}' CSV;
         DELETE FROM %T WHERE id % 10 = $round % 10 AND id % 250 > 0;
     });
     $self->sql("SELECT holo.flush('$table')");
@@ -157,7 +161,8 @@ sub churn {
         UPDATE %T SET n = n + 1 WHERE id % 50 = 0;
         DELETE FROM %T WHERE id % 3 = 0 AND id BETWEEN $base + 500 AND $base + 2500;
         SELECT FROM %T WHERE id % 70 = 0 FOR KEY SHARE;
-        INSERT INTO %T SELECT id, id % 89, 'young' FROM generate_series($base + 3001, $base + 3200) id;
+        INSERT INTO %T SELECT id, id % 89, 'young'
+            FROM generate_series($base + 3001, $base + 3200) id;
     });
 }
 

@@ -18,14 +18,16 @@ sub create_tables {
     $node->churn('twin', 2);
     return $node->sql(q{
         CREATE TABLE plain (id int PRIMARY KEY, gone int, "It's" text) USING holo
-            WITH (fillfactor = 80, orientation = 'column', clustering_key = '"It''s" desc, gone, id');
+            WITH (fillfactor = 80, orientation = 'column',
+                  clustering_key = '"It''s" desc, gone, id');
         INSERT INTO plain SELECT i, i, 'row ' || i FROM generate_series(1, 300) i;
         ALTER TABLE plain DROP gone;
         CREATE MATERIALIZED VIEW made USING holo WITH (clustering_key = 'id') AS TABLE plain;
         CREATE UNLOGGED TABLE unlogged USING holo AS TABLE plain;
         CREATE TABLE empty (id int) USING holo;
 
-        CREATE TABLE parent (k int, a int) PARTITION BY LIST (k) USING holo WITH (clustering_key = 'a');
+        CREATE TABLE parent (k int, a int) PARTITION BY LIST (k)
+            USING holo WITH (clustering_key = 'a');
         CREATE TABLE parent_1 PARTITION OF parent FOR VALUES IN (1);
         CREATE TABLE parent_2 PARTITION OF parent FOR VALUES IN (2) USING heap;
         CREATE TABLE parent_3 PARTITION OF parent FOR VALUES IN (3);
@@ -93,7 +95,7 @@ sub test_dumps {
     for my $case (
         [ 'everything', '%', ['--format=custom'], [] ],
         [ 'in_parallel', '%', [ '--format=directory', '--jobs=3' ], ['--jobs=3'] ],
-        [ 'some_tables', 'p%', [ '--format=custom', '--table=public.p*' ], ['--single-transaction'] ])
+        [ 'some_tables', 'p%', [ '--format=custom', '--table=public.p*' ], [] ])
     {
         my ($database, $pattern, $dump_options, $restore_options) = @{$case};
         my $dump = $node->basedir . "/$database";

@@ -31,9 +31,9 @@ $publisher->restart;
 # Returns the changes since the last call by table, each sorted, with the table's name left out.
 sub decode {
     my %changes;
-    for my $line (split /\n/, $publisher->sql(
-        q{SELECT data FROM pg_logical_slot_get_changes('slot', NULL, NULL) ORDER BY data COLLATE "C"}))
-    {
+    my $lines = $publisher->sql(
+        q{SELECT data FROM pg_logical_slot_get_changes('slot', NULL, NULL)});
+    for my $line (sort split /\n/, $lines) {
         push @{ $changes{$1} }, $2 if $line =~ /^table ([^:]+): (.*)/;
     }
     return \%changes;
@@ -63,7 +63,7 @@ for my $table (@tables) {
     $publisher->change_twins($table, 'DELETE FROM %T WHERE id % 2 = 0');
     decodes_as_heap($table, "changes under identity $identities{$table} decode as heap's do");
 }
-$publisher->sql(join q{}, map { "SELECT holo.flush('$_'); VACUUM FREEZE $_; SELECT holo.compact('$_');" } @tables);
+$publisher->sql("SELECT holo.flush('$_'); VACUUM FREEZE $_; SELECT holo.compact('$_')") for @tables;
 $publisher->sql('VACUUM FULL whole; ALTER TABLE keyed_twin SET ACCESS METHOD holo;
     ALTER TABLE keyed_twin SET ACCESS METHOD heap');
 is_deeply(decode(), {}, 'upkeep and rewrites emit nothing');
@@ -81,7 +81,8 @@ $publisher->sql(q{SELECT pg_drop_replication_slot('slot')});
 my @published = qw(keyed indexed whole);
 my @pairs = map { ($_, "${_}_twin") } @published;
 $publisher->sql('CREATE PUBLICATION changes FOR TABLE ' . join q{,}, @pairs);
-$subscriber->change_twins($_, 'CREATE TABLE %T (id int NOT NULL, n int NOT NULL, note text) USING holo')
+$subscriber->change_twins($_,
+    'CREATE TABLE %T (id int NOT NULL, n int NOT NULL, note text) USING holo')
   for @published;
 $subscriber->change_twins('keyed', 'ALTER TABLE %T ADD PRIMARY KEY (id)');
 $subscriber->change_twins('indexed', 'ALTER TABLE %T ADD PRIMARY KEY (n, id)');
@@ -93,7 +94,8 @@ $subscriber->wait_for_subscription_sync($publisher, 'changes');
 sub is_replicated {
     my ($test_name) = @_;
     $publisher->wait_for_catchup('changes');
-    is($subscriber->digest(@pairs), $publisher->digest(map { ("${_}_twin") x 2 } @published), $test_name);
+    is($subscriber->digest(@pairs), $publisher->digest(map { ("${_}_twin") x 2 } @published),
+        $test_name);
     return $subscriber->sql(join q{}, map { "SELECT holo.flush('$_');" } @pairs);
 }
 

@@ -82,13 +82,18 @@ for my $level (qw(replica minimal)) {
     $node->create_twins('moved');
     $node->create_twins($_, kind => 'UNLOGGED') for qw(unlogged relogged);
     $node->churn($_, 1) for qw(placed moved unlogged relogged);
-    $node->sql('ALTER TABLE moved SET TABLESPACE elsewhere; ALTER TABLE unlogged SET TABLESPACE elsewhere');
+    $node->sql("ALTER TABLE $_ SET TABLESPACE elsewhere") for qw(moved unlogged);
     $node->change_twins('relogged', 'ALTER TABLE %T SET LOGGED; DELETE FROM %T WHERE id % 5 = 0');
     $node->change_twins('t', q{
-        BEGIN; TRUNCATE %T; COPY %T (id) FROM PROGRAM 'seq 5000'; DELETE FROM %T WHERE id % 2 = 0; END
+        BEGIN;
+        TRUNCATE %T;
+        COPY %T (id) FROM PROGRAM 'seq 5000';
+        DELETE FROM %T WHERE id % 2 = 0;
+        COMMIT;
     });
     crash();
-    $node->matches_twin($_, "table $_ survives a crash at level $level") for qw(placed moved relogged t);
+    $node->matches_twin($_, "table $_ survives a crash at level $level")
+      for qw(placed moved relogged t);
     is($node->sql('SELECT count(*) FROM unlogged'), 0, 'an unlogged table is emptied');
     $node->churn('unlogged', 1);
     $node->restart;

@@ -33,7 +33,8 @@ my $session = $standby->background_psql('postgres', on_error_stop => 0);
 $session->query_safe('SET holo.enable_vectorized = require');
 $primary->churn('t', 2);
 for my $sql (
-    $upkeep, 'BEGIN; DELETE FROM %T WHERE id % 7 = 1; ROLLBACK; DELETE FROM %T WHERE id % 7 = 0', $upkeep, q{SELECT holo.compact('t')},
+    $upkeep, 'BEGIN; DELETE FROM %T WHERE id % 7 = 1; ROLLBACK; DELETE FROM %T WHERE id % 7 = 0',
+    $upkeep, q{SELECT holo.compact('t')},
     'UPDATE %T SET n = n + 1 WHERE id % 11 = 0', 'VACUUM FULL %T',
     'ALTER TABLE %T ADD late int DEFAULT 3; DELETE FROM %T WHERE id % 13 = 0')
 {
@@ -53,7 +54,8 @@ for my $change ('INSERT INTO %T (id, n) VALUES (1, 1)', 'DELETE FROM %T WHERE id
     $session->query_safe("BEGIN ISOLATION LEVEL REPEATABLE READ; $totals t");
     $primary->change_twins('t', $change);
     replay(q{SELECT holo.flush('t')});
-    ok($standby->wait_for_log(qr/conflict with recovery/, $log_start), "$change, flushed, conflicts");
+    ok($standby->wait_for_log(qr/conflict with recovery/, $log_start),
+        "$change, flushed, conflicts");
     $session->reconnect_and_clear;
 }
 

@@ -53,13 +53,16 @@ $primary->sql(qq{
         first bigint[];
         batched bigint := (SELECT coalesce(sum(rows), 0) FROM batches b WHERE b.name = audit.name);
     BEGIN
-        FOREACH way IN ARRAY '{seqscan true,indexscan id > -1e9::int,bitmapscan tag >= 0}'::text[] LOOP
+        FOREACH way IN ARRAY
+            '{seqscan true,indexscan id > -1e9::int,bitmapscan tag >= 0}'::text[]
+        LOOP
             PERFORM set_config('enable_' || other, (way ^@ other)::text, true)
                FROM unnest('{seqscan,indexscan,bitmapscan}'::text[]) other;
             PERFORM set_config('holo.enable_vectorized', (way ^@ 'seqscan')::text, true);
             EXECUTE format('SELECT ARRAY[sum(balance), count(*) FILTER (WHERE id > 0),
                                          count(*) FILTER (WHERE id < -1000000),
-                                         count(*) - count(DISTINCT id), sum(length(note) + tag), sum(id)]
+                                         count(*) - count(DISTINCT id),
+                                         sum(length(note) + tag), sum(id)]
                               FROM %s WHERE %s', name, substring(way FROM ' .*')) INTO digest;
             IF way ^@ 'indexscan' THEN
                 EXECUTE format('SELECT \$1 || sum(id) FROM %s WHERE id > -1e9::int', name)
@@ -67,7 +70,8 @@ $primary->sql(qq{
             END IF;
             first := coalesce(first, digest);
             IF digest[1:4] <> ARRAY[0, $accounts, batched, 0] OR digest <> first THEN
-                RAISE '% by % gives %, after %, with % in batches', name, way, digest, first, batched;
+                RAISE '% by % gives %, after %, with % in batches',
+                    name, way, digest, first, batched;
             END IF;
         END LOOP;
     END \$\$;
@@ -80,7 +84,8 @@ $primary->sql(qq{
 });
 my $standby = $primary->launch_standby('standby', 'max_standby_streaming_delay = 100ms');
 
-my $pick = qq{\\set a random(1, $accounts - 20)\n\\set b :a + random(1, 20)\n\\set n random(1, 99)\n};
+my $pick =
+  qq{\\set a random(1, $accounts - 20)\n\\set b :a + random(1, 20)\n\\set n random(1, 99)\n};
 my $audit = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT audit('%T'); SELECT audit('%T'); END;";
 my $verify = "SELECT verify('%T');";
 my $end_either_way = "\n\\if :n < 30\nROLLBACK;\n\\else\nEND;\n\\endif";
@@ -168,7 +173,7 @@ sub start_teller {
         SELECT FROM pg_sleep(0.005);
     " } $first .. $first + 500 * ($seconds + 1));
     return IPC::Run::start(
-        [ 'psql', '-XAtq', '--set=ON_ERROR_STOP=1', "--file=$script", $primary->connstr('postgres') ],
+        [ 'psql', '-XAtq', '-vON_ERROR_STOP=1', "--file=$script", $primary->connstr('postgres') ],
         '>>', "$folder/acknowledged", '2>', '/dev/null');
 }
 

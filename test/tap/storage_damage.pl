@@ -1,5 +1,5 @@
-# Damages every page of a table in several ways, each in a copy of its own. holo.verify must name the
-# damage, and a query must give the right answer or an error.
+# Damages every page of a table in several ways, each in a copy of its own. holo.verify must name
+# the damage, and a query must give the right answer or an error.
 use strict;
 use warnings;
 
@@ -124,7 +124,8 @@ sub make_damaged_copies {
     my @cases = map { cases_for($_, @pages) } 0 .. $#pages;
     my @paths = split /\n/, $node->sql(join q{}, map { qq{
         CREATE TABLE copy_$_ (LIKE t INCLUDING ALL) USING holo;
-        SELECT pg_relation_filepath('copy_$_') UNION ALL SELECT pg_relation_filepath('copy_${_}_pkey');
+        SELECT pg_relation_filepath('copy_$_');
+        SELECT pg_relation_filepath('copy_${_}_pkey');
     } } 0 .. $#cases);
     $node->stop;
     for my $case (@cases) {
@@ -144,7 +145,8 @@ sub run_cases {
 
     # Compaction must not turn damage into a sound table with other rows.
     my @lines = split /\n/, $node->sql('SET client_min_messages = error;' . join q{}, map {
-        "SELECT '=' || coalesce(string_agg(DISTINCT structure, ','), '') FROM holo.verify('copy_$_');"
+        "SELECT '=' || coalesce(string_agg(DISTINCT structure, ','), '')
+         FROM holo.verify('copy_$_');"
           . ($cases[$_]{safe} ? qq{
             SELECT answers('copy_$_');
             SELECT FROM answer('SELECT holo.compact(''copy_$_'')');
@@ -180,6 +182,44 @@ sub switch_checksums {
     return $node->start;
 }
 
+# Parquet holds the first columns exactly, and the others have a native copy beside it.
+sub damage_cold_object {
+    my $lake = $node->create_lake('lake');
+    $node->sql(q{
+        CREATE FOREIGN TABLE cold (id int, note text, span interval, amount numeric) SERVER lake;
+        INSERT INTO cold SELECT i, md5(i::text), i * i * interval '1 day 1 second', 1.0 / i
+            FROM generate_series(1, 300) i;
+        SELECT holo.flush('cold');
+    });
+    my $key = $node->sql('SELECT object FROM holo.segments WHERE object IS NOT NULL');
+    my $bytes = slurp_file("$lake/$key");
+    my $digest = 'SELECT (count(*), sum(hashtext(t::text)))::text FROM cold t';
+    my $rows = $node->sql($digest);
+    my $verify = q{SELECT relation, structure, object FROM holo.verify('cold')};
+    my $named = "cold|cold object|$key";
+
+    my (@unseen, @wrong, $errors);
+    for my $stretch (0 .. 39) {
+        my @bounds = map { int($_ * length($bytes) / 40) } $stretch, $stretch + 1;
+        write_file("$lake/$key", flipped($bytes, @bounds));
+        my ($answer, $damage) = split /\n/, $node->sql(qq{
+            SELECT coalesce(answer(\$\$$digest\$\$), 'error');
+            $verify});
+        $errors += $answer eq 'error';
+        push @wrong, "@bounds" if $answer ne $rows && $answer ne 'error';
+        push @unseen, "@bounds" if $answer ne $rows && ($damage // q{}) ne $named;
+    }
+    cmp_ok($errors, '>', 10, 'a flipped byte in a cold object is an error');
+    is_deeply(\@wrong, [], 'and never a wrong answer');
+    is_deeply(\@unseen, [], 'holo.verify names the object');
+    write_file("$lake/$key", substr $bytes, 0, -1);
+    is($node->sql($verify), $named, 'also when it is cut short');
+    unlink "$lake/$key";
+    is($node->sql($verify), $named, 'or missing');
+    return;
+}
+
+damage_cold_object();
 switch_checksums('off');
 run_cases(0);
 switch_checksums('on');
@@ -195,7 +235,7 @@ my @pages = unpack "(a$PAGE)*", slurp_file($path);
 write_file("${path}_vm", $all_visible);
 write_file($path, map { kind_of($_) eq 'memtable' ? "\0" x $PAGE : $_ } @pages);
 $node->start;
-is($node->sql("SELECT count(DISTINCT block) FROM holo.verify('t') WHERE structure = 'memtable page'"),
+is($node->sql("SELECT count(*) FROM holo.verify('t') WHERE structure = 'memtable page'"),
     scalar(grep { kind_of($_) eq 'memtable' } @pages),
     'it goes on past the first damage');
 

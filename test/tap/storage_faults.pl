@@ -103,7 +103,8 @@ sub have_recovered {
     for my $table (@tables) {
         my $output = $node->sql(on($table, "$check $carry_on $size; DROP TABLE %T"));
         my ($rows, $bytes) = $output =~ /(.*)\n(\d+)\z/s;
-        push @harmed, "$table: $output" if $rows ne "$before\n$after" || $bytes > $right_size + $PAGE;
+        push @harmed, "$table: $output"
+          if $rows ne "$before\n$after" || $bytes > $right_size + $PAGE;
     }
     return is(join("\n", @harmed), q{}, $test_name);
 }

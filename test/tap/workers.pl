@@ -78,10 +78,12 @@ $node->safe_psql('one', q{
 fill('one', 'broken', q{WITH (clustering_key = 'document')});
 fill('one', 'opted_out', 'WITH (autovacuum_enabled = false)');
 fill($_, 't') for qw(paused one two three);
-$node->safe_psql('one', 'CREATE TABLE converted AS TABLE t; ALTER TABLE converted SET ACCESS METHOD holo');
+$node->safe_psql('one',
+    'CREATE TABLE converted AS TABLE t; ALTER TABLE converted SET ACCESS METHOD holo');
 
 gets_flushed($_, 't', "database $_ is served") for qw(one two three);
-is($node->safe_psql('one', 'SELECT count(*), sum(id) FROM t'), '10000|50005000', 'every row is there');
+is($node->safe_psql('one', 'SELECT count(*), sum(id) FROM t'), '10000|50005000',
+    'every row is there');
 gets_flushed('one', 'converted', 'a converted table is served');
 is($node->safe_psql('one', has_segments('opted_out')), 'f', 'a table can opt out');
 is($node->safe_psql('paused', has_segments('t')), 'f', 'and so can a database');
@@ -133,7 +135,8 @@ await_slow_workers(2);
 is($node->psql('postgres', 'DROP DATABASE three'), 0, 'and for a plain one');
 
 my $launcher = "FROM pg_stat_activity WHERE backend_type = 'holo launcher'";
-my $ended = $node->safe_psql('postgres', "SELECT pid, pg_terminate_backend(pid) $launcher") =~ s/[|].*//r;
+my $ended =
+  $node->safe_psql('postgres', "SELECT pid, pg_terminate_backend(pid) $launcher") =~ s/[|].*//r;
 configure('holo.upkeep_rate', '0');
 gets_flushed('kept', 'slow', 'interrupted work is finished');
 ok($node->poll_query_until('postgres', "SELECT pid <> $ended $launcher"), 'the launcher returns');

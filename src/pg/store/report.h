@@ -25,7 +25,7 @@ typedef struct HoloSegmentReport {
     int64 dead_rows;
     int64 column_bytes;
     int64 row_id_bytes;
-        const HoloSegment *segment;
+    const HoloSegment *segment;
     struct HoloBlob *data;
 } HoloSegmentReport;
 

@@ -209,7 +209,7 @@ static const char *check_anchors(HoloVerifier *verifier, void *subject)
 /* Looking for an anchor that the map promises, and that is not there, raises an error. */
 static const char *check_anchor_entry(HoloVerifier *verifier, void *subject)
 {
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= HOLO_BLOCK_ROWS; offset++)
+    for (uint32 offset = FirstOffsetNumber; offset <= HOLO_BLOCK_ROWS; offset++)
         for (HoloChainKind kind = 0; kind < HOLO_CHAIN_KINDS; kind++)
             find_anchor(verifier, kind, holo_tid(*(BlockNumber *)subject, offset));
     return NULL;
