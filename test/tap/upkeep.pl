@@ -79,7 +79,7 @@ $node->sql('UPDATE overwritten SET n = n + 1; UPDATE toasted SET note = reverse(
 $node->sql('DELETE FROM emptied WHERE id % 100 <> 0; DELETE FROM busy WHERE id < 5000');
 
 ok($node->await(q{WITH done AS (UPDATE busy SET n = n + 1)
-                  SELECT pg_relation_size('busy') < 400 * 8192}),
+                  SELECT pg_relation_size('busy') < 100 * 8192}),
     'a file shrinks although its last page has a row that never rests');
 ok($node->await(stat_of('held', "$flushed = 10000")), 'flush catches up after it ends');
 ok($node->await("SELECT pg_table_size('emptied') < $fresh{emptied} / 3"),

@@ -38,10 +38,10 @@
 #define RESTING_SPARE_SHARE 0.125
 #define RESTING_SPARE_PAGES 16
 #define ACTIVE_SPARE_SHARE 0.5
-#define ACTIVE_SPARE_PAGES 512
+#define ACTIVE_SPARE_PAGES 64
 #define SHRINK_MOVES 2048
 
-/* An active table keeps the room that so many ticks of its writes would take. */
+/* A growing table keeps the room for two worthwhile backlogs, or for so many ticks' writes. */
 #define RESERVE_TICKS 8
 
 #define LOCK_ATTEMPTS 20
@@ -122,8 +122,9 @@ static bool is_oversized(Relation relation, const HoloMeta *meta)
         return false;
     double spare = size - holo_used_pages(relation);
     double growth = recent_growth(relation, meta);
-    return !is_surge(relation, meta) && spare >= Max(ACTIVE_SPARE_PAGES, RESERVE_TICKS * growth) &&
-           spare >= ACTIVE_SPARE_SHARE * size;
+    double reserve =
+        growth <= 1 ? ACTIVE_SPARE_PAGES : Max(2 * WORTHWHILE_PAGES, RESERVE_TICKS * growth);
+    return spare >= reserve && spare >= ACTIVE_SPARE_SHARE * size && !is_surge(relation, meta);
 }
 
 /* A page of marks may hide many rows, so pages alone do not tell. */
@@ -282,9 +283,9 @@ static HoloUpkeep give_space_back(Relation relation, bool is_resting, HoloPace p
     if (is_resting ? !holo_may_truncate(relation) : !is_oversized(relation, &meta))
         return HOLO_UPKEEP_DONE;
     BlockNumber used = holo_used_pages(relation);
-    if (!is_resting)
-        holo_drain_tail(relation, used + ACTIVE_SPARE_PAGES / 2);
     double size = RelationGetNumberOfBlocks(relation);
+    if (!is_resting)
+        holo_drain_tail(relation, (BlockNumber)((used + size) / 2));
     double spare = size - Max(used, holo_last_fixed_page(relation));
     if (spare < RESTING_SPARE_PAGES || spare < RESTING_SPARE_SHARE * size)
         return HOLO_UPKEEP_DONE;
@@ -304,7 +305,8 @@ static bool discard_toast(Relation relation, HoloPace pace)
         return false;
     if (!lock_between_queries(relation, pace))
         return true;
-    holo_toast_discard(relation);
+    if (!holo_toast_discard(relation))
+        UnlockRelation(relation, AccessExclusiveLock);
     return false;
 }
 

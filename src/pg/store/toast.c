@@ -45,10 +45,10 @@ bool holo_toast_is_unused(Relation relation)
     return meta.memtable_pages == 0 && meta.anchor_pages == 0;
 }
 
-void holo_toast_discard(Relation relation)
+bool holo_toast_discard(Relation relation)
 {
     if (!holo_toast_is_unused(relation) || holo_toast_pages(relation) == 0)
-        return;
+        return false;
     Oid toast_id = relation->rd_rel->reltoastrelid;
     Relation toast = table_open(toast_id, AccessExclusiveLock);
     holo_give_new_file(toast, toast->rd_rel->relpersistence);
@@ -59,6 +59,7 @@ void holo_toast_discard(Relation relation)
     /* Anchors note which TOAST file they were made for. */
     CacheInvalidateRelcache(relation);
     CommandCounterIncrement();
+    return true;
 }
 
 void holo_toast_vacuum(Relation relation)

@@ -14,8 +14,9 @@ bool holo_toast_visit(Relation relation, BlockNumber block, bool deletes);
 /* Whether only flushed pages can refer to TOAST values. Needs AccessExclusiveLock. */
 bool holo_toast_is_unused(Relation relation);
 
-/* Empties the TOAST table if it is unused. Needs AccessExclusiveLock. */
-void holo_toast_discard(Relation relation);
+/* Empties the TOAST table if it is unused, and returns whether it did. Needs AccessExclusiveLock.
+ */
+bool holo_toast_discard(Relation relation);
 
 /* Runs heap's VACUUM on it, unless another is under way. The transaction must be like VACUUM's. */
 void holo_toast_vacuum(Relation relation);

@@ -1,11 +1,11 @@
-# VACUUM freezes all that holds an xid or multixact, so that a table outlives their wraparound.
+# VACUUM and autovacuum freeze all that holds an xid or multixact, and report as on heap.
 use strict;
 use warnings;
 use HoloNode;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = HoloNode->launch('wraparound', q{
+my $node = HoloNode->launch('vacuum', q{
     holo.enable_upkeep = off
     autovacuum = off
     autovacuum_naptime = 1s
@@ -113,4 +113,23 @@ is($node->sql('SELECT pg_current_xact_id()::text::bigint > 2 ^ 32'), 't', 'xids 
 write_rows(90000);
 $node->sql("UPDATE $_ SET id = -id; SELECT holo.compact('$_'); VACUUM $_") for @tables;
 is($node->sql('SELECT count(*) FROM flushed WHERE id < 0'), 1000, 'the oldest rows can change');
+
+# A cursor's pin keeps VACUUM from a dead tuple, and so shows it at work.
+$node->sql('INSERT INTO empty SELECT generate_series(1, 1000); DELETE FROM empty WHERE id = 2');
+my ($reader, $vacuum) = map { $node->background_psql('postgres') } 1 .. 2;
+$reader->query_safe('SET holo.enable_vectorized = off; BEGIN; DECLARE c CURSOR FOR TABLE empty; FETCH c');
+$node->sql('BEGIN; UPDATE empty SET note = 1 WHERE id = 3; INSERT INTO empty VALUES (0); ROLLBACK');
+$vacuum->query_until(qr/started/, "\\echo started\nVACUUM FREEZE empty;\n");
+ok($node->await(q{SELECT relid = 'empty'::regclass AND phase = 'scanning heap' AND heap_blks_total > 1
+                  FROM pg_stat_progress_vacuum}), 'VACUUM reports its progress');
+$_->quit for $reader, $vacuum;
+like($node->error_of('DELETE FROM empty WHERE id > 900; VACUUM VERBOSE empty'),
+    qr/tuples: 100 removed, 899 remain.*"empty_pkey": 100 entries removed/s, 'and its outcome');
+
+$node->sql(q{SELECT holo.flush('empty'); DELETE FROM empty WHERE id > 500});
+$node->configure('autovacuum = on');
+$node->reload;
+ok($node->await(q{SELECT n_dead_tup = 0 AND n_live_tup = 499 AND last_autovacuum > last_vacuum
+                  FROM pg_stat_user_tables WHERE relname = 'empty'}),
+    'autovacuum comes for dead rows');
 done_testing();
