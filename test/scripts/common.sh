@@ -102,7 +102,7 @@ need_pyiceberg() {
     local folder
     [[ -z ${PYICEBERG:-} ]] || return 0
     folder=$(server_workspace conda)/pyiceberg
-    need_conda_package pyiceberg "$folder" pyarrow
+    need_conda_package pyiceberg "$folder" pyarrow sqlalchemy psycopg2
     export PYICEBERG=$folder/bin/python
 }
 
