@@ -101,9 +101,10 @@ class ColdBench:
         self.parquet = self.folder / "parquet" / f"{data.key}.parquet"
 
     def duckdb(self, preamble: str) -> Session:
-        session = self.stack.enter_context(self.bench.duckdb.connect("scratch", preamble))
+        """A session on a database in memory."""
+        session = self.stack.enter_context(self.bench.duckdb.connect("", preamble))
         # conda-forge cannot sign its build of httpfs.
-        session.command.insert(1, "-unsigned")
+        session.command[-1] = "-unsigned"
         return session
 
     def holo(self, key: str) -> Session:

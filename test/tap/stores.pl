@@ -246,8 +246,8 @@ subtest 'the objects of others' => sub {
     $s3->requests;
     is($node->sql($total), 1498500, 'a listing in pages');
     ok(scalar(grep { $_->{target} =~ /continuation-token/ } $s3->requests), 'is followed');
-    like($node->error_of("GRANT SELECT ON theirs TO plain; CREATE USER MAPPING FOR plain SERVER lake "
-              . "OPTIONS (access_key_id 'holo-test', secret_access_key 'wrong'); $total; SET ROLE plain; $total"),
+    like($node->error_of("ALTER TABLE theirs OWNER TO plain; CREATE USER MAPPING FOR plain SERVER lake "
+              . "OPTIONS (access_key_id 'holo-test', secret_access_key 'wrong'); $total"),
         qr/were refused/, 'what one role cached is not for another');
 };
 
