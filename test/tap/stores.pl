@@ -176,6 +176,8 @@ subtest 'keys and endpoints' => sub {
     agrees($sums, 'temporary credentials');
     is(($s3->requests)[-1]{headers}{'x-amz-security-token'}, $temporary[2], 'are what is sent');
     $node->sql("$mapping OPTIONS ($key)");
+    like($node->error_of("BEGIN; $mapping OPTIONS ($key, mistake '')"), qr/invalid option/,
+        'a mistake beside a secret');
 
     my $alter = 'BEGIN; ALTER SERVER lake OPTIONS';
     my $expected = $node->sql($sums);
@@ -278,7 +280,6 @@ subtest 'erasure' => sub {
     is(scalar files_in($standby_cache), 0, 'and those of the standby');
 };
 
-unlike(slurp_file($node->logfile) =~ s/^.*STATEMENT: .*$//gmr, qr/\Q$s3->{secret_access_key}/,
-    'the log has no secret');
-$node->has_clean_log(qr/could not (read|write|list) "s3:|statement timeout|permission denied/);
+unlike(slurp_file($node->logfile), qr/\Q$s3->{secret_access_key}/, 'the log has no secret');
+$node->has_clean_log(qr/could not (read|write|list) "s3:|timeout|denied|invalid option/);
 done_testing();

@@ -40,6 +40,7 @@ struct HoloLookahead {
 
     _Atomic uint8_t *progress;
     _Atomic bool is_fetching;
+    _Atomic bool has_survivors;
     _Atomic uint32_t read_count;
     _Atomic uint32_t rest_count;
 
@@ -198,6 +199,15 @@ static bool is_rest_likely(const HoloLookahead *ahead)
     return 2 * (ahead->rest_count + bias) > ahead->read_count;
 }
 
+/* In morsels. A scan that has read a morsel and found no row is unlikely to stop soon. */
+static uint32_t reach(const HoloLookahead *ahead)
+{
+    uint32_t behind = ahead->read_count - 1;
+    bool is_barren = ahead->sink == NULL && behind > 0 && !ahead->has_survivors;
+    return ahead->may_stop_early && !is_barren ? HOLO_MIN(behind * EARLY_STOP_GROWTH, MOST_MORSELS)
+                                               : MOST_MORSELS;
+}
+
 static void look_ahead(HoloLookahead *ahead, int worker, uint32_t current)
 {
     if (atomic_exchange(&ahead->is_busy, true))
@@ -205,9 +215,7 @@ static void look_ahead(HoloLookahead *ahead, int worker, uint32_t current)
     uint64_t *bytes_before = ahead->bytes_before;
     for (; ahead->next <= current; ahead->next++)
         bytes_before[ahead->next + 1] = bytes_before[ahead->next];
-    uint32_t most = ahead->may_stop_early
-                        ? HOLO_MIN((ahead->read_count - 1) * EARLY_STOP_GROWTH, MOST_MORSELS)
-                        : MOST_MORSELS;
+    uint32_t most = reach(ahead);
     uint32_t count = 0;
     for (uint32_t index = current + 1; index < ahead->next; index++)
         count += bytes_before[index + 1] > bytes_before[index];
@@ -245,6 +253,7 @@ void holo_lookahead_note_read(HoloLookahead *ahead, int worker, uint32_t index, 
 
 void holo_lookahead_note_survivors(HoloLookahead *ahead, int worker, uint32_t index)
 {
+    ahead->has_survivors = true;
     if (!ahead->is_fetching)
         return;
     note(ahead, index, true);

@@ -16,7 +16,7 @@ HoloLookahead *holo_lookahead_create(const HoloPlan *plan, const HoloMorsel *mor
 /* A worker is about to read a column of a remote morsel. */
 void holo_lookahead_note_read(HoloLookahead *ahead, int worker, uint32_t morsel, uint32_t column);
 
-/* Some rows of a remote morsel have passed the conditions, and will be read further later. */
+/* Some rows of a remote morsel have passed the conditions of a scan that goes step by step. */
 void holo_lookahead_note_survivors(HoloLookahead *ahead, int worker, uint32_t morsel);
 
 /* Whether the conditions read a column. */

@@ -238,7 +238,7 @@ bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index)
     return scanner->chunk.rows.count > 0;
 }
 
-void holo_scanner_expect_revisit(HoloScanner *scanner)
+void holo_scanner_expect_outputs(HoloScanner *scanner)
 {
     if (holo_segment_is_remote(holo_morsel_segment(scanner->morsel)->segment))
         holo_lookahead_note_survivors(scanner->scan->lookahead, scanner->chunk.worker,

@@ -26,8 +26,8 @@ uint32_t holo_scanner_enter_segment(HoloScanner *scanner, uint32_t segment);
 /* Selects a vector's visible rows in the chunk. Returns false if none can pass. */
 bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index);
 
-/* Says that some vector of the current segment will be revisited for its outputs. */
-void holo_scanner_expect_revisit(HoloScanner *scanner);
+/* Says that rows of the current segment have passed, so that its outputs will be read. */
+void holo_scanner_expect_outputs(HoloScanner *scanner);
 
 /* Returns to a vector that some scanner has entered before, with no judging or counting. */
 void holo_scanner_revisit(HoloScanner *scanner, uint32_t segment, uint32_t vector_index);

@@ -82,7 +82,7 @@ static void filter_segment(void *argument, uint32_t index, int worker)
         if (rows->count == 0)
             continue;
         if (stream->round[index] == NULL)
-            holo_scanner_expect_revisit(scanner);
+            holo_scanner_expect_outputs(scanner);
         *tail = HOLO_ARRAY(&stream->round_arenas[worker], FilteredVector, 1);
         **tail = (FilteredVector){.index = vector, .has_failed = has_failed, .rows = *rows};
         tail = &(*tail)->next;
@@ -138,6 +138,8 @@ static bool advance(Stream *stream)
     if (stream->next_vector < stream->vector_count) {
         if (holo_scanner_enter_vector(stream->scanner, stream->next_vector++))
             take_from_chunk(stream);
+        if (stream->pending.count > 0)
+            holo_scanner_expect_outputs(stream->scanner);
     } else if (stream->round_position < stream->round_size) {
         take_from_round(stream);
     } else if (stream->next_segment == holo_scan_segment_count(stream->scan)) {

@@ -113,7 +113,7 @@ static bool open_file(const HoloCacheEntry *entry, OpenFile *file)
     HoloCachePath path;
     *file = (OpenFile){.name = entry->name, .is_open = true, .is_stale = true, .users = 1};
     file->descriptor =
-        open(holo_cache_path(entry->object, &entry->name, &path), O_RDONLY | O_CLOEXEC);
+        open(holo_cache_path(entry->object, &entry->name, &path), O_RDONLY | O_NOATIME | O_CLOEXEC);
     if (file->descriptor < 0)
         return false;
     if (pread(file->descriptor, &file->label, sizeof(Label), 0) != sizeof(Label))

@@ -149,14 +149,14 @@ static void create_memory(void *census)
     ((Census *)census)->files.memory = holo_memory_create((HoloMemoryLimits){0});
 }
 
-/* Does nothing while another process is at it. */
+/* Does nothing while another is at it, but waits for the first census. */
 static void make_room(int64_t wanted)
 {
     Census census = {.root = open_folder(AT_FDCWD, holo_cache.folder)};
     HoloStatus status;
     if (census.root == NULL)
         return;
-    if (flock(dirfd(census.root), LOCK_EX | LOCK_NB) == 0 &&
+    if (flock(dirfd(census.root), LOCK_EX | (holo_cache.state->is_measured ? LOCK_NB : 0)) == 0 &&
         holo_catch(create_memory, &census, &status)) {
         int64_t limit = (int64_t)holo_cache.size;
         int64_t before = holo_cache.state->used;

@@ -58,7 +58,7 @@ bool holo_segment_value(const HoloSegment *segment, uint32_t column, uint32_t ro
  */
 typedef struct HoloColumnReader HoloColumnReader;
 
-/* It lives in `arena`, and its buffers in the arena's HoloMemory. */
+/* It lives and may grow in `arena`, which must not move. Its buffers are in the arena's memory. */
 HoloColumnReader *holo_column_reader_create(HoloArena *arena);
 
 /* Reads nothing yet. Ends the life of the vectors and the dictionary that it gave before. */

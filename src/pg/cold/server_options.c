@@ -47,18 +47,18 @@ static void check_names(List *options, const char *known)
             strstr(psprintf(", %s,", known), psprintf(", %s,", name)) == NULL)
             ereport(ERROR,
                     (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
-                     errmsg("invalid option \"%s\"", name),
+                     errmsg("invalid option \"%s\"", name), errhidestmt(true),
                      *known != '\0' ? errhint("Valid options in this context are: %s.", known)
                                     : errhint("There are no valid options in this context.")));
     }
 }
 
-/* It never shows the value, which may be a secret or hold one. */
+/* The value may be a secret or hold one, so neither it nor the statement is shown or logged. */
 static void require(bool is_valid, const char *name, const char *hint)
 {
     if (!is_valid)
         ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-                        errmsg("invalid value for option \"%s\"", name), errhint("%s", hint)));
+                        errmsg("invalid value for option \"%s\"", name), errhidestmt(true), errhint("%s", hint)));
 }
 
 static bool is_made_of(const char *text, const char *characters)
@@ -172,7 +172,7 @@ void holo_parse_mapping_options(List *options, HoloSiteOptions *site)
     if (has_id != (*site->secret_access_key != '\0') || (!has_id && *site->session_token != '\0'))
         ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
                         errmsg("a key needs both \"access_key_id\" and \"secret_access_key\""),
-                        errhint("For a public bucket, give no options.")));
+                        errhidestmt(true), errhint("For a public bucket, give no options.")));
 }
 
 static void validate_server(List *options)
