@@ -158,6 +158,8 @@ static bool compare_codes(HoloCall *call)
             (constant.bytes.length != 0 && call->count < HOLO_VECTOR_ROWS / 8))
             return false;
         finding->is_present = dictionary->find(dictionary, constant.bytes, &finding->code);
+        if (dictionary->find == NULL)
+            return false;
         finding->identity = dictionary->identity;
     }
     if (finding->is_present) {

@@ -25,7 +25,10 @@ typedef struct HoloDictionary {
     void (*measure)(struct HoloDictionary *self, const uint32_t *codes, uint32_t count,
                     int64_t *out);
 
-    /* Optional. Finds the only entry with these bytes, or returns false if there is none. */
+    /*
+     * Optional. Finds the only entry with these bytes, or returns false if there is none. If it
+     * meets several, it sets `find` to NULL, and its answer does not count.
+     */
     bool (*find)(struct HoloDictionary *self, HoloBytes value, uint32_t *code);
 
     bool is_ascii; /* true only if no entry has a NUL or a byte above 127 */
