@@ -1,5 +1,5 @@
-# Tells the same random story of a heap table and of a holo table, and compares each statement's
-# rows or error. DIFFERENTIAL_SEED is the first story, and DIFFERENTIAL_TABLES or
+# Tells the same random story of a heap table and of a holo table, hot, cold or foreign, and compares
+# each statement's rows or error. DIFFERENTIAL_SEED is the first story, and DIFFERENTIAL_TABLES or
 # DIFFERENTIAL_SECONDS says how long to go on. A story that fails is left in the logs' folder.
 use strict;
 use warnings;
@@ -29,8 +29,8 @@ my $folder = File::Spec->rel2abs(dirname($node->logfile));
 
 # Returns the outcomes, and what psql printed of warnings and of a lost connection.
 sub tell_story {
-    my ($file, $method) = @_;
-    IPC::Run::run([ 'psql', '-Xq', "-vmethod=$method", '-f', $file, $node->connstr('postgres') ],
+    my ($file, @variables) = @_;
+    IPC::Run::run([ 'psql', '-Xq', (map { "-v$_" } @variables), '-f', $file, $node->connstr('postgres') ],
         '>', \my $output, '2>', \my $errors);
     return [ outcomes_in($output) ], grep { /WARNING: |FATAL: |connection/ } split /\n/, $errors;
 }
@@ -61,16 +61,20 @@ sub test_story {
     my ($seed) = @_;
     my $file = "$folder/story-$seed.sql";
     my $log_start = -s $node->logfile;
-    my @statements = story($seed, $folder);
+    my ($may_be_foreign, @statements) = story($seed, $folder);
     append_to_file($file, join q{}, slurp_file('test/tap/Differential/prelude.sql'), @statements);
-    my ($expected, @heap_warnings) = tell_story($file, 'twin');
-    my ($actual, @warnings) = tell_story($file, 'holo');
+    my ($expected, @heap_warnings) = tell_story($file, 'method=twin');
     $statement_count += @statements;
     $error_count += grep { /^error/ } @{$expected};
 
     my %is_heaps_too = map { $_ => 1 } @heap_warnings;
-    my @faults = (first_difference(\@statements, $expected, $actual), (grep { !$is_heaps_too{$_} } @warnings),
-        background_faults($log_start));
+    my @faults;
+    for my $variables (['method=holo'], $may_be_foreign ? [ 'method=holo', 'foreign=on' ] : ()) {
+        my ($actual, @warnings) = tell_story($file, @{$variables});
+        push @faults, map { "@{$variables}: $_" } first_difference(\@statements, $expected, $actual),
+          grep { !$is_heaps_too{$_} && !/cannot vacuum non-tables/ } @warnings;
+    }
+    push @faults, background_faults($log_start);
     return unlink $file if ok(!@faults, "seed $seed gives heap's answers");
     diag(join "\n", @faults);
     return recover();

@@ -67,6 +67,7 @@ sub upsert {
 
 sub merge {
     my ($table) = @_;
+    return update($table) if $table->{may_be_foreign};
     my $first = old_id($table);
     my $final = $first + pick(0, 40, 3000);
     $table->{next_id} = max($table->{next_id}, $final + 1);
@@ -82,7 +83,7 @@ sub update {
     my $rows = some_rows($table);
     my @kinds = (
         (assignment($table) . " WHERE $rows") x 6,
-        "id = -id, code = -code WHERE id > 13 AND $rows",
+        $table->{may_be_foreign} && $table->{is_partitioned} ? () : "id = -id, code = -code WHERE id > 13 AND $rows",
         'code = ' . pick(1, -13, 'NULL', 2_000_000 + old_id($table)) . ' WHERE id = ' . old_id($table));
     push @kinds, "code = code - 1 WHERE $rows" if $table->{code_constraint} =~ /DEFERRABLE/;
     return unordered_change('UPDATE t SET ' . pick(@kinds) . returning());

@@ -29,7 +29,11 @@ sub new_table {
         code_constraint => pick((q{}) x 4, 'UNIQUE (code)', 'UNIQUE (code) DEFERRABLE INITIALLY DEFERRED',
             'EXCLUDE USING gist (int4range(coalesce(code, id), coalesce(code, id) + 1) WITH &&)'),
     };
-    $table->{code_constraint} = q{} if $table->{is_partitioned} || $table->{most_rows} > 9000;
+    $table->{may_be_cold} = !$table->{persistence} && chance(0.5);
+    $table->{may_be_foreign} = $table->{may_be_cold} && chance(0.35);
+    $table->{has_key} = 0 if $table->{may_be_foreign};
+    $table->{code_constraint} = q{}
+      if $table->{is_partitioned} || $table->{may_be_foreign} || $table->{most_rows} > 9000;
     $table->{has_child} = $table->{has_key} && chance(0.25);
     $table->{columns} = [ map { new_column(next_name($table, 'c')) } 1 .. pick(2, 4, 6, 6, 12) ];
     return $table;
@@ -40,22 +44,24 @@ sub definition {
     return "$column->{name} $column->{type}" . (chance(0.4) ? ' DEFAULT ' . constant($column) : q{});
 }
 
-# The last one has its columns in other places, and may be a heap table.
+# The last one may be a foreign table. Otherwise it has its columns in other places, and may be heap's.
 sub create_partitions {
     my ($table, $is_by_hash) = @_;
     my @bounds = $is_by_hash ? map { "FOR VALUES WITH (MODULUS 3, REMAINDER $_)" } 0 .. 2
       : ('FOR VALUES FROM (MINVALUE) TO (1500)', 'DEFAULT', 'FOR VALUES FROM (1500) TO (6000)');
     my $create = "CREATE $table->{persistence} TABLE";
-    return map { command($_) } (map { "$create t$_ PARTITION OF t $bounds[$_]" } 0, 1),
-      "$create t2 (gone int, LIKE t INCLUDING ALL)" . pick(q{}, q{}, ' USING heap'),
-      'ALTER TABLE t2 DROP gone', "ALTER TABLE t ATTACH PARTITION t2 $bounds[2]";
+    my @last = $table->{may_be_foreign} ? "CREATE :kind TABLE t2 PARTITION OF t $bounds[2] :server"
+      : ("$create t2 (gone int, LIKE t INCLUDING ALL)" . pick(q{}, q{}, ' USING heap'),
+        'ALTER TABLE t2 DROP gone', "ALTER TABLE t ATTACH PARTITION t2 $bounds[2]");
+    return map { command($_) } (map { "$create t$_ PARTITION OF t $bounds[$_]" } 0, 1), @last;
 }
 
 sub create_trigger {
+    my ($table) = @_;
     return command('CREATE TRIGGER note ' . pick(
             'AFTER INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION note_row()',
             'BEFORE UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION note_row()',
-            'AFTER DELETE ON t REFERENCING OLD TABLE AS gone EXECUTE FUNCTION note_rows()'));
+            $table->{may_be_foreign} ? () : 'AFTER DELETE ON t REFERENCING OLD TABLE AS gone EXECUTE FUNCTION note_rows()'));
 }
 
 sub create_table {
@@ -66,19 +72,22 @@ sub create_table {
         @{ $table->{fixed} } > 2 ? 'twice int GENERATED ALWAYS AS (id * 2 + coalesce(code, 0)) STORED' : (),
         (map { definition($_) } @{ $table->{columns} }), $table->{code_constraint} || ());
     my $method = pick('HASH', 'RANGE');
-    my $persistence = $table->{is_partitioned} && $table->{persistence} ne 'TEMP' ? q{} : $table->{persistence};
-    my @statements = command("CREATE $persistence TABLE t (" . join(', ', @elements) . ')'
-          . ($table->{is_partitioned} ? " PARTITION BY $method (id)" : pick(q{}, ' WITH (fillfactor = 60)')));
+    my ($kind, $clause) =
+        $table->{is_partitioned} ? ($table->{persistence} =~ s/UNLOGGED//r, "PARTITION BY $method (id)")
+      : $table->{may_be_foreign} ? (':kind', ':server')
+      : ($table->{persistence}, pick(q{}, 'WITH (fillfactor = 60)'));
+    my @statements = command("CREATE $kind TABLE t (" . join(', ', @elements) . ") $clause");
     push @statements, create_partitions($table, $method eq 'HASH') if $table->{is_partitioned};
     push @statements, command("CREATE $table->{persistence} TABLE child (parent int REFERENCES t ON UPDATE CASCADE ON DELETE "
           . pick('CASCADE', 'SET NULL') . ') \; CREATE INDEX ON child (parent)') if $table->{has_child};
-    push @statements, create_trigger() if $table->{most_rows} <= 9000 && chance(0.2);
+    push @statements, create_trigger($table) if $table->{most_rows} <= 9000 && chance(0.2);
     push @statements, set_clustering_key($table) if chance(0.4);
     return @statements, map { new_index($table, q{}) } 1 .. pick(0, 0, 1, 3);
 }
 
 sub new_index {
     my ($table, $manner) = @_;
+    return () if $table->{may_be_foreign};
     my $column = pick(@{ $table->{columns} }, @{ $table->{fixed} });
     my $method = pick(@{ $column->{methods} });
     my $index = { name => next_name($table, 'i'), column => $column->{name}, predicate => pick('true', 'true', 'id % 3 > 0') };
@@ -127,9 +136,11 @@ sub rename_column {
     return command("ALTER TABLE t RENAME $old TO $column->{name}");
 }
 
-# Some types widen with no rewrite. A clustering key would refuse a type that has no order.
+# Some types widen with no rewrite. A clustering key would refuse a type that has no order, and
+# PostgreSQL refuses USING for the parent of a foreign table.
 sub retype_column {
     my ($table) = @_;
+    return () if $table->{may_be_foreign} && $table->{is_partitioned};
     my $column = pick(@{ $table->{columns} });
     my $name = $column->{name};
     my $wider = { 'varchar(40)' => 'text', smallint => 'int', date => 'timestamp' }->{ $column->{type} };
@@ -167,6 +178,8 @@ sub copy_table {
 
 sub alter_table {
     my ($table) = @_;
+    return pick((\&add_column, \&drop_column) x 2, \&rename_column, \&retype_column, \&copy_table,
+        sub { command(pick('TRUNCATE t', 'ANALYZE t')) })->($table) if $table->{may_be_foreign};
     my $leaf = pick(leaves($table));
     my @plain = ('TRUNCATE t CASCADE', "REINDEX TABLE $leaf", 'ANALYZE t', "ALTER TABLE $leaf SET ACCESS METHOD :method",
         "ALTER TABLE $leaf REPLICA IDENTITY " . pick('FULL', 'DEFAULT'));

@@ -104,10 +104,12 @@ sub lookup {
 sub special {
     my ($table) = @_;
     my $condition = condition($table);
-    return pick(
+    my @physical = (
         'SELECT * FROM t TABLESAMPLE ' . pick('SYSTEM', 'BERNOULLI') . " (100) WHERE $condition",
         "SELECT * FROM t WHERE ctid >= '(0,0)' AND $condition",
-        "SELECT t FROM t WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM t WHERE $condition AND id % 9 = 0)",
+        "SELECT t FROM t WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM t WHERE $condition AND id % 9 = 0)");
+    return pick(
+        $table->{may_be_foreign} ? () : @physical,
         "SELECT * FROM t JOIN (SELECT id + 1 AS id FROM t WHERE $condition AND id % 500 = 0) others USING (id)",
         "SELECT n, (SELECT count(*) FROM t WHERE id % 4 = n AND $condition) FROM generate_series(0, 3) n",
         'SELECT sum(1000 / (id - ' . int(rand $table->{next_id}) . ")) FROM t WHERE $condition",

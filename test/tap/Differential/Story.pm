@@ -14,7 +14,14 @@ use Exporter 'import';
 use Storable qw(dclone);
 our @EXPORT_OK = qw(story);
 
+sub move {
+    my ($table) = @_;
+    return command(q{CALL move('} . pick(leaves($table)) . q{', '} . pick(qw(cold cold cold hot)) . q{')});
+}
+
 sub upkeep {
+    my ($table) = @_;
+    return move($table) if $table->{may_be_cold} && chance(0.4);
     return command('SELECT FROM holo_leaves() leaf WHERE holo.' . pick(qw(flush flush compact)) . '(leaf) IS NULL');
 }
 
@@ -50,7 +57,7 @@ sub toggle_old_snapshot {
 # These wait for old snapshots.
 sub index_concurrently {
     my ($table) = @_;
-    return () if $table->{has_old_snapshot};
+    return () if $table->{has_old_snapshot} || $table->{may_be_foreign};
     return chance(0.5) && !$table->{is_partitioned} ? new_index($table, 'CONCURRENTLY')
       : command('REINDEX TABLE CONCURRENTLY ' . pick(leaves($table)));
 }
@@ -60,7 +67,7 @@ sub work {
     return few(3, sub { (change($table), check($table), chance(0.3) ? ask_second_session($table) : ()) });
 }
 
-sub busy_work { my ($table) = @_; return few(2, sub { (work($table), chance(0.5) ? upkeep() : ()) }); }
+sub busy_work { my ($table) = @_; return few(2, sub { (work($table), chance(0.5) ? upkeep($table) : ()) }); }
 
 sub savepoint {
     my ($table) = @_;
@@ -89,7 +96,7 @@ sub change_at_cursor {
     return () if !$table->{has_key};
     my @changes = ('DELETE FROM t', 'UPDATE t SET ' . assignment($table));
     return command('DECLARE ordered CURSOR FOR SELECT * FROM t WHERE ' . condition($table) . ' ORDER BY id FOR UPDATE'),
-      few(4, sub { (rows('FETCH ' . pick(1, 40) . ' ordered'), chance(0.3) ? upkeep() : (),
+      few(4, sub { (rows('FETCH ' . pick(1, 40) . ' ordered'), chance(0.3) ? upkeep($table) : (),
             unordered_change(pick(@changes) . ' WHERE CURRENT OF ordered RETURNING *')) }),
       command('CLOSE ordered');
 }
@@ -110,7 +117,7 @@ sub transaction {
 
 sub prepared_transaction {
     my ($table) = @_;
-    return begin('off'), work($table), command(q{PREPARE TRANSACTION 'p'}), upkeep(), check($table),
+    return begin('off'), work($table), command(q{PREPARE TRANSACTION 'p'}), upkeep($table), check($table),
       command('VACUUM t'), command(pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'p'});
 }
 
@@ -137,7 +144,7 @@ sub turn_over {
     my ($table) = @_;
     my $doomed = pick('id < ', 'id > ') . int rand $table->{next_id};
     return unordered_change(pick('DELETE FROM t', 'UPDATE t SET ' . assignment($table)) . " WHERE $doomed"),
-      few(3, sub { (upkeep(), command('VACUUM (INDEX_CLEANUP on) t')) }), check($table),
+      few(3, sub { (upkeep($table), command('VACUUM (INDEX_CLEANUP on) t')) }), check($table),
       few(3, sub { (pick(\&load, \&insert)->($table), check($table)) });
 }
 
@@ -150,12 +157,13 @@ sub step {
     return pick(@steps)->($table), check($table), ask_second_session($table, 1);
 }
 
-# The statements leave their files in `folder`.
+# Returns whether it can be told of a foreign table too, and its statements, which keep files in `folder`.
 sub story {
     my ($seed, $folder) = @_;
     srand $seed;
     my $table = new_table($folder);
-    return command('SET holo.debug_flush_early = ' . pick('off', 'off', 'off', 'on')), create_table($table),
+    return $table->{may_be_foreign},
+      command('SET holo.debug_flush_early = ' . pick('off', 'off', 'off', 'on')), create_table($table),
       load($table), (map { step($table) } 1 .. 30), audit($table);
 }
 

@@ -1,4 +1,5 @@
 -- What a story starts from. The variable "method" is holo, or twin, which is heap by another name.
+-- With the variable "foreign", the table that a story allows to be a foreign table is one.
 \set ON_ERROR_STOP on
 \pset format unaligned
 \pset tuples_only on
@@ -9,6 +10,11 @@ CREATE EXTENSION IF NOT EXISTS amcheck;
 CREATE EXTENSION IF NOT EXISTS dblink;
 DROP ACCESS METHOD IF EXISTS twin;
 CREATE ACCESS METHOD twin TYPE TABLE HANDLER heap_tableam_handler;
+SELECT format('CREATE SERVER IF NOT EXISTS lake FOREIGN DATA WRAPPER holo_s3
+               OPTIONS (endpoint %L, object_size ''1MB'', keep_deleted ''1 s'')',
+              'file://' || current_setting('data_directory') || '/lake') \gexec
+SELECT CASE WHEN :{?foreign} THEN 'FOREIGN' ELSE '' END AS kind,
+       CASE WHEN :{?foreign} THEN 'SERVER lake' ELSE '' END AS server \gset
 SET search_path = story, public;
 SET default_table_access_method = :method;
 SET parallel_setup_cost = 0;
@@ -49,9 +55,20 @@ CREATE PROCEDURE set_clustering_key(key text) LANGUAGE plpgsql AS $$
 DECLARE
     leaf regclass;
 BEGIN
-    FOR leaf IN SELECT l FROM holo_leaves() l WHERE l::text LIKE 't%' LOOP
+    FOR leaf IN SELECT l FROM holo_leaves() l WHERE l::text ~ '^t\d?$' LOOP
         EXECUTE format('ALTER TABLE %s SET (clustering_key = %L)', leaf, key);
     END LOOP;
+END $$;
+
+CREATE PROCEDURE move(leaf regclass, tier text) LANGUAGE plpgsql AS $$
+BEGIN
+    IF leaf NOT IN (SELECT holo_leaves()) THEN
+        RETURN;
+    ELSIF tier = 'cold' THEN
+        CALL holo.move_to_cold(leaf, 'lake');
+    ELSE
+        CALL holo.move_to_hot(leaf);
+    END IF;
 END $$;
 
 CREATE VIEW damage AS
