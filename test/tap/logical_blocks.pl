@@ -4,6 +4,7 @@ use strict;
 use warnings;
 
 use HoloNode;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 # A page of the visibility map ends just after this block.
@@ -12,11 +13,13 @@ my $next_block_offset = 60;
 
 my $node = HoloNode->launch('primary', 'holo.enable_upkeep = off
     autovacuum = off
-    full_page_writes = off', allows_streaming => 1, no_data_checksums => 1);
+    full_page_writes = off', allows_streaming => 1);
 $node->create_twins('t');
 $node->change_twins('t', 'INSERT INTO %T VALUES (1, 1)');
 my $path = $node->data_dir . q{/} . $node->sql(q{SELECT pg_relation_filepath('t')});
+my $has_checksums = $node->sql('SHOW data_checksums') eq 'on';
 $node->stop;
+system_or_bail('pg_checksums', '--disable', '--no-sync', $node->data_dir) if $has_checksums;
 open my $file, '+<:raw', $path or die "$path: $!";
 seek $file, $next_block_offset, 0;
 print {$file} pack 'L', $first_block;
