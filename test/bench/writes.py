@@ -151,8 +151,10 @@ def seconds_per_transaction(engine: Postgres, scale: int, clients: int, seconds:
         session.run("CHECKPOINT")
     output = pgbench(engine, f"--client={clients}", f"--time={seconds}", "--random-seed=1")
     totals = run_once(engine, "pgbench", """
-        SELECT sum(abalance) FROM pgbench_accounts UNION SELECT sum(tbalance) FROM pgbench_tellers
-        UNION SELECT sum(bbalance) FROM pgbench_branches UNION SELECT sum(delta) FROM pgbench_history
+        SELECT sum(abalance) FROM pgbench_accounts
+        UNION SELECT sum(tbalance) FROM pgbench_tellers
+        UNION SELECT sum(bbalance) FROM pgbench_branches
+        UNION SELECT sum(delta) FROM pgbench_history
     """)
     if len(totals) != 1:
         raise SystemExit(f"pgbench's balances differ on {engine.name}")

@@ -306,7 +306,8 @@ static void add_ids(void *ids, uint32 block, const void *entry)
 {
     for (HoloChainKind kind = 0; kind < HOLO_CHAIN_KINDS; kind++) {
         OffsetNumber offsets[HOLO_BLOCK_ROWS];
-        int count = holo_offsets_list(&((const HoloAnchorEntry *)entry)->chains[kind].rows, offsets);
+        int count =
+            holo_offsets_list(&((const HoloAnchorEntry *)entry)->chains[kind].rows, offsets);
         for (int i = 0; i < count; i++)
             holo_id_set_add(ids, holo_row_id(block, offsets[i]));
     }

@@ -163,7 +163,7 @@ typedef struct HoloTick {
     uint32 anchor_pages;
     uint32 toast_pages;
     TransactionId horizon; /* under which the last round flushed, if it did */
-    uint32 last_growth;       /* the pages that the tick before added */
+    uint32 last_growth;    /* the pages that the tick before added */
 } HoloTick;
 
 typedef struct HoloMeta {

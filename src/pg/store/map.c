@@ -246,7 +246,9 @@ static void walk_all_maps(Walk *walk)
 /* The first word from `word` on that is not zero, or HOLO_MAP_FANOUT. Most leaves are sparse. */
 static uint32 skip_zeros(const HoloMapPage *page, uint32 word)
 {
-    enum { STRIDE = 32 };
+    enum {
+        STRIDE = 32
+    };
     for (; word + STRIDE <= HOLO_MAP_FANOUT && page->children[word] == 0; word += STRIDE)
         if (memcmp(&page->children[word], zeros, STRIDE * sizeof(uint32)) != 0)
             break;
