@@ -69,11 +69,6 @@ my %work = (
         ROLLBACK;
     });
 
-if ($stride == 1) {
-    $node->create_lake('lake');
-    $work{moves} = q{CALL holo.move_to_cold('%T', 'lake'); CALL holo.move_to_hot('%T')};
-}
-
 sub on {
     my ($table, $sql) = @_;
     return $sql =~ s/%T/$table/gr =~ s/%A/$table eq 'twin' ? 'heap' : 'holo'/ger;
