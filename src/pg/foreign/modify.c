@@ -82,16 +82,10 @@ static ResultRelInfo *table_of_row(ModifyTableState *modify, TupleTableSlot *row
                                            : ExecLookupResultRelByOid(modify, oid, false, false);
 }
 
-static TupleTableSlot *insert_row(EState *estate, ResultRelInfo *table, TupleTableSlot *slot,
-                                  TupleTableSlot *plan_row);
-
 /* Returns the plan's row for the version that is now locked, or none if it is to be skipped. */
-static TupleTableSlot *admit(const Gate *gate, TupleTableSlot *row)
+static TupleTableSlot *lock_latest(const Gate *gate, ResultRelInfo *table, TupleTableSlot *row)
 {
     ModifyTableState *modify = gate->modify;
-    ResultRelInfo *table = table_of_row(modify, row);
-    if (table->ri_FdwRoutine == NULL || table->ri_FdwRoutine->ExecForeignInsert != insert_row)
-        return row;
     HoloForeignRows *rows = ((Writer *)table->ri_FdwState)->rows;
     TM_FailureData failure;
     TM_Result result = holo_rows_lock(rows, modify->ps.state, row_id(gate, row),
@@ -110,6 +104,27 @@ static TupleTableSlot *admit(const Gate *gate, TupleTableSlot *row)
     return EvalPlanQual(recheck, rows->foreign, table->ri_RangeTableIndex, latest);
 }
 
+static bool is_writable(Relation relation)
+{
+    return holo_foreign_table(RelationGetRelid(relation)).format == HOLO_FORMAT_OWN;
+}
+
+static int allowed_commands(Relation relation)
+{
+    return is_writable(relation) ? 1 << CMD_INSERT | 1 << CMD_UPDATE | 1 << CMD_DELETE : 0;
+}
+
+/* A deletion that no trigger sees can wait for a conflict, which spares the lock. */
+static bool needs_lock(const ModifyTableState *modify, const ResultRelInfo *table)
+{
+    const TriggerDesc *triggers = table->ri_TrigDesc;
+    return table->ri_FdwRoutine != NULL &&
+           table->ri_FdwRoutine->IsForeignRelUpdatable == allowed_commands &&
+           (modify->operation != CMD_DELETE ||
+            (triggers != NULL &&
+             (triggers->trig_delete_before_row || triggers->trig_delete_after_row)));
+}
+
 static TupleTableSlot *next_locked_row(PlanState *plan)
 {
     const Gate *gate = gate_of(plan);
@@ -117,7 +132,9 @@ static TupleTableSlot *next_locked_row(PlanState *plan)
         TupleTableSlot *row = gate->next_row(plan);
         if (TupIsNull(row))
             return row;
-        row = admit(gate, row);
+        ResultRelInfo *table = table_of_row(gate->modify, row);
+        if (needs_lock(gate->modify, table))
+            row = lock_latest(gate, table, row);
         if (!TupIsNull(row))
             return row;
     }
@@ -231,11 +248,19 @@ static TupleTableSlot *delete_row(EState *estate, ResultRelInfo *table, TupleTab
                                   TupleTableSlot *plan_row)
 {
     const Writer *writer = table->ri_FdwState;
-    ItemPointerData id = row_id(writer->gate, plan_row);
+    ItemPointerData id;
     TM_FailureData failure;
-    TM_Result result =
-        table_tuple_delete(writer->rows->companion, &id, estate->es_output_cid, estate->es_snapshot,
-                           InvalidSnapshot, true, &failure, false);
+    TM_Result result;
+    for (;;) {
+        id = row_id(writer->gate, plan_row);
+        result = table_tuple_delete(writer->rows->companion, &id, estate->es_output_cid,
+                                    estate->es_snapshot, InvalidSnapshot, true, &failure, false);
+        if (result != TM_Updated && result != TM_Deleted)
+            break;
+        plan_row = lock_latest(writer->gate, table, plan_row);
+        if (TupIsNull(plan_row))
+            return NULL;
+    }
     if (!is_written(estate, result, &failure, CMD_DELETE))
         return NULL;
     if (table->ri_projectReturning != NULL)
@@ -249,16 +274,6 @@ static void add_row_id(PlannerInfo *root, Index index, RangeTblEntry *entry pg_a
     add_row_identity_var(
         root, makeVar((int)index, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0), index,
         "ctid");
-}
-
-static bool is_writable(Relation relation)
-{
-    return holo_foreign_table(RelationGetRelid(relation)).format == HOLO_FORMAT_OWN;
-}
-
-static int allowed_commands(Relation relation)
-{
-    return is_writable(relation) ? 1 << CMD_INSERT | 1 << CMD_UPDATE | 1 << CMD_DELETE : 0;
 }
 
 /* Rows that nobody can change need no lock. */

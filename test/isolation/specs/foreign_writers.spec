@@ -1,5 +1,5 @@
-# Writers of a foreign table wait, recheck and fail as those of heap do. Each step runs on the
-# foreign partition `f` and on its heap twin `h`, in two pairs of sessions.
+# Writers of a foreign table wait, recheck and fail as those of heap do. Each step runs on `f`, which
+# has a foreign partition, and on its heap twin `h`.
 
 setup
 {
@@ -37,6 +37,7 @@ session foreign
 step f_repeat { SET default_transaction_isolation = 'repeatable read'; }
 step f_add { UPDATE f SET v = v + 100 RETURNING *; }
 step f_stale { DELETE FROM f WHERE v < 5 RETURNING *; }
+step f_drop { DELETE FROM f WHERE id = 1 RETURNING *; }
 step f_join { UPDATE f SET v = f.v + o.v FROM f o WHERE o.id = 2 AND f.id = 1 RETURNING f.*; }
 step f_lock { SELECT * FROM f WHERE id < 10 ORDER BY id FOR UPDATE; }
 step f_skip { SELECT * FROM f ORDER BY id FOR UPDATE SKIP LOCKED; }
@@ -52,6 +53,7 @@ session heap
 step h_repeat { SET default_transaction_isolation = 'repeatable read'; }
 step h_add { UPDATE h SET v = v + 100 RETURNING *; }
 step h_stale { DELETE FROM h WHERE v < 5 RETURNING *; }
+step h_drop { DELETE FROM h WHERE id = 1 RETURNING *; }
 step h_join { UPDATE h SET v = h.v + o.v FROM h o WHERE o.id = 2 AND h.id = 1 RETURNING h.*; }
 step h_lock { SELECT * FROM h WHERE id < 10 ORDER BY id FOR UPDATE; }
 step h_skip { SELECT * FROM h ORDER BY id FOR UPDATE SKIP LOCKED; }
@@ -59,6 +61,8 @@ teardown { RESET ALL; }
 
 permutation change f_join h_join commit
 permutation change f_stale h_stale commit
+permutation change f_drop h_drop commit
+permutation remove f_drop h_drop commit
 permutation change f_lock h_lock commit
 permutation change f_off f_join h_join commit
 permutation change f_off f_stale h_stale commit
