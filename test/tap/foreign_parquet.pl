@@ -103,7 +103,7 @@ write("clash/2.parquet", ("a", [True]))
 names = ["Mixed", "mixed", "dup", "dup", "x" * 70 + "1", "x" * 70 + "2", "", "ctid",
          "q\"); DROP TABLE one; --'", "\u00e9"]
 write("odd/names.parquet", *[(name, [i]) for i, name in enumerate(names)])
-write("text/t.parquet", ("n", [1]), ("word", ["\u00e9"]), ("words", [["\u00e9"]]))
+write("text/t.parquet", ("n", [1]), ("word", ["\u00e9"]), ("words", [["\u00e9", None]]))
 for i, name in enumerate(itertools.product("ab", ["", "a", "b/"], "ab", ["", "/a", "b/b"])):
     write(f"maze/{''.join(name)}{i}x", ("bit", [1 << i]))
 for name, rows in (("short", 20000), ("long", 200000)):
@@ -216,6 +216,8 @@ sub test_odd_columns {
       for qw(utf8 latin1);
     is($node->sql(q{SELECT FROM holo.import_table('t', 'lake', 'text/'); SELECT n, ascii(words[1]) FROM t},
             'latin1'), '1|233', 'arrays are converted');
+    is($node->sql('SET array_nulls = off; SELECT words[2] IS NULL FROM t', 'latin1'), 't',
+        'with their NULLs');
     like($node->error_of('SELECT word FROM t', 'latin1'), qr/"word".*in encoding LATIN1/,
         'and text is refused');
     return;

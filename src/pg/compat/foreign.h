@@ -39,3 +39,11 @@ static inline Path *holo_foreign_path(PlannerInfo *root, RelOptInfo *rel, Cost s
 #else
 #define holo_expand_virtual_columns(expr, relation) (expr)
 #endif
+
+/* Whether a column, numbered from 0, has a NOT NULL constraint that is valid. */
+#if PG_VERSION_NUM >= 180000
+#define holo_is_surely_not_null(descriptor, index)                                                 \
+    (TupleDescCompactAttr(descriptor, index)->attnullability == ATTNULLABLE_VALID)
+#else
+#define holo_is_surely_not_null(descriptor, index) (TupleDescAttr(descriptor, index)->attnotnull)
+#endif

@@ -48,7 +48,7 @@ static List *rules_of(Relation foreign)
     const char *name = RelationGetRelationName(foreign);
     List *rules = NIL;
     for (int i = 0; i < descriptor->natts; i++)
-        if (TupleDescAttr(descriptor, i)->attnotnull && !TupleDescAttr(descriptor, i)->attisdropped)
+        if (holo_is_surely_not_null(descriptor, i))
             rules = lappend(rules, not_null_rule(foreign, TupleDescAttr(descriptor, i)));
     for (int i = 0; descriptor->constr != NULL && i < descriptor->constr->num_check; i++) {
         const ConstrCheck *check = &descriptor->constr->check[i];

@@ -12,6 +12,7 @@
 #include "tcop/utility.h"
 #include "utils/acl.h"
 
+#include "pg/bridge/utility_call.h"
 #include "pg/compat/store.h"
 #include "pg/foreign/columns.h"
 #include "pg/foreign/command.h"
@@ -120,48 +121,63 @@ static bool is_ddl_possible(void)
     return !XactReadOnly && !IsInParallelMode() && OidIsValid(holo_access_method());
 }
 
+static void pass_on_logging(const HoloUtilityCall *call, HoloChangeLog *log)
+{
+    holo_start_change_log(log);
+    PG_TRY();
+    {
+        holo_pass_on(call);
+    }
+    PG_FINALLY();
+    {
+        holo_stop_change_log(log);
+    }
+    PG_END_TRY();
+}
+
+static void run_and_follow(HoloUtilityCall *call)
+{
+    const Node *given = call->planned->utilityStmt;
+    List *commands =
+        IsA(given, AlterTableStmt) ? copyObjectImpl(((AlterTableStmt *)given)->cmds) : NIL;
+    const char *new_id = prepare_ddl(holo_writable_statement(call));
+    HoloChangeLog log;
+    pass_on_logging(call, &log);
+    holo_follow_changes(log.changes, commands, new_id);
+}
+
+static void run_ddl(HoloUtilityCall *call)
+{
+    Node *statement = call->planned->utilityStmt;
+    holo_protect_companions(statement);
+    if (may_change_foreign_tables(statement))
+        run_and_follow(call);
+    else
+        holo_pass_on(call);
+    if (IsA(statement, GrantStmt))
+        holo_follow_grant((GrantStmt *)statement);
+}
+
 static void process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
                             ProcessUtilityContext context, ParamListInfo params,
                             QueryEnvironment *environment, DestReceiver *dest,
                             QueryCompletion *completion)
 {
-    Node *given = planned->utilityStmt;
-    /* Transaction control may come when no catalog can be read. */
-    bool is_ddl =
-        !IsA(given, TransactionStmt) && context != PROCESS_UTILITY_SUBCOMMAND && is_ddl_possible();
-    bool is_logged = is_ddl && may_change_foreign_tables(given);
-    Oid copied = copied_foreign_table(given);
-    if (is_ddl)
-        holo_protect_companions(given);
-    if (IsA(given, LockStmt))
-        holo_note_dumped_tables((LockStmt *)given);
-    if (is_logged || OidIsValid(copied)) {
-        planned = copyObjectImpl(planned);
-        read_only_tree = false;
-    }
+    HoloUtilityCall call = {next_hook, planned,     text, read_only_tree, context,
+                            params,    environment, dest, completion};
+    Node *statement = planned->utilityStmt;
+    Oid copied = copied_foreign_table(statement);
     if (OidIsValid(copied))
-        prepare_copy((CopyStmt *)planned->utilityStmt, copied);
-    if (!is_logged) {
-        next_hook(planned, text, read_only_tree, context, params, environment, dest, completion);
-        if (is_ddl && IsA(given, GrantStmt))
-            holo_follow_grant((GrantStmt *)given);
-        return;
-    }
+        prepare_copy((CopyStmt *)holo_writable_statement(&call), copied);
+    if (IsA(statement, LockStmt))
+        holo_note_dumped_tables((LockStmt *)statement);
 
-    const char *new_id = prepare_ddl(planned->utilityStmt);
-    HoloChangeLog log;
-    holo_start_change_log(&log);
-    PG_TRY();
-    {
-        next_hook(planned, text, read_only_tree, context, params, environment, dest, completion);
-    }
-    PG_FINALLY();
-    {
-        holo_stop_change_log(&log);
-    }
-    PG_END_TRY();
-    holo_follow_changes(log.changes,
-                        IsA(given, AlterTableStmt) ? ((AlterTableStmt *)given)->cmds : NIL, new_id);
+    /* Transaction control may come when no catalog can be read. */
+    if (!IsA(statement, TransactionStmt) && context != PROCESS_UTILITY_SUBCOMMAND &&
+        is_ddl_possible())
+        run_ddl(&call);
+    else
+        holo_pass_on(&call);
 }
 
 void holo_foreign_init(void)

@@ -115,7 +115,9 @@ HoloFormat holo_format_of_path(const char *path)
 {
     if (strpbrk(path, "*?") != NULL || pg_str_endswith(path, ".parquet"))
         return HOLO_FORMAT_PARQUET;
-    return pg_str_endswith(path, ".metadata.json") || pg_str_endswith(path, ".metadata.json.gz") ? HOLO_FORMAT_ICEBERG : HOLO_FORMAT_OWN;
+    return pg_str_endswith(path, ".metadata.json") || pg_str_endswith(path, ".metadata.json.gz")
+               ? HOLO_FORMAT_ICEBERG
+               : HOLO_FORMAT_OWN;
 }
 
 char *holo_folder_of_path(const char *path)

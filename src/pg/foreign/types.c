@@ -4,6 +4,7 @@
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -99,7 +100,24 @@ static void parse_values(HoloLakeType type, HoloBytes *values, const uint64_t *n
     MemoryContextDelete(call);
 }
 
+/* The core writes an array's NULLs as PostgreSQL does, whatever this session would accept. */
+static void parse_with_nulls(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
+                             uint32_t count, HoloArena *arena)
+{
+    bool setting = Array_nulls;
+    Array_nulls = true;
+    PG_TRY();
+    {
+        parse_values(type, values, nulls, count, arena);
+    }
+    PG_FINALLY();
+    {
+        Array_nulls = setting;
+    }
+    PG_END_TRY();
+}
+
 void holo_lake_types_init(void)
 {
-    holo_lake_parse = parse_values;
+    holo_lake_parse = parse_with_nulls;
 }

@@ -6,30 +6,13 @@
 #include "commands/dbcommands.h"
 #include "tcop/utility.h"
 
+#include "pg/bridge/utility_call.h"
 #include "pg/bridge/wakeup.h"
 #include "pg/load/copy.h"
 #include "pg/tam/options.h"
 #include "pg/tam/utility_ddl.h"
 
-/* The hook's arguments. */
-typedef struct Call {
-    PlannedStmt *planned;
-    const char *text;
-    bool read_only_tree;
-    ProcessUtilityContext context;
-    ParamListInfo params;
-    QueryEnvironment *environment;
-    DestReceiver *dest;
-    QueryCompletion *completion;
-} Call;
-
 static ProcessUtility_hook_type next_hook;
-
-static void pass_on(const Call *call)
-{
-    next_hook(call->planned, call->text, call->read_only_tree, call->context, call->params,
-              call->environment, call->dest, call->completion);
-}
 
 /* A statement that holo runs itself reaches no further hook, which might audit or forbid it. */
 static bool is_last_hook(void)
@@ -37,15 +20,7 @@ static bool is_last_hook(void)
     return next_hook == standard_ProcessUtility;
 }
 
-static Node *writable_statement(Call *call)
-{
-    if (call->read_only_tree)
-        call->planned = copyObjectImpl(call->planned);
-    call->read_only_tree = false;
-    return call->planned->utilityStmt;
-}
-
-static void run_copy_from(Call *call)
+static void run_copy_from(HoloUtilityCall *call)
 {
     ParseState *pstate = make_parsestate(NULL);
     pstate->p_sourcetext = call->text;
@@ -53,7 +28,7 @@ static void run_copy_from(Call *call)
 
     uint64 processed;
     if (!holo_copy_from(pstate, copyObjectImpl(call->planned->utilityStmt), &processed)) {
-        pass_on(call);
+        holo_pass_on(call);
         return;
     }
     if (call->completion != NULL)
@@ -71,23 +46,23 @@ static IntoClause *target_of(Node *statement)
     return ((CreateTableAsStmt *)statement)->into;
 }
 
-static void run_creation(Call *call)
+static void run_creation(HoloUtilityCall *call)
 {
-    Node *statement = writable_statement(call);
+    Node *statement = holo_writable_statement(call);
     HoloCreation *creation = IsA(statement, CreateStmt)
                                  ? holo_prepare_table((CreateStmt *)statement)
                                  : holo_prepare_table_as(target_of(statement));
-    pass_on(call);
+    holo_pass_on(call);
     if (creation != NULL)
         holo_finish_creation(creation);
 }
 
-static void pass_on_watching(const Call *call, HoloColumnWatch *watch)
+static void pass_on_watching(const HoloUtilityCall *call, HoloColumnWatch *watch)
 {
     holo_start_column_watch(watch);
     PG_TRY();
     {
-        pass_on(call);
+        holo_pass_on(call);
     }
     PG_FINALLY();
     {
@@ -97,11 +72,11 @@ static void pass_on_watching(const Call *call, HoloColumnWatch *watch)
 }
 
 /* Runs a statement that may rename, retype or drop columns, or change options. */
-static void run_alteration(Call *call)
+static void run_alteration(HoloUtilityCall *call)
 {
     HoloAlteration *alteration = NULL;
     if (IsA(call->planned->utilityStmt, AlterTableStmt))
-        alteration = holo_prepare_alteration((AlterTableStmt *)writable_statement(call));
+        alteration = holo_prepare_alteration((AlterTableStmt *)holo_writable_statement(call));
 
     HoloColumnWatch watch;
     pass_on_watching(call, &watch);
@@ -129,7 +104,8 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
                             QueryEnvironment *environment, DestReceiver *dest,
                             QueryCompletion *completion)
 {
-    Call call = {planned, text, read_only_tree, context, params, environment, dest, completion};
+    HoloUtilityCall call = {next_hook, planned,     text, read_only_tree, context,
+                            params,    environment, dest, completion};
     Node *statement = planned->utilityStmt;
 
     if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from && is_last_hook()) {
@@ -139,10 +115,10 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     } else if (may_alter_tables(statement) && ddl_matters()) {
         run_alteration(&call);
     } else if (IsA(statement, CreatedbStmt)) {
-        pass_on(&call);
+        holo_pass_on(&call);
         holo_note_database(get_database_oid(((CreatedbStmt *)statement)->dbname, false));
     } else {
-        pass_on(&call);
+        holo_pass_on(&call);
     }
 }
 
