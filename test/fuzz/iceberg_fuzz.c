@@ -82,9 +82,9 @@ static void read_table(void *argument)
 }
 
 static const HoloArchiveColumn columns[] = {
-    {1, "a", HOLO_INT, {HOLO_LAKE_TIME}},
-    {2, "b", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC, 9, 0}},
-    {3, "c", HOLO_FLOAT, {HOLO_LAKE_DOUBLE}},
+    {"a", 1, HOLO_INT, .type.kind = HOLO_LAKE_TIME},
+    {"b", 2, HOLO_DECIMAL, .type = {HOLO_LAKE_NUMERIC, 9, .scale = 0}},
+    {"c", 3, HOLO_FLOAT, .type.kind = HOLO_LAKE_DOUBLE},
 };
 
 #define COLUMNS ((uint32_t)(sizeof columns / sizeof *columns))
@@ -101,7 +101,7 @@ static void write_object(void)
     HoloVector vectors[COLUMNS];
     for (uint32_t index = 0; index < COLUMNS; index++)
         vectors[index] = (HoloVector){.type = columns[index].held, .count = 2, .ints = words};
-    object = (HoloObject){temporary_bucket(), "object", 0, ""};
+    object = (HoloObject){temporary_bucket(), "object", .version = ""};
     HoloArchive *archive =
         holo_archive_begin(object.bucket, object.key, columns, COLUMNS, 1, arena.memory);
     directory = holo_archive_add(archive, vectors, 2, &arena);
@@ -127,7 +127,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (object.bucket == NULL)
         write_object();
-    Input input = {data, size, holo_arena(holo_memory_create((HoloMemoryLimits){MEMORY_LIMIT}))};
+    Input input = {data, size,
+                   holo_arena(holo_memory_create((HoloMemoryLimits){.own = MEMORY_LIMIT}))};
     HoloStatus status;
     CHECK(holo_catch(read_table, &input, &status) || (size > 0 && status.code != HOLO_INTERNAL));
     CHECK(holo_catch(read_directory, &input, &status) ||

@@ -19,25 +19,25 @@ static HoloVector print_hashes(const HoloArchiveColumn *self HOLO_UNUSED, const 
 }
 
 static const HoloArchiveColumn columns[] = {
-    {1, "boolean", HOLO_INT, {HOLO_LAKE_BOOLEAN}},
-    {2, "smallint", HOLO_INT, {HOLO_LAKE_SMALLINT}},
-    {3, "integer", HOLO_INT, {HOLO_LAKE_INTEGER}},
-    {0, "dropped", HOLO_INT},
-    {40, "bigint", HOLO_INT, {HOLO_LAKE_BIGINT}},
-    {5, "real", HOLO_FLOAT, {HOLO_LAKE_REAL}},
-    {6, "double", HOLO_FLOAT, {HOLO_LAKE_DOUBLE}},
-    {7, "numeric", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC}},
-    {8, "short", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC, 9, 2}},
-    {9, "medium", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC, 18, 2}},
-    {10, "long", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC, 19, 2}},
-    {11, "longest", HOLO_DECIMAL, {HOLO_LAKE_NUMERIC, 38, 2}},
-    {12, "date", HOLO_INT, {HOLO_LAKE_DATE}},
-    {13, "time", HOLO_INT, {HOLO_LAKE_TIME}},
-    {14, "timestamp", HOLO_INT, {HOLO_LAKE_TIMESTAMPTZ}},
-    {15, "uuid", HOLO_BYTES, {HOLO_LAKE_UUID}},
-    {16, "text", HOLO_BYTES, {HOLO_LAKE_TEXT}},
-    {17, "bytea", HOLO_BYTES, {HOLO_LAKE_BYTEA}},
-    {18, "enum", HOLO_INT, {HOLO_LAKE_TEXT}, .print = print_hashes},
+    {"boolean", 1, HOLO_INT, .type.kind = HOLO_LAKE_BOOLEAN},
+    {"smallint", 2, HOLO_INT, .type.kind = HOLO_LAKE_SMALLINT},
+    {"integer", 3, HOLO_INT, .type.kind = HOLO_LAKE_INTEGER},
+    {"dropped", 0, .held = HOLO_INT},
+    {"bigint", 40, HOLO_INT, .type.kind = HOLO_LAKE_BIGINT},
+    {"real", 5, HOLO_FLOAT, .type.kind = HOLO_LAKE_REAL},
+    {"double", 6, HOLO_FLOAT, .type.kind = HOLO_LAKE_DOUBLE},
+    {"numeric", 7, HOLO_DECIMAL, .type.kind = HOLO_LAKE_NUMERIC},
+    {"short", 8, HOLO_DECIMAL, .type = {HOLO_LAKE_NUMERIC, 9, .scale = 2}},
+    {"medium", 9, HOLO_DECIMAL, .type = {HOLO_LAKE_NUMERIC, 18, .scale = 2}},
+    {"long", 10, HOLO_DECIMAL, .type = {HOLO_LAKE_NUMERIC, 19, .scale = 2}},
+    {"longest", 11, HOLO_DECIMAL, .type = {HOLO_LAKE_NUMERIC, 38, .scale = 2}},
+    {"date", 12, HOLO_INT, .type.kind = HOLO_LAKE_DATE},
+    {"time", 13, HOLO_INT, .type.kind = HOLO_LAKE_TIME},
+    {"timestamp", 14, HOLO_INT, .type.kind = HOLO_LAKE_TIMESTAMPTZ},
+    {"uuid", 15, HOLO_BYTES, .type.kind = HOLO_LAKE_UUID},
+    {"text", 16, HOLO_BYTES, .type.kind = HOLO_LAKE_TEXT},
+    {"bytea", 17, HOLO_BYTES, .type.kind = HOLO_LAKE_BYTEA},
+    {"enum", 18, HOLO_INT, .type.kind = HOLO_LAKE_TEXT, .print = print_hashes},
 };
 
 #define COLUMNS ((uint32_t)(sizeof columns / sizeof *columns))
@@ -199,13 +199,13 @@ static void check_showing(HoloBytes directory)
 {
     HoloArchiveColumn changed[COLUMNS + 1];
     memcpy(changed, columns, sizeof columns);
-    changed[COLUMNS] = (HoloArchiveColumn){41, "added", HOLO_INT, {HOLO_LAKE_INTEGER}};
+    changed[COLUMNS] = (HoloArchiveColumn){"added", 41, HOLO_INT, .type.kind = HOLO_LAKE_INTEGER};
     changed[0].field_id = 0;
     changed[8].type.precision = 12;
     CHECK(holo_archive_shows(directory, changed, COLUMNS + 1));
     changed[COLUMNS].field_id = columns[0].field_id;
     CHECK(!holo_archive_shows(directory, changed, COLUMNS + 1));
-    changed[COLUMNS] = (HoloArchiveColumn){41, "added", .has_default = true};
+    changed[COLUMNS] = (HoloArchiveColumn){"added", 41, .has_default = true};
     CHECK(!holo_archive_shows(directory, changed, COLUMNS + 1));
     CHECK(holo_archive_shows(directory, changed, COLUMNS));
     changed[14].type.kind = HOLO_LAKE_TIMESTAMP;
@@ -215,8 +215,8 @@ static void check_showing(HoloBytes directory)
 static void check_object(uint64_t seed, const uint32_t *row_counts)
 {
     HoloArena arena = holo_arena(holo_memory_create((HoloMemoryLimits){0}));
-    HoloObject object = {temporary_bucket(), holo_print(&arena, "%u.parquet", (unsigned)seed), 0,
-                         ""};
+    HoloObject object = {temporary_bucket(), holo_print(&arena, "%u.parquet", (unsigned)seed),
+                         .version = ""};
     HoloArchive *archive =
         holo_archive_begin(object.bucket, object.key, columns, COLUMNS, 1 + seed % 2, arena.memory);
     HoloVector vectors[GROUPS][COLUMNS];
@@ -258,13 +258,14 @@ static void read_damaged(void *argument)
 /* Any wrong byte, of a chunk or of a native copy, either raises an error or does no harm. */
 static void check_damage(void)
 {
-    static const HoloArchiveColumn two[] = {{1, "bigint", HOLO_INT, {HOLO_LAKE_BIGINT}},
-                                            {2, "time", HOLO_INT, {HOLO_LAKE_TIME}}};
+    static const HoloArchiveColumn two[] = {{"bigint", 1, HOLO_INT, .type.kind = HOLO_LAKE_BIGINT},
+                                            {"time", 2, HOLO_INT, .type.kind = HOLO_LAKE_TIME}};
     HoloArena arena = holo_arena(holo_memory_create((HoloMemoryLimits){0}));
     HoloBytes words = holo_bytes_copy(&arena, (int64_t[]){5, DAY, 7}, 3 * sizeof(int64_t));
     HoloVector vector = {.type = HOLO_INT, .count = 3, .values = words.data};
-    Damaged damaged = {
-        {temporary_bucket(), "whole", 0, ""}, .vectors = (HoloVector[]){vector, vector}, &arena};
+    Damaged damaged = {{temporary_bucket(), "whole", .version = ""},
+                       .vectors = (HoloVector[]){vector, vector},
+                       &arena};
     HoloArchive *archive = holo_archive_begin(temporary_bucket(), "whole", two, 2, 1, arena.memory);
     damaged.directory = holo_archive_add(archive, damaged.vectors, 3, &arena);
     uint64_t used = holo_archive_size(archive);

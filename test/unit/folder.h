@@ -21,7 +21,8 @@ static inline void remove_folder(void)
 
 static inline void look_up_folder(HoloBucket *bucket, void *context HOLO_UNUSED)
 {
-    holo_bucket_configure(bucket, &(HoloSiteOptions){folder_endpoint, "", "", "", "", "", "", ""});
+    holo_bucket_configure(
+        bucket, &(HoloSiteOptions){folder_endpoint, "", "", "", "", "", "", .session_token = ""});
 }
 
 static inline HoloBucket *temporary_bucket(void)

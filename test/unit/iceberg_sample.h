@@ -61,7 +61,7 @@ static inline HoloBytes bytes_in(const HoloOutput *output)
 
 typedef struct SampleEntry {
     HoloIcebergStatus status;
-    int64_t sequence;
+    int32_t sequence;
     HoloIcebergContent content;
     int64_t month;
     const char *shop;
@@ -90,7 +90,7 @@ static inline void put_numbers(HoloOutput *output, size_t count, const int64_t *
 static inline void put_sample_entry(HoloOutput *output, SampleEntry entry)
 {
     char url[100];
-    (void)snprintf(url, sizeof url, "%s/t/%d.parquet", folder_endpoint, (int)entry.sequence);
+    (void)snprintf(url, sizeof url, "%s/t/%d.parquet", folder_endpoint, entry.sequence);
     put_numbers(output, 4, (int64_t[]){entry.status, 1, entry.sequence, entry.content});
     holo_avro_put_string(output, url);
     holo_put_bytes(output, entry.format != NULL ? entry.format : "PARQUET", 7);
@@ -108,13 +108,13 @@ static inline void put_sample_entry(HoloOutput *output, SampleEntry entry)
 static inline HoloOutput sample_block(HoloMemory *memory)
 {
     static const SampleEntry entries[SAMPLE_ENTRIES] = {
-        {HOLO_ICEBERG_ADDED, 1, HOLO_ICEBERG_DATA, 361, "north"},
-        {HOLO_ICEBERG_DELETED, 2, HOLO_ICEBERG_DATA, 361, "north"},
-        {HOLO_ICEBERG_EXISTING, 3, HOLO_ICEBERG_DATA, 361, "north"},
-        {HOLO_ICEBERG_ADDED, 4, HOLO_ICEBERG_DATA, -1, NULL},
-        {HOLO_ICEBERG_ADDED, 2, HOLO_ICEBERG_DATA, 361, "south"},
-        {HOLO_ICEBERG_ADDED, 3, HOLO_ICEBERG_EQUALITY_DELETES, 361, "north"},
-        {HOLO_ICEBERG_ADDED, 4, HOLO_ICEBERG_POSITION_DELETES, -1, NULL},
+        {HOLO_ICEBERG_ADDED, 1, HOLO_ICEBERG_DATA, 361, .shop = "north"},
+        {HOLO_ICEBERG_DELETED, 2, HOLO_ICEBERG_DATA, 361, .shop = "north"},
+        {HOLO_ICEBERG_EXISTING, 3, HOLO_ICEBERG_DATA, 361, .shop = "north"},
+        {HOLO_ICEBERG_ADDED, 4, HOLO_ICEBERG_DATA, -1, .shop = NULL},
+        {HOLO_ICEBERG_ADDED, 2, HOLO_ICEBERG_DATA, 361, .shop = "south"},
+        {HOLO_ICEBERG_ADDED, 3, HOLO_ICEBERG_EQUALITY_DELETES, 361, .shop = "north"},
+        {HOLO_ICEBERG_ADDED, 4, HOLO_ICEBERG_POSITION_DELETES, -1, .shop = NULL},
     };
     HoloOutput block = {.memory = memory};
     for (int index = 0; index < SAMPLE_ENTRIES; index++)

@@ -107,7 +107,8 @@ static void check_table(void)
     for (int index = 0; index < 4; index++)
         CHECK(holo_iceberg_has_deletes(table, &files[index]) == (index % 2 == 0));
 
-    HoloParquetFile without_ids = {.fields = &(HoloParquetField){"other"}, .field_count = 1};
+    HoloParquetFile without_ids = {.fields = &(HoloParquetField){.name = "other"},
+                                   .field_count = 1};
     HoloIcebergSource shop = holo_iceberg_source(table, &files[3], &without_ids, 1);
     CHECK(!shop.is_stored && !shop.is_null && memcmp(shop.value.bytes.data, "south", 5) == 0);
     CHECK(holo_iceberg_source(table, &files[2], &without_ids, 1).is_null);

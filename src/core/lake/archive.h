@@ -12,8 +12,8 @@
 
 /* One for each of a table's attributes, dropped ones too. */
 typedef struct HoloArchiveColumn {
-    int32_t field_id; /* 0 for a dropped column, which is left out and reads as NULL */
     const char *name;
+    int32_t field_id;  /* 0 for a dropped column, which is left out and reads as NULL */
     HoloType held;     /* how its values come, and come back */
     HoloLakeType type; /* what other readers see: no interval, and no array */
     bool is_required;  /* no row is NULL, nor will any be */

@@ -256,12 +256,12 @@ bool holo_archive_shows(HoloBytes bytes, const HoloArchiveColumn *columns, uint3
             take_column(&input, directory.rows, &field, &ignored);
 
         /* Under another parent, a dropped column's id may have gone to a live one. */
-        const HoloArchiveColumn *wanted = index < column_count ? &columns[index] : NULL;
-        bool shows = wanted == NULL || wanted->field_id == 0
+        bool shows = index >= column_count || columns[index].field_id == 0
                          ? !has_field(columns, column_count, field.id)
                      : index >= directory.column_count
-                         ? !wanted->has_default
-                         : field.id == wanted->field_id && is_shown_as(field.type, wanted->type);
+                         ? !columns[index].has_default
+                         : field.id == columns[index].field_id &&
+                               is_shown_as(field.type, columns[index].type);
         if (!shows)
             return false;
     }

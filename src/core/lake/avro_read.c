@@ -126,7 +126,7 @@ static const Type *find_type(const HoloAvroReader *reader, const char *name)
 static Type *new_type(HoloAvroReader *reader, Form form, size_t member_count)
 {
     Type *type = HOLO_NEW(reader->arena, Type);
-    *type = (Type){form, member_count, HOLO_ZEROS(reader->arena, Member, member_count)};
+    *type = (Type){form, member_count, .members = HOLO_ZEROS(reader->arena, Member, member_count)};
     return type;
 }
 
@@ -298,7 +298,7 @@ static HoloAvroValue decode(HoloAvroReader *reader, const Type *type, int depth)
     check(depth <= MAX_DEPTH);
     switch (type->form) {
     case FORM_NULL:
-        return (HoloAvroValue){HOLO_AVRO_NOTHING, -1};
+        return (HoloAvroValue){HOLO_AVRO_NOTHING, .field_id = -1};
     case FORM_BOOLEAN:
         return (HoloAvroValue){HOLO_AVRO_INTEGER, -1, .scalar.integer = *take(input, 1).data != 0};
     case FORM_LONG:

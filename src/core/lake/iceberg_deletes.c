@@ -206,7 +206,8 @@ static void scan_reserved(Scan *scan, uint32_t index, const HoloIcebergEntry *de
     for (uint32_t field = 0; field < scan->parquet->field_count; field++)
         if (strcmp(scan->parquet->fields[field].name, wanted.name) == 0 &&
             holo_parquet_is_readable_as(scan->parquet, field, wanted.type)) {
-            scan_column(scan, index, (HoloIcebergSource){true, field}, wanted.type, arena);
+            scan_column(scan, index, (HoloIcebergSource){.is_stored = true, .field = field},
+                        wanted.type, arena);
             return;
         }
     holo_raise(HOLO_CORRUPT, "position delete file \"%.500s\" lacks the column \"%s\"",

@@ -39,7 +39,8 @@ static const char *string_of(const HoloAvroValue *record, int32_t id, HoloArena 
 /* Iceberg never writes a file twice. */
 static HoloObject object_at(const HoloOpenIceberg *table, const char *url, uint64_t size)
 {
-    return (HoloObject){table->bucket, holo_bucket_key(table->bucket, url, table->arena), size, ""};
+    return (HoloObject){table->bucket, holo_bucket_key(table->bucket, url, table->arena), size,
+                        .version = ""};
 }
 
 static const HoloPartitionSpec *find_spec(const HoloOpenIceberg *table, int64_t id)
@@ -221,7 +222,7 @@ static void parse_current(void *argument, HoloBytes bytes)
 
 static void read_manifests(HoloOpenIceberg *table)
 {
-    Listing listing = {table, {.memory = table->arena->memory}};
+    Listing listing = {table, .manifests = {.memory = table->arena->memory}};
     table->data = table->deletes = NULL;
     list_manifests(&listing);
     const HoloManifestFile *manifests = listing.manifests.buffer.data;

@@ -62,7 +62,7 @@ static HoloLakeType primitive_type(const char *name)
     if (read_parameter(read_parameter(name, "decimal(", &precision), ",", &scale) == NULL ||
         precision < 1 || precision > HOLO_DECIMAL_MAX_SCALE || scale < 0 || scale > precision)
         holo_raise(HOLO_UNSUPPORTED, "type \"%.100s\" is not supported", name);
-    return (HoloLakeType){HOLO_LAKE_NUMERIC, (uint16_t)precision, (int16_t)scale};
+    return (HoloLakeType){HOLO_LAKE_NUMERIC, (uint16_t)precision, .scale = (int16_t)scale};
 }
 
 static HoloLakeType type_of(const json_t *type)

@@ -74,8 +74,8 @@ typedef struct HoloColumnMetrics {
 } HoloColumnMetrics;
 
 const HoloArchiveColumn holo_iceberg_delete_columns[2] = {
-    {HOLO_ICEBERG_PATH_ID, "file_path", HOLO_BYTES, {HOLO_LAKE_TEXT}, .is_required = true},
-    {HOLO_ICEBERG_POSITION_ID, "pos", HOLO_INT, {HOLO_LAKE_BIGINT}, .is_required = true},
+    {"file_path", HOLO_ICEBERG_PATH_ID, HOLO_BYTES, {.kind = HOLO_LAKE_TEXT}, .is_required = true},
+    {"pos", HOLO_ICEBERG_POSITION_ID, HOLO_INT, {.kind = HOLO_LAKE_BIGINT}, .is_required = true},
 };
 
 static void measure_column(HoloColumnMetrics *column, const HoloArchiveField *field, uint32_t rows)

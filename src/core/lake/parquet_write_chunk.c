@@ -6,7 +6,7 @@
 #include "core/segment/sort.h"
 
 /* A lookup decompresses a whole page, while zstd needs some room to work well. */
-#define PAGE_ROWS (4 * HOLO_VECTOR_ROWS)
+#define PAGE_ROWS (8 * HOLO_VECTOR_ROWS)
 #define PAGE_BYTES ((size_t)1 << 20)
 
 /* Any read decompresses the whole dictionary. */

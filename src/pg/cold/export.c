@@ -287,7 +287,7 @@ static void update_table(HoloExport *export, List *homes)
 {
     const HoloPlace *place = &((HoloHome *)linitial(homes))->place;
     Publisher publisher = {export, place, holo_server_bucket(&place->server, place->role),
-                           holo_arena(holo_context_memory(CurrentMemoryContext))};
+                           .arena = holo_arena(holo_context_memory(CurrentMemoryContext))};
     TimestampTz start = GetCurrentTimestamp();
     HoloIcebergCommit *commit = &export->commit;
     commit->time_ms = (start - HOLO_UNIX_EPOCH) / 1000;
@@ -324,7 +324,7 @@ static void run_export(HoloExportTarget target, bool may_wait)
     List *homes;
     bool is_locked = lock_target(&target, may_wait, &homes);
     if (is_locked && homes != NIL) {
-        update_table(&(HoloExport){target}, homes);
+        update_table(&(HoloExport){.target = target}, homes);
     } else if (is_locked) {
         forget_sources(&target, NIL);
         holo_catalog_query("DELETE FROM holo.cold_exports" OF_TARGET,

@@ -13,7 +13,7 @@
 
 HoloFileSet holo_files_begin(const HoloExport *export, Oid source)
 {
-    HoloFileSet files = {export, source};
+    HoloFileSet files = {.export = export, .source = source};
     List *rows = holo_catalog_query("SELECT signature FROM " OF_SOURCE " ORDER BY signature",
                                     HOLO_ARGUMENTS(SOURCE_ARGUMENTS(&files)));
     files.old = palloc(list_length(rows) * sizeof *files.old);
@@ -73,7 +73,8 @@ List *holo_files_of_kind(const HoloExportTarget *target, HoloFileKind kind)
         const Datum *values = ((HoloCatalogRow *)lfirst(cell))->values;
         bytea *description = DatumGetByteaPP(values[5]);
         HoloExportedFile *file = lfirst(cell) = palloc(sizeof *file);
-        *file = (HoloExportedFile){kind, DatumGetUInt64(values[0]), TextDatumGetCString(values[1])};
+        *file = (HoloExportedFile){kind, DatumGetUInt64(values[0]),
+                                   .key = TextDatumGetCString(values[1])};
         file->listed = (HoloIcebergListed){
             .content =
                 kind == HOLO_FILE_DELETES ? HOLO_ICEBERG_POSITION_DELETES : HOLO_ICEBERG_DATA,

@@ -159,7 +159,7 @@ static void export_deletes(HoloFileSet *files, HoloSurvey *survey, const char *u
     if (visible == parts->stub->object_rows || holo_files_keep(files, signature))
         return;
     Deletes *deletes = palloc0(sizeof *deletes);
-    deletes->writer.file = (HoloExportedFile){HOLO_FILE_DELETES, signature};
+    deletes->writer.file = (HoloExportedFile){HOLO_FILE_DELETES, .signature = signature};
     deletes->url.bytes = holo_bytes_copy(&survey->arena, url, strlen(url));
     begin_file(&deletes->writer, survey, holo_iceberg_delete_columns,
                lengthof(holo_iceberg_delete_columns));
@@ -177,7 +177,8 @@ static void export_object(HoloFileSet *files, HoloSurvey *survey, const Placed *
         HOLO_FILE_PARTS,
         holo_sign_text(0, url),
         stub->object.key,
-        {HOLO_ICEBERG_DATA, files->export->commit.sequence, stub->object_rows, stub->object.size},
+        {HOLO_ICEBERG_DATA, files->export->commit.sequence, stub->object_rows,
+         .size = stub->object.size},
     };
     if (!holo_files_keep(files, file.signature)) {
         HoloIcebergMetrics metrics = {0};
@@ -198,7 +199,7 @@ static void export_tail(HoloFileSet *files, HoloSurvey *survey, List *pieces)
         HOLO_SIGN(signature, survey->pieces[lfirst_int(cell)]);
     if (pieces == NIL || survey->kept_count == 0 || holo_files_keep(files, signature))
         return;
-    Writer writer = {.file = {HOLO_FILE_TAIL, signature}};
+    Writer writer = {.file = {HOLO_FILE_TAIL, .signature = signature}};
     begin_file(&writer, survey, survey->kept, survey->kept_count);
     foreach (cell, pieces)
         if (lfirst_int(cell) == survey->piece_count - 1)
