@@ -85,11 +85,12 @@ sub create_table {
     return @statements, map { new_index($table, q{}) } 1 .. pick(0, 0, 1, 3);
 }
 
+# On a temporary table, PostgreSQL's SP-GiST warns at random of pins that it has leaked.
 sub new_index {
     my ($table, $manner) = @_;
     return () if $table->{may_be_foreign};
     my $column = pick(@{ $table->{columns} }, @{ $table->{fixed} });
-    my $method = pick(@{ $column->{methods} });
+    my $method = pick(grep { $_ ne 'spgist' || $table->{persistence} ne 'TEMP' } @{ $column->{methods} });
     my $index = { name => next_name($table, 'i'), column => $column->{name}, predicate => pick('true', 'true', 'id % 3 > 0') };
     push @{ $table->{indexes} }, $index;
     my @keys = ("($column->{name})");
