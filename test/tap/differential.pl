@@ -1,6 +1,7 @@
-# Tells the same random story of a heap table and of a holo table, hot, cold or foreign, and compares
-# each statement's rows or error. DIFFERENTIAL_SEED is the first story, and DIFFERENTIAL_TABLES or
-# DIFFERENTIAL_SECONDS says how long to go on. A story that fails is left in the logs' folder.
+# Tells the same random story of a heap table and of a holo table, hot, cold or foreign, and
+# compares each statement's rows or error. DIFFERENTIAL_SEED is the first story, and
+# DIFFERENTIAL_TABLES or DIFFERENTIAL_SECONDS says how long to go on. A story that fails is left in
+# the logs' folder.
 use strict;
 use warnings;
 
@@ -80,7 +81,8 @@ sub test_story {
     return recover();
 }
 
-my $seed = $ENV{DIFFERENTIAL_SEED} // 1;
+# The first few from here are small, and have a hot table, a cold one and a foreign one.
+my $seed = $ENV{DIFFERENTIAL_SEED} // 6;
 if (defined $ENV{DIFFERENTIAL_SECONDS}) {
     test_story($seed++) while time - $^T < $ENV{DIFFERENTIAL_SECONDS};
 } else {

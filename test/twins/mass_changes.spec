@@ -13,7 +13,8 @@ teardown { DROP TABLE t; }
 
 session a
 step begin { BEGIN; }
-step serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off; SELECT n FROM t WHERE id = 1100; }
+step serializable
+{ BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off; SELECT n FROM t WHERE id = 1100; }
 step delete { DELETE FROM low WHERE id + 0 <= 1000; }
 step load { COPY low (id) FROM PROGRAM 'seq 2001 5000'; }
 step move { UPDATE t SET id = id + 10000 WHERE id <= 1000; }
@@ -22,7 +23,8 @@ step rollback { ROLLBACK; }
 
 session b
 step b_begin { BEGIN; }
-step b_serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off; SELECT n FROM t WHERE id = 900; }
+step b_serializable
+{ BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off; SELECT n FROM t WHERE id = 900; }
 step b_repeatable { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t; }
 step b_update { UPDATE t SET n = 1 WHERE id = 900; }
 step b_skew { DELETE FROM t WHERE id = 1100; }

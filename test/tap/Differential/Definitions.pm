@@ -56,12 +56,20 @@ sub create_partitions {
     return map { command($_) } (map { "$create t$_ PARTITION OF t $bounds[$_]" } 0, 1), @last;
 }
 
+sub create_child {
+    my ($table) = @_;
+    my $actions = 'ON UPDATE CASCADE ON DELETE ' . pick('CASCADE', 'SET NULL');
+    return command("CREATE $table->{persistence} TABLE child (parent int REFERENCES t $actions)"),
+      command('CREATE INDEX ON child (parent)');
+}
+
 sub create_trigger {
     my ($table) = @_;
     return command('CREATE TRIGGER note ' . pick(
             'AFTER INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION note_row()',
             'BEFORE UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION note_row()',
-            $table->{may_be_foreign} ? () : 'AFTER DELETE ON t REFERENCING OLD TABLE AS gone EXECUTE FUNCTION note_rows()'));
+            $table->{may_be_foreign} ? ()
+            : 'AFTER DELETE ON t REFERENCING OLD TABLE AS gone EXECUTE FUNCTION note_rows()'));
 }
 
 sub create_table {
@@ -78,8 +86,7 @@ sub create_table {
       : ($table->{persistence}, pick(q{}, 'WITH (fillfactor = 60)'));
     my @statements = command("CREATE $kind TABLE t (" . join(', ', @elements) . ") $clause");
     push @statements, create_partitions($table, $method eq 'HASH') if $table->{is_partitioned};
-    push @statements, command("CREATE $table->{persistence} TABLE child (parent int REFERENCES t ON UPDATE CASCADE ON DELETE "
-          . pick('CASCADE', 'SET NULL') . ') \; CREATE INDEX ON child (parent)') if $table->{has_child};
+    push @statements, create_child($table) if $table->{has_child};
     push @statements, create_trigger($table) if $table->{most_rows} <= 9000 && chance(0.2);
     push @statements, set_clustering_key($table) if chance(0.4);
     return @statements, map { new_index($table, q{}) } 1 .. pick(0, 0, 1, 3);
@@ -91,7 +98,8 @@ sub new_index {
     return () if $table->{may_be_foreign};
     my $column = pick(@{ $table->{columns} }, @{ $table->{fixed} });
     my $method = pick(grep { $_ ne 'spgist' || $table->{persistence} ne 'TEMP' } @{ $column->{methods} });
-    my $index = { name => next_name($table, 'i'), column => $column->{name}, predicate => pick('true', 'true', 'id % 3 > 0') };
+    my $index = { name => next_name($table, 'i'), column => $column->{name},
+        predicate => pick('true', 'true', 'id % 3 > 0') };
     push @{ $table->{indexes} }, $index;
     my @keys = ("($column->{name})");
     push @keys, "($column->{name} DESC, (id % 5))", "($column->{name}) INCLUDE (id)" if $method eq 'btree';
@@ -148,7 +156,8 @@ sub retype_column {
     %{$column} = %{ new_column($name, $wider) };
     return command("ALTER TABLE t ALTER $name TYPE $wider") if $wider;
     return drop_indexes($table, $column), $column->{kind} eq 'shape' ? command(q{CALL set_clustering_key('id')}) : (),
-      command("ALTER TABLE t ALTER $name DROP DEFAULT, ALTER $name TYPE $column->{type} USING " . value_for($column, 'id'));
+      command("ALTER TABLE t ALTER $name DROP DEFAULT, ALTER $name TYPE $column->{type} USING "
+          . value_for($column, 'id'));
 }
 
 sub set_access_method {
@@ -160,7 +169,8 @@ sub set_access_method {
 sub cluster {
     my ($table) = @_;
     my $leaf = pick(leaves($table));
-    return map { command($_) } "CREATE INDEX by_code ON $leaf (code DESC)", "CLUSTER $leaf USING by_code", 'DROP INDEX by_code';
+    return map { command($_) } "CREATE INDEX by_code ON $leaf (code DESC)", "CLUSTER $leaf USING by_code",
+      'DROP INDEX by_code';
 }
 
 sub validate {
@@ -182,7 +192,8 @@ sub alter_table {
     return pick((\&add_column, \&drop_column) x 2, \&rename_column, \&retype_column, \&copy_table,
         sub { command(pick('TRUNCATE t', 'ANALYZE t')) })->($table) if $table->{may_be_foreign};
     my $leaf = pick(leaves($table));
-    my @plain = ('TRUNCATE t CASCADE', "REINDEX TABLE $leaf", 'ANALYZE t', "ALTER TABLE $leaf SET ACCESS METHOD :method",
+    my @plain = ('TRUNCATE t CASCADE', "REINDEX TABLE $leaf", 'ANALYZE t',
+        "ALTER TABLE $leaf SET ACCESS METHOD :method",
         "ALTER TABLE $leaf REPLICA IDENTITY " . pick('FULL', 'DEFAULT'));
     return pick(
         (\&add_column, \&drop_column, sub { new_index($table, q{}) }, sub { command(pick(@plain)) }) x 2,

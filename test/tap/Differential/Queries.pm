@@ -70,7 +70,8 @@ sub aggregate {
 
 sub order_and_limit {
     my ($output_count) = @_;
-    my @order = map { $_ . pick(q{}, ' DESC') . pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST') } shuffle 1 .. $output_count;
+    my @order =
+      map { $_ . pick(q{}, ' DESC') . pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST') } shuffle 1 .. $output_count;
     return ' ORDER BY ' . join(', ', @order) . ' LIMIT ' . pick(1, 10, 500, 5000) . pick(q{}, ' OFFSET 20');
 }
 

@@ -26,7 +26,8 @@ sub upkeep {
 }
 
 sub vacuum {
-    return command('VACUUM ' . pick(q{}, q{}, 'FREEZE', 'ANALYZE', 'FULL', '(INDEX_CLEANUP off)', '(INDEX_CLEANUP on)') . ' t');
+    return command('VACUUM '
+          . pick(q{}, q{}, 'FREEZE', 'ANALYZE', 'FULL', '(INDEX_CLEANUP off)', '(INDEX_CLEANUP on)') . ' t');
 }
 
 sub audit {
@@ -40,8 +41,10 @@ sub ask_second_session {
     my ($table, $may_write) = @_;
     return () if !$table->{has_old_snapshot};
     my @kinds = ((query($table) =~ s/^COPY \((.*)\) TO STDOUT$/$1/sr) x 4,
-        'SELECT id FROM t WHERE ' . some_rows($table) . ' FOR ' . pick('UPDATE', $may_write ? 'KEY SHARE' : 'SHARE') . ' SKIP LOCKED');
-    push @kinds, map { "$_ WHERE " . some_rows($table) . ' RETURNING id' } 'DELETE FROM t', 'UPDATE t SET ' . assignment($table)
+        'SELECT id FROM t WHERE ' . some_rows($table) . ' FOR '
+          . pick('UPDATE', $may_write ? 'KEY SHARE' : 'SHARE') . ' SKIP LOCKED');
+    push @kinds, map { "$_ WHERE " . some_rows($table) . ' RETURNING id' }
+      'DELETE FROM t', 'UPDATE t SET ' . assignment($table)
       if $may_write;
     return rows('SELECT ask_second_session($sql$' . pick(@kinds) . '$sql$)');
 }
@@ -51,7 +54,8 @@ sub toggle_old_snapshot {
     return () if $table->{persistence} eq 'TEMP';
     $table->{has_old_snapshot} = !$table->{has_old_snapshot};
     return command(q{SELECT dblink_exec('second', '}
-          . ($table->{has_old_snapshot} ? 'BEGIN ISOLATION LEVEL REPEATABLE READ; DO $$BEGIN END$$' : 'COMMIT') . q{')});
+          . ($table->{has_old_snapshot} ? 'BEGIN ISOLATION LEVEL REPEATABLE READ; DO $$BEGIN END$$' : 'COMMIT')
+          . q{')});
 }
 
 # These wait for old snapshots.
@@ -79,7 +83,8 @@ sub savepoint {
 sub read_across {
     my ($table) = @_;
     my $file = "$table->{folder}/fetched";
-    return command('DECLARE across ' . pick('NO SCROLL', 'SCROLL') . ' CURSOR FOR SELECT * FROM t WHERE ' . condition($table)),
+    return command('DECLARE across ' . pick('NO SCROLL', 'SCROLL')
+          . ' CURSOR FOR SELECT * FROM t WHERE ' . condition($table)),
       statement('FETCH ' . pick(1, 100, 2500) . ' across', $file), busy_work($table),
       statement('FETCH ALL across', "|sort - $file|cksum"), command('CLOSE across');
 }
@@ -111,7 +116,8 @@ sub begin {
 sub transaction {
     my ($table) = @_;
     return begin(pick('on', 'off')),
-      few(2, sub { pick(\&busy_work, \&savepoint, \&savepoint, \&read_across, \&scroll, \&change_at_cursor)->($table) }),
+      few(2, sub {
+          pick(\&busy_work, \&savepoint, \&savepoint, \&read_across, \&scroll, \&change_at_cursor)->($table) }),
       command(pick('COMMIT', 'COMMIT', 'ROLLBACK'));
 }
 
@@ -133,7 +139,8 @@ sub altering_transaction {
     my $commits = chance(0.5) && $table->{code_constraint} !~ /DEFERRED/;
     my $altered = $commits ? $table : dclone($table);
     local $altered->{has_old_snapshot} = 0;
-    my $flush = command('DO $$BEGIN PERFORM holo.flush(leaf) FROM holo_leaves() leaf; EXCEPTION WHEN object_in_use THEN END$$');
+    my $flush = command('DO $$BEGIN PERFORM holo.flush(leaf) FROM holo_leaves() leaf;
+        EXCEPTION WHEN object_in_use THEN END$$');
     return begin('on'), command('SET CONSTRAINTS ALL IMMEDIATE'), chance(0.5) ? work($altered) : (),
       few(2, sub { (alter_table($altered), work($altered), chance(0.5) ? $flush : ()) }),
       command($commits ? 'COMMIT' : 'ROLLBACK');
