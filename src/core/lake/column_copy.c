@@ -20,14 +20,16 @@ typedef union Uses {
 
 typedef struct Transcoding {
     HoloColumnCopy *copy;
+    HoloParquetReader *reader; /* NULL for one of its own */
     bool keeps_image;
     bool is_saved;
 } Transcoding;
 
 /* Returns false if the values take too much memory. */
-static bool stage_slice(const HoloParquetSlice *slice, HoloStage *stage, HoloArena *arena)
+static bool stage_slice(const HoloParquetSlice *slice, HoloParquetReader *given, HoloStage *stage,
+                        HoloArena *arena)
 {
-    HoloParquetReader *reader = holo_parquet_reader_create(arena);
+    HoloParquetReader *reader = given != NULL ? given : holo_parquet_reader_create(arena);
     HoloArena scratch = holo_arena(arena->memory);
     holo_parquet_reader_open(reader, slice);
     for (uint32_t index = 0; index < holo_vector_count(slice->rows); index++) {
@@ -40,7 +42,8 @@ static bool stage_slice(const HoloParquetSlice *slice, HoloStage *stage, HoloAre
         holo_stage_add_vectors(stage, &vector, rows.count);
         holo_arena_reset(&scratch);
     }
-    holo_parquet_reader_close(reader);
+    if (given == NULL)
+        holo_parquet_reader_close(reader);
     return true;
 }
 
@@ -52,7 +55,7 @@ static void transcode(void *argument, HoloArena *arena)
     HoloStage *stage = holo_stage_create(arena->memory, &type, 1);
     holo_objects_prefetch(
         &(HoloObjectRange){copy->slice->file->object, holo_parquet_range(copy->slice)}, 1);
-    if (!stage_slice(copy->slice, stage, arena))
+    if (!stage_slice(copy->slice, transcoding->reader, stage, arena))
         return;
     HoloVector column = holo_stage_column(stage, 0);
     HoloSegmentImage image = holo_segment_encode(&column, 1, 1, arena);
@@ -159,13 +162,14 @@ static bool is_about_rows(const HoloStatus *status)
            code == HOLO_INVALID || code == HOLO_LIMIT_EXCEEDED || code == HOLO_TIME_OUT_OF_RANGE;
 }
 
-bool holo_copy_consider(HoloColumnCopy *copy, HoloUse use, const HoloColumnSummary *summary)
+bool holo_copy_consider(HoloColumnCopy *copy, HoloUse use, const HoloColumnSummary *summary,
+                        HoloParquetReader *reader)
 {
     if (copy->slice == NULL || use == HOLO_USE_AGAIN || summary->plain_bytes > HOLO_STAGE_BYTES ||
         summary->stored_bytes > holo_cache.size / 4 ||
         !is_due(&copy->entry, use, summary->stored_bytes))
         return false;
-    Transcoding transcoding = {.copy = copy};
+    Transcoding transcoding = {.copy = copy, .reader = reader};
     HoloStatus status;
     if (!holo_catch(run_transcoding, &transcoding, &status) && !is_about_rows(&status))
         holo_reraise(&status);

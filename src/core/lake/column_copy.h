@@ -27,5 +27,9 @@ typedef struct HoloColumnCopy {
 /* Turns to a slice. Returns whether it has a copy, which `file` then serves come what may. */
 bool holo_copy_find(HoloColumnCopy *copy, const HoloParquetSlice *slice);
 
-/* Notes a use of a slice with no copy, and makes one if that is due. Returns whether it did. */
-bool holo_copy_consider(HoloColumnCopy *copy, HoloUse use, const HoloColumnSummary *summary);
+/*
+ * Notes a use of a slice with no copy, and makes one if that is due. Returns whether it did. It
+ * reads with the scan's own reader, whose page may span many slices of a large row group.
+ */
+bool holo_copy_consider(HoloColumnCopy *copy, HoloUse use, const HoloColumnSummary *summary,
+                        HoloParquetReader *reader);

@@ -171,7 +171,7 @@ static void settle_for_values(Reader *reader)
     if (reader->way != AS_PARQUET_FOR_NOW)
         return;
     reader->way = AS_PARQUET;
-    if (holo_copy_consider(&reader->copy, reader->use, &reader->column->summary))
+    if (holo_copy_consider(&reader->copy, reader->use, &reader->column->summary, reader->parquet))
         use_native(reader, &reader->copy.file);
 }
 
