@@ -4,15 +4,13 @@
 #include "core/lake/s3_request.h"
 #include "unit/check.h"
 
-#define TIME "2024-02-29T12:00:00.000Z"
-
 /* Bytes from 128 on stand for these, so that short inputs reach deep. */
 static const char *const phrases[] = {
-    "<Contents><ETag>\"e\"</ETag><Size>7</Size><LastModified>" TIME "</LastModified><Key>p/",
+    "<Contents><ETag>\"e\"</ETag><Size>7</Size><LastModified>2024-2-9T1:0:0</LastModified><Key>p/",
     "</Key></Contents>",
-    "<Upload><UploadId>u</UploadId><Initiated>" TIME "</Initiated><Key>p/",
+    "<Upload><UploadId>u</UploadId><Initiated>2024-02-29T12:00:00Z</Initiated><Key>p/",
     "</Key></Upload>",
-    "<Contents><Key>p/k</Key><LastModified>" TIME "</LastModified><Size>",
+    "<Contents><Key>p/k</Key><LastModified>2024-02-29T12:00:00Z</LastModified><Size>",
     "</Size><ETag>",
     "</ETag></Contents>",
     "<EncodingType>url</EncodingType>",

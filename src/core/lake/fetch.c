@@ -393,6 +393,13 @@ static uint64_t take_from_fetch(Fetch *fetch, uint64_t start, uint64_t end, char
 static uint64_t read_piece(const Source *source, uint64_t start, uint64_t end, char *to)
 {
     Fetch *fetch = find_fetch(source, start);
+    /* What failed while no one waited may have failed long ago. */
+    if (fetch != NULL && holo_request_is_done(fetch->request) &&
+        !holo_s3_succeeded(fetch->request)) {
+        drop_one(is_same, fetch);
+        let_go(fetch);
+        fetch = NULL;
+    }
     if (fetch != NULL)
         return take_from_fetch(fetch, start, end, to);
     HoloCacheEntry entry = slab_entry(&source->names, source->object->size, start);

@@ -58,7 +58,8 @@ static void require(bool is_valid, const char *name, const char *hint)
 {
     if (!is_valid)
         ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-                        errmsg("invalid value for option \"%s\"", name), errhidestmt(true), errhint("%s", hint)));
+                        errmsg("invalid value for option \"%s\"", name), errhidestmt(true),
+                        errhint("%s", hint)));
 }
 
 static bool is_made_of(const char *text, const char *characters)
