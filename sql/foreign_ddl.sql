@@ -86,8 +86,12 @@ SET ROLE regress_owner;
 SELECT pg_temp.error('ALTER FOREIGN TABLE t OPTIONS (SET path ''other'')');
 SELECT pg_temp.error($$SELECT holo.import_table('x', 'lake', 'ddl/')$$);
 RESET ROLE;
+SELECT format('CREATE SERVER alias FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint %L)', option_value)
+FROM pg_foreign_server, pg_options_to_table(srvoptions) WHERE option_name = 'endpoint'
+\set ECHO none \gexec \set ECHO all
 SELECT pg_temp.error(statement) FROM unnest(ARRAY[
     'CREATE FOREIGN TABLE x (a int) SERVER lake OPTIONS (path ''ddl/'')',
+    'CREATE FOREIGN TABLE x (a int) SERVER alias OPTIONS (path ''ddl'')',
     'CREATE FOREIGN TABLE x (a int) SERVER lake OPTIONS (path ''../ddl'')',
     'CREATE FOREIGN TABLE x (a int) SERVER lake OPTIONS (path ''/tmp'')',
     'CREATE FOREIGN TABLE x (a int) SERVER lake OPTIONS (folder ''x'')',

@@ -120,7 +120,24 @@ sub test_deletes {
         SELECT holo.flush('own');
         SELECT holo.import_table('exported', 'lake', metadata_location) FROM holo.cold_tables;
     });
-    return is($node->digest('exported'), $node->digest('own'), 'holo reads its own Iceberg tables');
+    is($node->digest('exported'), $node->digest('own'), 'holo reads its own Iceberg tables');
+    return like($node->error_of(q{SELECT holo.import_table('x', 'lake', 'own/')}),
+        qr/holds an Iceberg table/, 'but not as a folder of files, deleted rows and all');
+}
+
+sub test_shared_folder {
+    my @theirs = sort glob "$root/evolved/*/*";
+    my $rows = $node->digest('evolved');
+    is($node->sql(q{
+        ALTER SERVER local OPTIONS (keep_deleted '0');
+        CREATE FOREIGN TABLE guest (id bigint) SERVER local OPTIONS (path 'evolved/');
+        INSERT INTO guest VALUES (7), (8);
+        SELECT FROM holo.flush('guest');
+        TABLE guest;
+    }), "7\n8", 'a writable table reads only its own files');
+    is($node->digest('evolved'), $rows, 'an Iceberg table in its folder reads as before');
+    $node->sql(q{DELETE FROM guest; SELECT holo.compact('guest'); SELECT holo.compact('guest')});
+    return is_deeply([ grep { -f } @theirs ], \@theirs, 'and keeps its files');
 }
 
 sub test_many_files {
@@ -167,7 +184,8 @@ sub test_requests {
 
 test_evolution();
 test_deletes();
+test_shared_folder();
 test_many_files();
 test_requests();
-$node->has_clean_log(qr/elsewhere|remote.data/);
+$node->has_clean_log(qr/elsewhere|remote.data|holds an Iceberg table/);
 done_testing();

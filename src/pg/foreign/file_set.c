@@ -63,6 +63,11 @@ static void refuse_other_tables(const char *path, const char *relative)
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("\"%s\" holds a Delta Lake or Hudi table", path),
                         errhint("holo reads Parquet files and Iceberg tables.")));
+    if (holo_format_of_path(relative) == HOLO_FORMAT_ICEBERG)
+        ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                        errmsg("\"%s\" holds an Iceberg table, not just Parquet files", path),
+                        errhint("Give the path of its current metadata file. For holo's own "
+                                "tables, that is in holo.cold_tables.")));
 }
 
 /* The files under a folder, or those that match a glob. */

@@ -1,18 +1,18 @@
 #include "pg/foreign/follow.h"
 
 #include "catalog/namespace.h"
-#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_foreign_data_wrapper.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
-#include "pg/cold/server.h"
+#include "pg/cold/server_options.h"
 #include "pg/foreign/columns.h"
 #include "pg/foreign/companion.h"
 #include "pg/foreign/constraints.h"
 
-/* The part of a server that is locked while a writable table claims its path. */
+/* The part of the wrapper that is locked while a writable table claims its path. */
 #define PATHS_LOCK 0x686f
 
 static bool is_same_folder(const char *left, const char *right)
@@ -22,15 +22,24 @@ static bool is_same_folder(const char *left, const char *right)
                : strcmp(holo_folder_of_path(left), holo_folder_of_path(right)) == 0;
 }
 
+static bool is_same_root(Oid left_server, Oid right_server)
+{
+    HoloSiteOptions left = holo_parse_server_options(GetForeignServer(left_server)->options).site;
+    HoloSiteOptions right = holo_parse_server_options(GetForeignServer(right_server)->options).site;
+    return strcmp(left.endpoint, right.endpoint) == 0 && strcmp(left.bucket, right.bucket) == 0;
+}
+
 static void claim_path(Oid foreign, HoloForeignTable table)
 {
-    LockDatabaseObject(ForeignServerRelationId, table.server, PATHS_LOCK, ExclusiveLock);
+    if (table.path == NULL)
+        return;
+    LockDatabaseObject(ForeignDataWrapperRelationId, GetForeignServer(table.server)->fdwid,
+                       PATHS_LOCK, ExclusiveLock);
     ListCell *cell;
     foreach (cell, list_delete_oid(holo_writable_foreign_tables(), foreign)) {
         HoloForeignTable other = holo_foreign_table(lfirst_oid(cell));
         const char *name = get_rel_name(lfirst_oid(cell));
-        if (other.server == table.server && table.path != NULL &&
-            is_same_folder(table.path, other.path))
+        if (is_same_folder(table.path, other.path) && is_same_root(table.server, other.server))
             ereport(ERROR, (errcode(ERRCODE_DUPLICATE_OBJECT),
                             errmsg("path \"%s\" already belongs to foreign table \"%s\"",
                                    table.path, name),

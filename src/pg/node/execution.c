@@ -62,7 +62,10 @@ static void begin_round(HoloExecution *execution)
     HoloArena *plan_arena = palloc(sizeof *plan_arena);
     *plan_arena = holo_arena(memory);
     List *attnums = holo_lower(&execution->spec, execution->parent, plan_arena, &execution->plan);
+    HoloTraffic before = holo_traffic_now();
     open_tables(execution, attnums, memory);
+    if (execution->profile != NULL)
+        holo_traffic_add_since(&execution->profile->traffic, &before);
     describe_outputs(execution, &execution->spec);
     execution->query = holo_query_create(&execution->plan, memory, execution->profile);
 }
