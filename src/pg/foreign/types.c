@@ -67,8 +67,8 @@ bool holo_lake_type_for(Oid type, int32 modifier, HoloLakeType *found)
     return false;
 }
 
-static void parse_values(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
-                         uint32_t count, HoloArena *arena)
+static pg_noinline void parse_values(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
+                                     uint32_t count, HoloArena *arena)
 {
     MemoryContext call =
         AllocSetContextCreate(CurrentMemoryContext, "holo parse", ALLOCSET_DEFAULT_SIZES);
