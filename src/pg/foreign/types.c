@@ -67,8 +67,8 @@ bool holo_lake_type_for(Oid type, int32 modifier, HoloLakeType *found)
     return false;
 }
 
-static pg_noinline void parse_values(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
-                                     uint32_t count, HoloArena *arena)
+static void parse_values(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
+                         uint32_t count, HoloArena *arena)
 {
     MemoryContext call =
         AllocSetContextCreate(CurrentMemoryContext, "holo parse", ALLOCSET_DEFAULT_SIZES);
@@ -104,17 +104,19 @@ static pg_noinline void parse_values(HoloLakeType type, HoloBytes *values, const
 static void parse_with_nulls(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
                              uint32_t count, HoloArena *arena)
 {
-    bool setting = Array_nulls;
+    volatile bool setting = Array_nulls;
     Array_nulls = true;
     PG_TRY();
     {
         parse_values(type, values, nulls, count, arena);
     }
-    PG_FINALLY();
+    PG_CATCH();
     {
         Array_nulls = setting;
+        PG_RE_THROW();
     }
     PG_END_TRY();
+    Array_nulls = setting;
 }
 
 void holo_lake_types_init(void)
