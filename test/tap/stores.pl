@@ -132,6 +132,12 @@ subtest 'what is fetched' => sub {
     cmp_ok(scalar $s3->requests, '>=', $segments, 'one thread had asked for every segment');
     $s3->faults;
 
+    $node->sql('CREATE INDEX by_id ON t (id)');
+    forget();
+    agrees('SET enable_seqscan = off; SELECT a, b, n FROM t WHERE id = 300000', 'a lookup');
+    is(scalar $s3->requests, 1, 'fetches its columns together');
+    $node->sql('DROP INDEX by_id');
+
     forget();
     $node->sql(join q{;}, map { "SELECT sum($_) FROM t WHERE id < 1000" } qw(a b n));
     is(scalar(uniq map { $_->{connection} } $s3->requests), 1, 'a connection outlasts queries');

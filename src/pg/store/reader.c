@@ -66,7 +66,8 @@ HoloVector holo_absent_column(TupleDesc descriptor, int column, uint32 rows, Hol
     return holo_vector_constant(type.type, &value, rows, arena);
 }
 
-void holo_part_prefetch(const HoloPart *part, TupleDesc descriptor, int from, int to)
+static void prefetch(const HoloPart *part, TupleDesc descriptor, int from, int to,
+                     const bool *is_wanted)
 {
     if (!part->data->is_stub)
         return;
@@ -74,9 +75,15 @@ void holo_part_prefetch(const HoloPart *part, TupleDesc descriptor, int from, in
     uint32 columns[MaxTupleAttributeNumber];
     uint32 count = 0;
     for (int i = from; i < Min(to, (int)holo_segment_columns(segment)); i++)
-        if (!TupleDescAttr(descriptor, i)->attisdropped)
+        if (!TupleDescAttr(descriptor, i)->attisdropped && (is_wanted == NULL || is_wanted[i]))
             columns[count++] = i;
-    holo_segment_prefetch(segment, columns, count);
+    if (count > 1)
+        holo_segment_prefetch(segment, columns, count);
+}
+
+void holo_part_prefetch(const HoloPart *part, TupleDesc descriptor, int from, int to)
+{
+    prefetch(part, descriptor, from, to, NULL);
 }
 
 HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
@@ -187,13 +194,18 @@ static Datum column_value(HoloReader *reader, int number, bool *is_null)
                            : stored_value(reader, column, segment, number, is_null);
 }
 
+void holo_reader_expect(HoloReader *reader, int from, int to, const bool *is_wanted)
+{
+    if (reader->prefetched >= to)
+        return;
+    prefetch(reader->position.part, reader->descriptor, Max(from, reader->prefetched), to,
+             is_wanted);
+    reader->prefetched = to;
+}
+
 void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls)
 {
-    if (reader->prefetched < to) {
-        holo_part_prefetch(reader->position.part, reader->descriptor, Max(from, reader->prefetched),
-                           to);
-        reader->prefetched = to;
-    }
+    holo_reader_expect(reader, from, to, NULL);
     for (int i = from; i < to; i++)
         values[i] = reader->columns[i].visit == reader->visit
                         ? decoded_value(reader, &reader->columns[i], &nulls[i])

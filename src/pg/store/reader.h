@@ -28,6 +28,9 @@ void holo_reader_seek(HoloReader *reader, HoloPosition position);
 /* Fills elements `from` up to `to`. */
 void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls);
 
+/* Says that some of these columns will be read one by one, so that cold ones come together. */
+void holo_reader_expect(HoloReader *reader, int from, int to, const bool *is_wanted);
+
 /* One of the HOLO_IDS columns. */
 int64 holo_reader_identity(HoloReader *reader, int column);
 

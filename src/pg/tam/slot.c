@@ -78,6 +78,8 @@ static void get_some_attributes(TupleTableSlot *base, int count)
     HoloReader *reader = reader_at_row(slot);
     if (slot->is_wanted == NULL)
         holo_reader_values(reader, base->tts_nvalid, count, base->tts_values, base->tts_isnull);
+    else
+        holo_reader_expect(reader, base->tts_nvalid, count, slot->is_wanted);
     for (int i = base->tts_nvalid; slot->is_wanted != NULL && i < count; i++) {
         base->tts_isnull[i] = true;
         if (slot->is_wanted[i])
