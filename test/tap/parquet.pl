@@ -112,7 +112,8 @@ HoloS3->duckdb(qq{
     CREATE TABLE mixed AS SELECT i::INTEGER AS n, (i % 5 - 2)::TINYINT AS tiny, hash(i) AS hash,
         CASE WHEN i % 7 > 0 THEN 'é' || i % 50 END AS few, md5(i::TEXT) AS many, i / 8 AS eighth,
         (i / 8 - 9)::DECIMAL(4, 1) AS small, (i * 1e15 - 1e18)::DECIMAL(30, 3) AS large,
-        DATE '1999-01-01' + (i // 100)::INTEGER AS day, md5(i::TEXT)::UUID AS id, i % 3 = 0 AS flag,
+        DATE '1999-01-01' + (i // 100)::INTEGER AS day, md5((i % 9)::TEXT)::UUID AS id,
+        i % 3 = 0 AS flag, TIMESTAMPTZ '2020-01-01 00:00+00' + to_hours(i % 24) AS hour,
         TIMESTAMP '1969-12-31' + to_seconds(i * 99) AS moment, [i, NULL] AS pair,
         {'a': i, 'b': MAP {'k': [i % 3]}} AS deep
     FROM range(5000) numbers(i);

@@ -161,7 +161,7 @@ static HoloVector convert_words(const HoloParquetConversion *conversion, int64_t
 {
     HoloParquetPhysical physical = conversion->leaf->physical;
     if (holo_lake_representation(conversion->type) == HOLO_FLOAT) {
-        if (physical == HOLO_PARQUET_INT32)
+        if (physical <= HOLO_PARQUET_INT64)
             for (uint32_t i = 0; i < count; i++)
                 words[i] = (HoloValue){.real = (double)words[i]}.integer;
         return (HoloVector){.type = HOLO_FLOAT, .count = count, .ints = words};
@@ -278,8 +278,8 @@ HoloVector holo_parquet_convert(const HoloParquetConversion *conversion, HoloPar
                                 HoloArena *arena, bool *is_ascii)
 {
     *is_ascii = false;
-    if (conversion->leaf->logical == HOLO_LOGICAL_ALWAYS_NULL)
-        holo_check_stored(false, "page (it has values, but its type has none)");
+    holo_check_stored(conversion->leaf->logical != HOLO_LOGICAL_ALWAYS_NULL,
+                      "page (it has values, but its type has none)");
     if (holo_plain_has_words(conversion->leaf)) {
         int64_t *words = HOLO_ARRAY(arena, int64_t, count);
         holo_plain_words(plain, first, positions, count, words);

@@ -66,6 +66,7 @@ static void load_page(HoloLeafCursor *cursor, uint32_t number)
     holo_page_decode_levels(raw.repetitions, pages->leaf->repetition_level, count, levels, memory);
     holo_page_decode_levels(raw.definitions, pages->leaf->definition_level, count, levels + count,
                             memory);
+    check(!pages->has_index || count == 0 || levels[0] == 0);
     cursor->repetitions = levels;
     cursor->definitions = levels + count;
     cursor->value_count = find_row_starts(cursor, count);

@@ -1,6 +1,7 @@
 #include "core/lake/parquet_decimal.h"
 
 #include "core/base/bits.h"
+#include "core/base/threads.h"
 #include "core/codec/stream.h"
 #include "core/vector/decimal.h"
 
@@ -54,6 +55,9 @@ static HoloDecimal decimal_of_long_bytes(HoloBytes bytes, HoloParquetScales scal
         bytes.data++;
     if (bytes.length > MAX_BYTES)
         refuse_size();
+
+    /* The work grows with the square of the length. */
+    holo_poll();
 
     /* A negative number's magnitude is its complement, and one more. */
     char room[MAX_DIGITS];

@@ -3,7 +3,7 @@
 #include "core/base/bits.h"
 #include "core/base/simd.h"
 
-/* Going back to a number passes at most this many others. */
+/* Going back to a number passes about this many others. */
 #define MARK_SPACING 2048
 
 /* Four bytes hold a number of up to this many bits, wherever in its first byte it starts. */
@@ -13,6 +13,9 @@ typedef struct Mark {
     uint32_t first;
     uint32_t offset;
 } Mark;
+
+typedef uint32_t Lanes8 __attribute__((vector_size(32)));
+typedef uint32_t Lanes16 __attribute__((vector_size(64)));
 
 typedef void (*Unpack)(const uint8_t *from, size_t bit, unsigned width, uint32_t count,
                        uint32_t *out);
@@ -100,34 +103,68 @@ static inline void unpack_portable(const uint8_t *from, size_t bit, unsigned wid
         out[i] = number_at(from, bit, width);
 }
 
+HOLO_INLINE void repeat(uint32_t value, uint32_t count, uint32_t *out)
+{
+    Lanes16 repeats = (Lanes16){0} + value;
+    size_t done = 0;
+    do {
+        memcpy(out + done, &repeats, sizeof repeats);
+        done += HOLO_RUNS_SPILL;
+    } while (done < count);
+}
+
+HOLO_INLINE void copy_run(Unpack unpack, const HoloParquetRuns *runs, unsigned width, size_t skipped,
+                          uint32_t count, uint32_t *out)
+{
+    if (runs->packed != NULL)
+        unpack(runs->packed, skipped * width, width, count, out);
+    else
+        repeat(runs->value, count, out);
+}
+
+/*
+ * Writers end a run at every change of value, so many are a few numbers long. This takes those with
+ * a head of one byte that end before `end`, and leaves an empty run as the current one.
+ */
+HOLO_INLINE void copy_short_runs(HoloParquetRuns *runs, unsigned width, uint32_t end, uint32_t *out)
+{
+    size_t size = 1 + (width + 7) / 8;
+    uint64_t mask = (UINT64_C(1) << 8 * (size - 1)) - 1;
+    HoloInput input = runs->input;
+    uint32_t room = end - runs->end;
+    for (; holo_input_left(&input) >= size; input.next += size) {
+        uint64_t word = holo_load_word(input.next);
+        uint32_t count = (uint8_t)word >> 1;
+        if ((word & 0x81) != 0 || count >= room)
+            break;
+        repeat((uint32_t)(word >> 8 & mask), count, out);
+        out += count;
+        room -= count;
+    }
+    runs->input = input;
+    runs->first = runs->end = end - room;
+}
+
 HOLO_INLINE void read_with(Unpack unpack, HoloParquetRuns *runs, uint32_t first, uint32_t count,
                            uint32_t *out)
 {
     seek(runs, first);
-    for (uint32_t end = first + count;; enter_next_run(runs)) {
-        uint32_t taken = HOLO_MIN(end, runs->end) - first;
-        if (runs->packed != NULL) {
-            unpack(runs->packed, (size_t)(first - runs->first) * runs->width, runs->width, taken,
-                   out);
-        } else {
-            uint32_t value = runs->value;
-            for (size_t done = 0; done < taken; done += HOLO_RUNS_SPILL)
-                for (size_t lane = 0; lane < HOLO_RUNS_SPILL; lane++)
-                    out[done + lane] = value;
-        }
-        out += taken;
-        first += taken;
-        if (first == end)
-            return;
+    unsigned width = runs->width;
+    uint32_t end = first + count;
+    copy_run(unpack, runs, width, first - runs->first, HOLO_MIN(end, runs->end) - first, out);
+
+    /* Later runs start on a byte, so the compiler prepares their shuffles just once. */
+    while (runs->end < end) {
+        copy_short_runs(runs, width, end, out + (runs->end - first));
+        enter_next_run(runs);
+        copy_run(unpack, runs, width, 0, HOLO_MIN(end, runs->end) - runs->first,
+                 out + (runs->first - first));
     }
 }
 
 #if HOLO_X86
 #define EACH_BYTE 0x01010101U
 #define BYTE_RAMP 0x03020100U
-
-typedef uint32_t Lanes8 __attribute__((vector_size(32)));
-typedef uint32_t Lanes16 __attribute__((vector_size(64)));
 
 /* Eight numbers take `width` bytes, so each lane has the same offset and shift in every step. */
 HOLO_AVX512 static inline void unpack_avx512(const uint8_t *from, size_t bit, unsigned width,

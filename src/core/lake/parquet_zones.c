@@ -47,8 +47,8 @@ static void set_bounds(HoloZone *zone, const HoloParquetFooter *footer,
         !holo_parquet_convert_bound(conversion, statistics->max, arena, &zone->max))
         return;
     zone->has_bounds = holo_value_compare(type, NULL, zone->min, zone->max) <= 0;
-    zone->is_loose |= !statistics->is_exact;
-    if (zone->has_bounds && type == HOLO_FLOAT && conversion->leaf->physical != HOLO_PARQUET_INT32)
+    zone->is_loose |= !statistics->is_exact || type == HOLO_BYTES;
+    if (zone->has_bounds && type == HOLO_FLOAT && conversion->leaf->physical > HOLO_PARQUET_INT64)
         adjust_float_bounds(zone, statistics->nan_count);
 }
 
@@ -91,10 +91,9 @@ bool holo_parquet_is_constant(const HoloZone *zone, HoloType type)
     if (!zone->has_values)
         return true;
 
-    /* The bounds of texts are not checked, and those of floats do not tell the sign of zero. */
-    return !zone->has_nulls && zone->has_bounds &&
-           (type == HOLO_BYTES ? zone->max.bytes.length == 0
-                               : type != HOLO_FLOAT && zone->min.integer == zone->max.integer);
+    /* The bounds of bytes are not checked, and those of floats do not tell the sign of zero. */
+    return !zone->has_nulls && zone->has_bounds && (type == HOLO_INT || type == HOLO_DECIMAL) &&
+           zone->min.integer == zone->max.integer;
 }
 
 static const char *encoding_name(uint32_t encodings)
