@@ -113,7 +113,7 @@ HoloS3->duckdb(qq{
         CASE WHEN i % 7 > 0 THEN 'é' || i % 50 END AS few, md5(i::TEXT) AS many, i / 8 AS eighth,
         (i / 8 - 9)::DECIMAL(4, 1) AS small, (i * 1e15 - 1e18)::DECIMAL(30, 3) AS large,
         DATE '1999-01-01' + (i // 100)::INTEGER AS day, md5((i % 9)::TEXT)::UUID AS id,
-        i % 3 = 0 AS flag, TIMESTAMPTZ '2020-01-01 00:00+00' + to_hours(i % 24) AS hour,
+        i % 3 = 0 AS flag, TIMESTAMPTZ '2020-01-01 00:00:00+00' + to_hours(i % 24) AS hour,
         TIMESTAMP '1969-12-31' + to_seconds(i * 99) AS moment, [i, NULL] AS pair,
         {'a': i, 'b': MAP {'k': [i % 3]}} AS deep
     FROM range(5000) numbers(i);
@@ -184,6 +184,11 @@ for my $case (
     like($node->error_of(declared($name, "v $type")),
         qr{ERROR: +$message in column "v" of Parquet file "odd/$name.parquet"}, "$name: $message");
 }
+append_to_file("$root/odd/cut.parquet", substr slurp_file("$root/odd/late.parquet"), 0, -1);
+like($node->error_of(declared('cut', 'v timestamp')),
+    qr{ERROR: +damaged or missing footer in Parquet file "odd/cut.parquet"}, 'a cut file is refused');
+is($node->sql(declared('twice', 'v text') =~ s/\*(.*)/count(*)$1 WHERE v = 'a'/r),
+    '400', 'a dictionary may repeat an entry');
 
 SKIP: {
     my @files = glob 'parquet-files/*.{parquet,csv}';
@@ -203,5 +208,5 @@ SKIP: {
     }
 }
 
-$node->has_clean_log(qr/of Parquet file/);
+$node->has_clean_log(qr/Parquet file "odd/);
 done_testing();

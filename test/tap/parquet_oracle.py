@@ -149,12 +149,14 @@ def scalar_kinds(chance: random.Random) -> dict[str, tuple[pa.DataType, Callable
         return lambda: decimal.Decimal(f'{units()}e-{scale}')
 
     def real() -> float:
-        return chance.choice([math.nan, math.inf, -math.inf, -0.0, 1e-7] + [chance.gauss(0, 99)] * 9)
+        special = chance.choice([math.nan, math.inf, -math.inf, -0.0, 1e-7])
+        return special if chance.random() < 0.3 else chance.gauss(0, 99)
 
     def text() -> str:
         return ''.join(chance.choices('ab "\\\n\x01{},é€😀', k=chance.randrange(9)))
 
-    kinds = {f'{sign}int{bits}': (getattr(pa, f'{sign}int{bits}')(), integer(low, low + 2**bits - 1))
+    kinds = {f'{sign}int{bits}': (pa.type_for_alias(f'{sign}int{bits}'),
+                                  integer(low, low + 2**bits - 1))
              for bits in (8, 16, 32, 64) for sign, low in (('', -2**(bits - 1)), ('u', 0))}
     return kinds | {
         'flag': (pa.bool_(), lambda: chance.random() < 0.3),
@@ -180,7 +182,7 @@ def scalar_kinds(chance: random.Random) -> dict[str, tuple[pa.DataType, Callable
 
 
 def write_scalars(folder: pathlib.Path, chance: random.Random) -> None:
-    columns = {name: pa.array([draw() if chance.random() < 0.9 else None for _ in range(ROWS)], kind)
+    columns = {name: pa.array([draw() if chance.randrange(10) else None for _ in range(ROWS)], kind)
                for name, (kind, draw) in scalar_kinds(chance).items()}
     table = pa.table(columns | {'nothing': pa.nulls(ROWS)})
     by_storage = {'INT32': 'DELTA_BINARY_PACKED', 'INT64': 'DELTA_BINARY_PACKED', 'BOOLEAN': 'RLE',
@@ -197,9 +199,9 @@ def write_scalars(folder: pathlib.Path, chance: random.Random) -> None:
           use_dictionary=False, column_encoding=encodings)
     write('fallback', compression='lz4', dictionary_pagesize_limit=500, write_batch_size=300,
           data_page_size=100, write_page_checksum=True, store_decimal_as_integer=True)
-    write('int96', table.select(['at_ns']).slice(0, 200).cast(pa.schema([('at_ns', pa.timestamp('us'))]),
-                                                               safe=False),
-          use_deprecated_int96_timestamps=True, compression='gzip')
+    times = table['at_ns'].slice(0, 200).cast(pa.timestamp('us'), safe=False)
+    write('int96', pa.table({'at': times}), use_deprecated_int96_timestamps=True,
+          compression='gzip')
 
 
 def write_nested(folder: pathlib.Path, chance: random.Random) -> None:
@@ -212,12 +214,15 @@ def write_nested(folder: pathlib.Path, chance: random.Random) -> None:
     def column(kind: pa.DataType, storage: pa.DataType, draw: Callable[[], Any]) -> pa.Array:
         return pa.array([draw() for _ in range(120)], storage).cast(kind)
 
+    def deep(leaf: pa.DataType) -> pa.DataType:
+        return pa.struct([('a "b"', pa.list_(pa.list_(leaf))), ('c', leaf)])
+
     columns = {}
     for name, (kind, draw) in scalar_kinds(chance).items():
         plain = getattr(kind, 'storage_type', kind)
         columns[f'{name}_list'] = column(pa.list_(kind), pa.list_(plain), lambda: some(draw))
         columns[f'{name}_deep'] = column(
-            *(pa.struct([('a "b"', pa.list_(pa.list_(leaf))), ('c', leaf)]) for leaf in (kind, plain)),
+            deep(kind), deep(plain),
             lambda: maybe({'a "b"': some(lambda: some(draw)), 'c': maybe(draw())}))
     pairs = pa.map_(pa.int32(), pa.map_(pa.string(), pa.list_(pa.bool_())))
     columns['pairs'] = column(pairs, pairs, lambda: maybe(

@@ -234,7 +234,9 @@ static inline void put_bloom_filter(Maker *maker)
     size_t blocks = maker->recipe.keys / 8 + 1;
     uint32_t *words = HOLO_ZEROS(maker->arena, uint32_t, blocks * 8);
     for (uint32_t key = 0; key < maker->recipe.keys; key++) {
-        uint64_t hash = XXH64(maker->plain[key].data, maker->plain[key].length, 0);
+        HoloBytes plain = maker->plain[key];
+        CHECK(plain.data != NULL);
+        uint64_t hash = XXH64(plain.data, plain.length, 0);
         for (size_t i = 0; i < 8; i++)
             words[((hash >> 32) * blocks >> 32) * 8 + i] |= 1U << ((uint32_t)hash * salts[i] >> 27);
     }

@@ -212,6 +212,40 @@ static void test_checksums(HoloArena *arena)
                                  "file \"test.parquet\"") == 0);
 }
 
+static void open_footer(void *argument)
+{
+    const Maker *maker = argument;
+    static const HoloObject object = {.key = "deep.parquet"};
+    holo_parquet_open_footer(&object, bytes_of(&maker->file), maker->arena);
+}
+
+static HoloCode open_nested_structs(size_t depth, HoloArena *arena)
+{
+    Maker maker = {.recipe.kind = leaf_kinds, .arena = arena, .file = {.memory = arena->memory}};
+    put_list(&maker.file, 2, HOLO_THRIFT_STRUCT, depth + 1);
+    for (size_t level = 0; level <= depth; level++)
+        put_node(&maker, HOLO_PARQUET_OPTIONAL, level < depth, HOLO_CONVERTED_NONE);
+    put_list(&maker.file, 4, HOLO_THRIFT_STRUCT, 0);
+    put_stop(&maker.file);
+    HoloStatus status;
+    return holo_catch(open_footer, &maker, &status) ? HOLO_OK : status.code;
+}
+
+static void test_limits(HoloArena *arena)
+{
+    CHECK(open_nested_structs(100, arena) == HOLO_OK);
+    CHECK(open_nested_structs(101, arena) == HOLO_LIMIT_EXCEEDED);
+    CHECK(open_nested_structs(100000, arena) == HOLO_LIMIT_EXCEEDED);
+
+    Recipe recipe = long_recipe(REQUIRED, false);
+    recipe.rows = recipe.keys = 100;
+    recipe.codec = HOLO_PARQUET_LZO;
+    TestFile file = make_file(recipe, arena);
+    Reading reading = {whole_field(&file, arena), arena};
+    HoloStatus status;
+    CHECK(!holo_catch(read_first_vector, &reading, &status) && status.code == HOLO_UNSUPPORTED);
+}
+
 static void test_decimal_texts(HoloArena *arena)
 {
     static const char *const texts[] = {
@@ -248,6 +282,7 @@ int main(void)
     test_slices_cost_what_they_read(&arena);
     test_pruning(&arena);
     test_checksums(&arena);
+    test_limits(&arena);
     test_decimal_texts(&arena);
     holo_memory_destroy(arena.memory);
     return 0;

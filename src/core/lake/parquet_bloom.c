@@ -10,6 +10,14 @@
 /* Enough for the header, and for the whole filter of a column with few values. */
 #define FIRST_READ 128
 
+/* Seeing XXH64 allow for NULL, the static analyzer would suppose it here. */
+static uint64_t hash_plain(const void *data, size_t length)
+{
+    if (data == NULL)
+        __builtin_unreachable();
+    return XXH64(data, length, 0);
+}
+
 /* The hash of the only plain value that reads as this one. False if there may be several. */
 static bool hash_value(const HoloParquetNode *leaf, HoloLakeType type, HoloValue value,
                        uint64_t *hash)
@@ -19,7 +27,7 @@ static bool hash_value(const HoloParquetNode *leaf, HoloLakeType type, HoloValue
     case HOLO_LAKE_TEXT:
     case HOLO_LAKE_BYTEA:
     case HOLO_LAKE_UUID:
-        *hash = XXH64(value.bytes.data, value.bytes.length, 0);
+        *hash = hash_plain(value.bytes.data, value.bytes.length);
         return true;
     case HOLO_LAKE_SMALLINT:
     case HOLO_LAKE_INTEGER:
@@ -41,7 +49,7 @@ static bool hash_value(const HoloParquetNode *leaf, HoloLakeType type, HoloValue
     }
     if (leaf->physical != HOLO_PARQUET_INT32 && leaf->physical != HOLO_PARQUET_INT64)
         return false;
-    *hash = XXH64(&word, leaf->width, 0);
+    *hash = hash_plain(&word, leaf->width);
     return true;
 }
 

@@ -288,8 +288,8 @@ HoloVector holo_parquet_convert(const HoloParquetConversion *conversion, HoloPar
     HoloBytes *values = HOLO_ARRAY(arena, HoloBytes, count);
     holo_plain_bytes(plain, first, positions, count, values);
     if (conversion->type.kind == HOLO_LAKE_TEXT || conversion->type.kind == HOLO_LAKE_JSONB)
-        *is_ascii = check_texts(values, count,
-                                positions != NULL ? positions[count - 1] - positions[0] : count);
+        *is_ascii = check_texts(
+            values, count, positions != NULL ? positions[count - 1] + 1U - positions[0] : count);
     return convert_bytes(conversion, values, count, arena);
 }
 
@@ -336,17 +336,9 @@ bool holo_parquet_convert_bound(const HoloParquetConversion *conversion, HoloByt
     return false;
 }
 
-static bool is_integer(HoloLakeKind kind)
-{
-    return kind >= HOLO_LAKE_SMALLINT && kind <= HOLO_LAKE_BIGINT;
-}
-
 HoloParquetConversion holo_parquet_conversion(const HoloParquetFooter *footer,
                                               const HoloParquetNode *leaf, HoloLakeType type)
 {
     type.is_array = false;
-    if (!holo_parquet_leaf_fits(leaf, type) &&
-        !(is_integer(type.kind) && is_integer(holo_parquet_leaf_type(leaf).kind)))
-        holo_raise(HOLO_UNSUPPORTED, "a type that does not suit the table's");
     return (HoloParquetConversion){leaf, type, footer->has_infinite_nanoseconds};
 }

@@ -11,7 +11,7 @@ typedef struct HoloParquetConversion {
     bool has_infinite_nanoseconds;
 } HoloParquetConversion;
 
-/* Raises an error if the leaf's values mean nothing as that type. An integer may be narrower. */
+/* The leaf must be readable as the type, or both must be integers. */
 HoloParquetConversion holo_parquet_conversion(const HoloParquetFooter *footer,
                                               const HoloParquetNode *leaf, HoloLakeType type);
 

@@ -29,8 +29,6 @@ void holo_nested_reader_open(HoloNestedReader *reader, const HoloParquetSlice *s
     const HoloParquetFooter *footer = holo_parquet_footer(slice->file);
     const HoloParquetNode *field = holo_parquet_slice_field(slice);
     HoloMemory *memory = reader->text.memory;
-    if (!holo_parquet_field_fits(field, slice->type))
-        holo_raise(HOLO_UNSUPPORTED, "a type that does not suit the table's");
     if (reader->cursor_count < field->leaf_count) {
         holo_nested_reader_free(reader);
         reader->cursors = holo_block_alloc(memory, field->leaf_count * sizeof(HoloLeafCursor));

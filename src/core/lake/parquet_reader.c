@@ -66,11 +66,25 @@ static bool is_flat(const HoloParquetReader *reader)
     return holo_parquet_is_flat(holo_parquet_slice_field(&reader->slice));
 }
 
+static bool is_integer(HoloLakeType type)
+{
+    return !type.is_array && type.kind >= HOLO_LAKE_SMALLINT && type.kind <= HOLO_LAKE_BIGINT;
+}
+
+/* An integer may be narrower, as each value is checked: Iceberg stores a smallint in 32 bits. */
+static bool is_convertible(const HoloParquetNode *field, HoloLakeType type)
+{
+    return holo_parquet_field_fits(field, type) ||
+           (is_integer(type) && is_integer(holo_parquet_field_type(field)));
+}
+
 static void prepare(HoloParquetReader *reader)
 {
     const HoloParquetSlice *slice = &reader->slice;
     if (reader->is_prepared)
         return;
+    if (!is_convertible(holo_parquet_slice_field(slice), slice->type))
+        holo_raise(HOLO_UNSUPPORTED, "a type that does not suit the table's");
     holo_arena_reset(&reader->arena);
     reader->zone = holo_parquet_slice_zone(slice, &reader->arena);
     reader->zone.is_loose = true;
@@ -81,8 +95,6 @@ static void prepare(HoloParquetReader *reader)
     holo_flat_reader_forget(&reader->flat);
     if (!is_flat(reader))
         holo_nested_reader_open(&reader->nested, slice);
-    else if (slice->type.is_array && !reader->is_constant)
-        holo_raise(HOLO_UNSUPPORTED, "a type that does not suit the table's");
     else if (!reader->is_constant)
         holo_parquet_column_open(&reader->flat.column, holo_parquet_footer(slice->file),
                                  slice->group, holo_parquet_slice_field(slice)->first_leaf,

@@ -113,8 +113,8 @@ HOLO_INLINE void repeat(uint32_t value, uint32_t count, uint32_t *out)
     } while (done < count);
 }
 
-HOLO_INLINE void copy_run(Unpack unpack, const HoloParquetRuns *runs, unsigned width, size_t skipped,
-                          uint32_t count, uint32_t *out)
+HOLO_INLINE void copy_run(Unpack unpack, const HoloParquetRuns *runs, unsigned width,
+                          size_t skipped, uint32_t count, uint32_t *out)
 {
     if (runs->packed != NULL)
         unpack(runs->packed, skipped * width, width, count, out);

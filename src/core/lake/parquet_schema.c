@@ -329,7 +329,7 @@ static bool numeric_holds(HoloLakeType numeric, int whole_digits, int scale)
             (numeric.scale >= scale && numeric.precision - numeric.scale >= whole_digits));
 }
 
-bool holo_parquet_leaf_fits(const HoloParquetNode *leaf, HoloLakeType type)
+static bool leaf_fits(const HoloParquetNode *leaf, HoloLakeType type)
 {
     static const int digits[] = {
         [HOLO_LAKE_SMALLINT] = 5, [HOLO_LAKE_INTEGER] = 10, [HOLO_LAKE_BIGINT] = 19};
@@ -365,10 +365,9 @@ bool holo_parquet_leaf_fits(const HoloParquetNode *leaf, HoloLakeType type)
 bool holo_parquet_field_fits(const HoloParquetNode *field, HoloLakeType type)
 {
     if (holo_parquet_is_flat(field))
-        return type.is_array ? field->logical == HOLO_LOGICAL_ALWAYS_NULL
-                             : holo_parquet_leaf_fits(field, type);
+        return type.is_array ? field->logical == HOLO_LOGICAL_ALWAYS_NULL : leaf_fits(field, type);
     if (!type.is_array)
         return type.kind == HOLO_LAKE_JSONB;
     const HoloParquetNode *element = array_element(field);
-    return element != NULL && holo_parquet_leaf_fits(element, type);
+    return element != NULL && leaf_fits(element, type);
 }

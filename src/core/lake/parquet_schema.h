@@ -58,6 +58,5 @@ const HoloParquetNode *holo_parquet_list_element(const HoloParquetNode *list);
 HoloLakeType holo_parquet_leaf_type(const HoloParquetNode *leaf);
 HoloLakeType holo_parquet_field_type(const HoloParquetNode *field);
 
-/* Whether they can be read as a type. For a leaf, `is_array` does not count. */
-bool holo_parquet_leaf_fits(const HoloParquetNode *leaf, HoloLakeType type);
+/* Whether it can be read as a type: its own, or one that is wider. */
 bool holo_parquet_field_fits(const HoloParquetNode *field, HoloLakeType type);
