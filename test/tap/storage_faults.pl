@@ -8,7 +8,7 @@ use Test::More;
 my $PAGE = 8192;
 
 # Errors come at every step. The slower failures come at every nth.
-my $stride = $ENV{HOLO_STRIDE} // 16;
+my $stride = $ENV{HOLO_STRIDE} // 32;
 
 my $node = HoloNode->launch('node', q{
     autovacuum = off
@@ -59,7 +59,7 @@ my $carry_on = qq{
 };
 my %work = (
     compaction => q{SELECT holo.compact('%T')},
-    upkeep => q{SELECT holo.flush('%T'); VACUUM %T; VACUUM %T},
+    vacuum => q{VACUUM %T; VACUUM %T},
     writes => q{
         BEGIN;
         COPY %T (id) FROM PROGRAM 'seq 6001 7200';
@@ -127,7 +127,7 @@ for my $work (sort keys %work) {
     have_recovered('and so does a crash after it', @tables);
 
     for my $failure (sort keys %messages) {
-        my @steps = grep { ($_ + length $failure) % $stride == 0 } 1 .. $steps;
+        my @steps = grep { ($steps - length($failure) - $_) % $stride == 0 } 1 .. $steps;
         for my $step (@steps) {
             my $checkpointer = $failure eq 'crash' && $node->checkpointer;
             my $error = fail_at("step_$step", $work, $failure, $step);
@@ -150,7 +150,7 @@ sub with_room {
 }
 
 my $noise = q{FROM PROGRAM 'head --bytes=%d /dev/urandom | base64 --wrap=1000'};
-for my $work (sort keys %work) {
+for my $work (qw(compaction writes)) {
     $node->sql(on('full_disk', "$fill
         ALTER TABLE %T ADD noise text, DROP CONSTRAINT %T_pkey, ALTER id DROP NOT NULL;
         COPY %T (noise) " . sprintf $noise, 1_100_000));

@@ -47,6 +47,13 @@ static HoloPageEntry entry_of(const HoloVerifier *verifier, BlockNumber logical)
     return entry;
 }
 
+/* NULL if the item has none. */
+static HeapTupleHeader tuple_at(Page page, OffsetNumber offset)
+{
+    ItemId item = PageGetItemId(page, offset);
+    return ItemIdIsNormal(item) ? (HeapTupleHeader)PageGetItem(page, item) : NULL;
+}
+
 /* The tuple's header is sound. */
 static bool has_sound_values(TupleDesc descriptor, HeapTupleHeader tuple, uint32 length)
 {
@@ -75,12 +82,10 @@ static const char *check_values(HoloVerifier *verifier)
 {
     Page page = verifier->page.data;
     for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--) {
-        ItemId item = PageGetItemId(page, offset);
-        if (!ItemIdIsNormal(item))
-            continue;
-        HeapTupleHeader tuple = (HeapTupleHeader)PageGetItem(page, item);
-        if ((holo_page_is_sealed(page) || HeapTupleHeaderXminCommitted(tuple)) &&
-            !has_sound_values(RelationGetDescr(verifier->relation), tuple, ItemIdGetLength(item)))
+        HeapTupleHeader tuple = tuple_at(page, offset);
+        if (tuple != NULL && (holo_page_is_sealed(page) || HeapTupleHeaderXminCommitted(tuple)) &&
+            !has_sound_values(RelationGetDescr(verifier->relation), tuple,
+                              ItemIdGetLength(PageGetItemId(page, offset))))
             return psprintf("the values of item %u do not fit the table's columns", offset);
     }
     return NULL;
@@ -183,10 +188,9 @@ static const char *check_anchors(HoloVerifier *verifier, void *subject)
                                             holo_context_memory(CurrentMemoryContext));
     Page page = verifier->page.data;
     for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--) {
-        ItemId item = PageGetItemId(page, offset);
-        if (!ItemIdIsNormal(item))
+        HeapTupleHeader tuple = tuple_at(page, offset);
+        if (tuple == NULL)
             continue;
-        HeapTupleHeader tuple = (HeapTupleHeader)PageGetItem(page, item);
         const HoloAnchorHeader *header = holo_anchor_header(tuple);
         HoloOffsets covered = holo_anchor_rows(tuple);
         OffsetNumber rows[HOLO_BLOCK_ROWS];
@@ -288,9 +292,8 @@ void holo_verify_maps(HoloVerifier *verifier)
 static bool has_committed_tuple(Page page)
 {
     for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--) {
-        ItemId item = PageGetItemId(page, offset);
-        if (ItemIdIsNormal(item) &&
-            HeapTupleHeaderXminCommitted((HeapTupleHeader)PageGetItem(page, item)))
+        HeapTupleHeader tuple = tuple_at(page, offset);
+        if (tuple != NULL && HeapTupleHeaderXminCommitted(tuple))
             return true;
     }
     return false;
