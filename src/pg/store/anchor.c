@@ -65,7 +65,10 @@ static bool append_over_mark(Draft *draft, HoloChainEdit *chain, Buffer buffer)
     HeapTuple anchor = heap_copytuple(draft->tuple);
     if (!holo_anchor_is_idle(&mark, buffer))
         take_over_mark(anchor->t_data, mark.t_data);
-    bool is_added = holo_chain_append(chain, draft->header, anchor);
+    HoloAnchorHeader header = draft->header;
+    if (holo_anchor_is_gone(mark.t_data))
+        header.folded_epoch = holo_anchor_header(mark.t_data)->folded_epoch;
+    bool is_added = holo_chain_append(chain, header, anchor);
     draft->tuple->t_self = anchor->t_self;
     heap_freetuple(anchor);
     return is_added;
