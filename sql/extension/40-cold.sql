@@ -16,6 +16,7 @@ CREATE VIEW holo.live_homes AS
     JOIN pg_class c ON c.oid = relation JOIN pg_am a ON a.oid = relam AND amname = 'holo';
 
 -- Who has written where. Only the copy of the database that is `heir` deletes a writer's objects.
+-- Rows are added by heap_insert, so it must have no index.
 CREATE TABLE holo.cold_folders (
     server uuid NOT NULL,
     role regrole NOT NULL,
@@ -26,7 +27,12 @@ CREATE TABLE holo.cold_folders (
     listed_at timestamptz,
     listed_by bigint
 ) USING heap;
-CREATE INDEX ON holo.cold_folders (folder);
+
+-- Tables whose compaction had to leave deleted rows, which transactions before `horizon` could see.
+CREATE TABLE holo.cold_erasures (
+    relation regclass NOT NULL,
+    horizon xid8 NOT NULL
+) USING heap;
 
 -- Objects that nothing refers to, and that wait for keep_deleted to pass.
 CREATE TABLE holo.cold_garbage (

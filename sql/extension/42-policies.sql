@@ -57,13 +57,11 @@ END;
 -- Forgets what has been dropped. Returns whether the workers still have anything to look after.
 CREATE FUNCTION holo.prune_cold_catalogs() RETURNS boolean LANGUAGE sql AS $$
     DELETE FROM holo.cold_homes WHERE relation NOT IN (SELECT relation FROM holo.live_homes);
+    DELETE FROM holo.cold_erasures WHERE relation NOT IN (SELECT relation FROM holo.cold_homes);
     DELETE FROM holo.partition_policies
         WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
     WITH servers AS (
-        SELECT option_value::uuid AS id
-        FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw,
-             pg_options_to_table(srvoptions)
-        WHERE fdwname = 'holo_s3' AND option_name = 'id'
+        SELECT id FROM holo.cold_servers
     ), policies AS (
         DELETE FROM holo.cold_policies
         WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation) OR server NOT IN (TABLE servers)
@@ -75,6 +73,23 @@ CREATE FUNCTION holo.prune_cold_catalogs() RETURNS boolean LANGUAGE sql AS $$
            EXISTS (TABLE holo.cold_policies) OR EXISTS (TABLE holo.partition_policies);
 $$;
 REVOKE EXECUTE ON FUNCTION holo.prune_cold_catalogs FROM PUBLIC;
+
+-- What used a dropped role's mapping passes to the table's owner, if that may use the server.
+CREATE FUNCTION holo.replace_dropped_roles() RETURNS void LANGUAGE sql AS $$
+    WITH heirs AS NOT MATERIALIZED (
+        SELECT c.oid, relowner, s.id FROM pg_class c, holo.cold_servers s
+        WHERE has_server_privilege(relowner, s.name, 'USAGE')
+    ), policies AS (
+        UPDATE holo.cold_policies SET role = relowner FROM heirs
+        WHERE oid = relation AND id = server AND role::oid NOT IN (SELECT oid FROM pg_roles)
+    )
+    UPDATE holo.cold_homes SET role = relowner FROM heirs
+    WHERE oid = relation AND id = server AND role::oid NOT IN (SELECT oid FROM pg_roles);
+    UPDATE holo.cold_folders f SET role = h.role FROM holo.cold_homes h
+    WHERE (f.server, f.folder) = (h.server, h.folder) AND f.role <> h.role
+        AND f.role::oid NOT IN (SELECT oid FROM pg_roles);
+$$;
+REVOKE EXECUTE ON FUNCTION holo.replace_dropped_roles FROM PUBLIC;
 
 CREATE FUNCTION holo.wake_cold_upkeep() RETURNS trigger
     AS 'MODULE_PATHNAME', 'holo_sql_wake_cold_upkeep' LANGUAGE C;

@@ -44,12 +44,6 @@ CREATE TABLE holo.cold_export_files (
     PRIMARY KEY (root, server, source, signature)
 ) USING heap;
 
-CREATE VIEW holo.cold_servers AS
-    SELECT o.option_value::uuid AS id, s.srvname AS name
-    FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = s.srvfdw,
-         pg_options_to_table(CASE WHEN w.fdwname = 'holo_s3' THEN s.srvoptions END) o
-    WHERE o.option_name = 'id';
-
 -- No row unless the caller may read `through`, which is the home's table or one of its parents.
 CREATE FUNCTION holo.cold_report(home regclass, through regclass)
     RETURNS TABLE (objects bigint, cold_bytes bigint, cold_rows bigint, unexported_rows bigint,

@@ -137,6 +137,68 @@ erase($node, 'id = 7 OR id < 0');
 eventually(sub { !grep { -e } @before_erasure }, 'no object from before an erasure stays');
 is_deeply([ objects(qr{/people-.*/data/}) ], [ objects_in_use($node, 'people') ], 'only its successor');
 
+# What a compaction must leave for an older snapshot goes afterwards, be it one row or all.
+for my $condition ('n = 1', 'true') {
+    $node->sql(q{
+        CREATE TABLE watched USING holo AS SELECT generate_series(1, 100) n;
+        CALL holo.move_to_cold('watched', 'lake');
+    });
+    my ($object) = objects_in_use($node, 'watched');
+    my $reader = $node->background_psql('postgres');
+    $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+    $node->sql("DELETE FROM watched WHERE $condition; SELECT holo.compact('watched')");
+    let_round_pass($node);
+    is($reader->query_safe('SELECT sum(n) FROM watched'), '5050', "an older snapshot has $condition");
+    $reader->quit;
+    eventually(sub { !-e $object }, 'and then that is erased');
+    $node->sql('DROP TABLE watched');
+}
+
+# Two servers may have one bucket.
+$node->sql(qq{
+    CREATE SERVER same FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint 'file://$lake', keep_deleted '0');
+    CREATE TABLE shared USING holo AS SELECT generate_series(1, 100) n;
+    CALL holo.move_to_cold('shared', 'lake');
+    CALL holo.move_to_cold('shared', 'same');
+});
+let_round_pass($node);
+my $metadata =
+  $node->sql(q{SELECT metadata_location FROM holo.cold_tables WHERE relation = 'shared'::regclass});
+ok(-e $metadata =~ s{^file://}{}r, q{a server's clean-up leaves another's objects});
+
+# A conversion gives way to queries.
+$node->sql(q{
+    CREATE TABLE busy (day date) PARTITION BY RANGE (day);
+    CREATE TABLE busy_heap PARTITION OF busy FOR VALUES FROM (MINVALUE) TO ('2000-01-01');
+});
+my $report = $node->background_psql('postgres');
+$report->query_safe('BEGIN; SELECT count(*) FROM busy');
+$node->sql(q{SELECT holo.set_cold_policy('busy', 'lake', '1 day')});
+let_round_pass($node);
+$report->quit;
+ok($node->await(q{SELECT count(*) = 1 FROM holo.cold_tables WHERE relation = 'busy'::regclass}),
+    'a heap partition moves once nobody reads it');
+
+# The owner takes a dropped role's place.
+$node->sql(q{
+    CREATE ROLE leaver;
+    GRANT USAGE ON FOREIGN SERVER lake TO leaver;
+    CREATE TABLE inherited (day date) USING holo WITH (clustering_key = 'day');
+    ALTER TABLE inherited OWNER TO leaver;
+    SET ROLE leaver;
+    CALL holo.move_to_cold('inherited', 'lake');
+    SELECT holo.set_cold_policy('inherited', 'lake', '1 day');
+    RESET ROLE;
+    REASSIGN OWNED BY leaver TO CURRENT_USER;
+    DROP OWNED BY leaver;
+    DROP ROLE leaver;
+});
+ok($node->await(q{
+    SELECT bool_and(role = current_user::regrole) FROM (
+        SELECT role FROM holo.cold_homes UNION SELECT role FROM holo.cold_policies
+        UNION SELECT role FROM holo.cold_folders) roles
+}), q{a dropped role's tables pass to their owner});
+
 # Until keep_deleted has passed, and whoever else's they are, objects stay.
 $node->sql(q{ALTER SERVER lake OPTIONS (SET keep_deleted '1 day')});
 my @kept = objects_in_use($node, 'people');
@@ -159,6 +221,7 @@ $node->sql(q{
 });
 ok($node->await(q{SELECT cold = 0 FROM tiers WHERE relation = 'undone'}), 'a rollback brings rows back');
 is($node->sql('SELECT sum(n) FROM undone'), '5050', 'all of them');
+eventually(sub { !objects(qr{/undone-}) }, 'and its objects are deleted');
 
 my @tables = qw(events log people);
 my $rows = $node->digest(@tables);

@@ -69,6 +69,7 @@ static List *start_round(const HoloChore *self pg_attribute_unused(),
         linitial(holo_catalog_query("SELECT holo.prune_cold_catalogs()", HOLO_NO_ARGUMENTS));
     if (!DatumGetBool(row->values[0]))
         return NIL;
+    holo_catalog_query("SELECT holo.replace_dropped_roles()", HOLO_NO_ARGUMENTS);
     List *chores = list_concat(holo_partition_policy_chores(), holo_cold_policy_chores());
     chores = lappend(chores, holo_chore((HoloChore){"tiering", .run = list_homes}));
     chores = lappend(chores, holo_chore((HoloChore){"export to Iceberg", .run = list_exports}));

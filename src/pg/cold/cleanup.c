@@ -91,20 +91,28 @@ static bool look_up_owner(References *references, Oid owner)
     return true;
 }
 
-static bool is_among(int64 writer, List *rows)
+/* Whose objects this copy of the database may delete. */
+typedef struct Writers {
+    const HoloServerId *server;
+    List *rows;
+} Writers;
+
+static bool parse_own_key(const Writers *own, const char *key, int64 *writer, Oid *owner)
 {
+    if (!holo_parse_key(own->server, key, writer, owner))
+        return false;
     ListCell *cell;
-    foreach (cell, rows)
-        if (DatumGetInt64(((HoloCatalogRow *)lfirst(cell))->values[0]) == writer)
+    foreach (cell, own->rows)
+        if (DatumGetInt64(((HoloCatalogRow *)lfirst(cell))->values[0]) == *writer)
             return true;
     return false;
 }
 
-static bool is_own_key(const char *key, void *own_writers)
+static bool is_own_key(const char *key, void *own)
 {
     int64 writer;
     Oid owner;
-    return holo_parse_key(key, &writer, &owner) && is_among(writer, own_writers);
+    return parse_own_key(own, key, &writer, &owner);
 }
 
 #define OWN_WRITERS                                                                                \
@@ -166,9 +174,9 @@ static List *find_garbage(const HoloChore *self, Relation table pg_attribute_unu
     HoloArena arena = holo_arena(holo_context_memory(CurrentMemoryContext));
     HoloObject *objects;
     HoloBucket *bucket = holo_server_bucket(&place->server, place->role);
-    List *own_writers = query_place(OWN_WRITERS, place);
-    holo_bucket_abort_uploads(bucket, place->folder, ABANDONED_UPLOAD_SECONDS, is_own_key,
-                              own_writers, &arena);
+    Writers own = {&place->server, query_place(OWN_WRITERS, place)};
+    holo_bucket_abort_uploads(bucket, place->folder, ABANDONED_UPLOAD_SECONDS, is_own_key, &own,
+                              &arena);
     size_t count = holo_bucket_list(bucket, place->folder, &arena, &objects);
     if (count == 0)
         forget_if_unused(place);
@@ -186,7 +194,7 @@ static List *find_garbage(const HoloChore *self, Relation table pg_attribute_unu
     for (const HoloObject *object = objects; object < objects + count; object++) {
         int64 writer;
         Oid owner;
-        if (holo_parse_key(object->key, &writer, &owner) && is_among(writer, own_writers) &&
+        if (parse_own_key(&own, object->key, &writer, &owner) &&
             look_up_owner(&references, owner) && !has_key(&references, object->key))
             note_garbage(place, object, writer);
     }

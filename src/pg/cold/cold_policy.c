@@ -110,12 +110,12 @@ static List *move_partition(const HoloChore *self, Relation table, HoloPace pace
     return list_make1(holo_chore((HoloChore){"freeing of space", self->table, release_space}));
 }
 
-/* As a call of holo.move_to_cold does, it commits what the upload relies on first. */
+/* A conversion commits first, so that its lock does not last through the upload. */
 static List *prepare_partition(const HoloChore *self, Relation table pg_attribute_unused(),
                                HoloPace pace pg_attribute_unused())
 {
     holo_prepare_place(&planned_home(self->table, &self->place)->place);
-
+    holo_set_locally("lock_timeout", HOLO_POLICY_LOCK_TIMEOUT);
     holo_convert(self->table);
     return list_make1(
         holo_chore((HoloChore){"move to cold", self->table, move_partition, self->place}));

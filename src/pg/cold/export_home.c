@@ -149,12 +149,18 @@ static void delete_hidden(Deletes *deletes, const Placed *parts, int count)
     flush_positions(deletes);
 }
 
-static void export_deletes(HoloFileSet *files, HoloSurvey *survey, const char *url,
-                           const Placed *parts, int count)
+static uint64 visible_rows(const Placed *parts, int count)
 {
     uint64 visible = 0;
     for (int index = 0; index < count; index++)
         visible += parts[index].piece.rows;
+    return visible;
+}
+
+static void export_deletes(HoloFileSet *files, HoloSurvey *survey, const char *url,
+                           const Placed *parts, int count)
+{
+    uint64 visible = visible_rows(parts, count);
     uint64 signature = holo_sign_text(visible + 1, url);
     if (visible == parts->stub->object_rows || holo_files_keep(files, signature))
         return;
@@ -248,7 +254,10 @@ void holo_export_home(HoloFileSet *files, HoloSurvey *survey)
         while (end < count &&
                strcmp(placed[end].stub->object.key, placed[first].stub->object.key) == 0)
             end++;
-        export_object(files, survey, placed + first, end - first);
+        /* The survey's signature omits empty pieces, so nothing would tell when such an object
+         * goes. */
+        if (visible_rows(placed + first, end - first) > 0)
+            export_object(files, survey, placed + first, end - first);
     }
     export_tail(files, survey, tail);
 }

@@ -9,18 +9,7 @@
 #include "pg/bridge/host.h"
 #include "pg/store/batches.h"
 #include "pg/store/reader.h"
-
-static HoloTableColumn source_of(TupleDesc descriptor, int index, HoloArena *arena)
-{
-    HoloDatumType type = holo_column_type(TupleDescAttr(descriptor, index));
-    HoloValue *missing = HOLO_NEW(arena, HoloValue);
-    bool is_null;
-    Datum datum = getmissingattr(descriptor, index + 1, &is_null);
-    if (!is_null)
-        *missing = holo_value_from_datum(type, datum, arena);
-    return (HoloTableColumn){
-        .type = type.type, .stored = index, .missing = is_null ? NULL : missing};
-}
+#include "pg/store/scan.h"
 
 static void describe_columns(HoloSurvey *survey)
 {
@@ -33,7 +22,8 @@ static void describe_columns(HoloSurvey *survey)
         if (column->field_id == 0)
             continue;
         survey->kept[survey->kept_count] = *column;
-        survey->sources[survey->kept_count++] = source_of(descriptor, index, &survey->arena);
+        survey->sources[survey->kept_count++] =
+            holo_table_column(descriptor, (AttrNumber)(index + 1), &survey->arena);
         const int32 facts[] = {column->field_id, column->type.kind, column->type.precision,
                                column->type.scale, column->has_default};
         survey->shape = holo_sign_text(HOLO_SIGN(survey->shape, facts), column->name);

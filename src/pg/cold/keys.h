@@ -45,5 +45,5 @@ void holo_prepare_place(const HoloPlace *place);
  */
 char *holo_new_key(const HoloPlace *place, const char *kind, Oid owner, const char *suffix);
 
-/* False for a key that holo_new_key did not make. */
-bool holo_parse_key(const char *key, int64 *writer, Oid *owner);
+/* False for a key that holo_new_key did not make. Another server's key gives an unknown writer. */
+bool holo_parse_key(const HoloServerId *server, const char *key, int64 *writer, Oid *owner);

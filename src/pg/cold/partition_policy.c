@@ -16,10 +16,6 @@
 #include "pg/cold/catalog.h"
 #include "pg/cold/rights.h"
 
-/* The parent's lock stops every query, so the background asks only briefly, and again next round.
- */
-#define LOCK_TIMEOUT "200ms"
-
 typedef struct Policy {
     Datum every;
     const Interval *keep; /* NULL for ever */
@@ -188,7 +184,7 @@ static List *create_partitions(const HoloChore *self, Relation table pg_attribut
                                HoloPace pace pg_attribute_unused())
 {
     Policy policy;
-    holo_set_locally("lock_timeout", LOCK_TIMEOUT);
+    holo_set_locally("lock_timeout", HOLO_POLICY_LOCK_TIMEOUT);
     if (enter_policy(self->table, &policy))
         create_ahead(self->table, &policy, DEBUG1);
     return NIL;
@@ -199,7 +195,7 @@ static List *drop_expired(const HoloChore *self, Relation table pg_attribute_unu
                           HoloPace pace pg_attribute_unused())
 {
     Policy policy;
-    holo_set_locally("lock_timeout", LOCK_TIMEOUT);
+    holo_set_locally("lock_timeout", HOLO_POLICY_LOCK_TIMEOUT);
     if (!enter_policy(self->table, &policy) || policy.keep == NULL)
         return NIL;
     List *ranges = holo_time_ranges(self->table);

@@ -7,6 +7,9 @@
 
 #include "pg/cold/chore.h"
 
+/* Queries queue behind an exclusive lock, so the background asks briefly, and again next round. */
+#define HOLO_POLICY_LOCK_TIMEOUT "200ms"
+
 /* Each replaces the table's policy of its kind. The caller has checked the user's rights. */
 void holo_set_cold_policy(Relation relation, Oid server, const Interval *older_than);
 

@@ -3,6 +3,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/pg_foreign_server.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
@@ -90,6 +91,29 @@ Oid holo_usable_server(const char *name)
     return server->serverid;
 }
 
+static bool has_mapping(Oid role, Oid server)
+{
+    return SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role),
+                                 ObjectIdGetDatum(server));
+}
+
+/* The role is often not the one that runs the query, and may have been dropped. */
+static List *mapping_options(Oid role, Oid server)
+{
+    if (has_mapping(role, server) || has_mapping(InvalidOid, server))
+        return GetUserMapping(role, server)->options;
+    const char *name = GetUserNameFromId(role, true);
+    ereport(ERROR,
+            (errcode(ERRCODE_UNDEFINED_OBJECT),
+             errmsg("user mapping not found for %s on server \"%s\"",
+                    name != NULL ? psprintf("\"%s\"", name) : "a dropped role",
+                    GetForeignServer(server)->servername),
+             errdetail("A moved table uses the mapping of the role that moved it, and a foreign "
+                       "table that of its owner."),
+             errhint("Create the mapping, or have a role with one call holo.move_to_cold or own "
+                     "the foreign table.")));
+}
+
 static void look_up_bucket(HoloBucket *bucket, void *context)
 {
     const Handle *handle = context;
@@ -101,7 +125,7 @@ static void look_up_bucket(HoloBucket *bucket, void *context)
                  errhint("Create it again, with the option id '%s'.", id_text(&handle->id))));
     HoloSiteOptions site = options_of(server).site;
     if (!holo_starts_with(site.endpoint, HOLO_FILE_SCHEME))
-        holo_parse_mapping_options(GetUserMapping(handle->role, server)->options, &site);
+        holo_parse_mapping_options(mapping_options(handle->role, server), &site);
     holo_cache_attach();
     holo_bucket_configure(bucket, &site);
 }
@@ -121,6 +145,24 @@ static void expire_buckets(Datum argument, int cache, uint32 hash)
 {
     for (const Handle *handle = handles; handle != NULL; handle = handle->next)
         holo_bucket_expire(handle->bucket);
+}
+
+static bool is_written_here(HeapTuple row)
+{
+    if (!HeapTupleIsValid(row))
+        return false;
+    bool is_own = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+    ReleaseSysCache(row);
+    return is_own;
+}
+
+bool holo_server_is_committed(Oid server, Oid role)
+{
+    Datum id = ObjectIdGetDatum(server);
+    return !is_written_here(SearchSysCache1(FOREIGNSERVEROID, id)) &&
+           !is_written_here(SearchSysCache2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), id)) &&
+           !is_written_here(
+               SearchSysCache2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(InvalidOid), id));
 }
 
 int64 holo_server_keep_deleted(Oid server)

@@ -40,3 +40,6 @@ void holo_check_path(const char *path);
 
 /* Defines the cache's settings, and installs hooks. */
 void holo_servers_init(void);
+
+/* False if this transaction has created or changed the server, or the mapping that a role uses. */
+bool holo_server_is_committed(Oid server, Oid role);

@@ -1,6 +1,5 @@
 #include "pg/cold/shipment.h"
 
-#include "access/xact.h"
 #include "catalog/pg_foreign_server.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
@@ -38,24 +37,6 @@ struct HoloShipment {
     uint64 rows;
     List *pending;
 };
-
-static bool is_written_here(HeapTuple row)
-{
-    if (!HeapTupleIsValid(row))
-        return false;
-    bool is_own = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
-    ReleaseSysCache(row);
-    return is_own;
-}
-
-static bool is_committed(Oid server, Oid role)
-{
-    Datum id = ObjectIdGetDatum(server);
-    return !is_written_here(SearchSysCache1(FOREIGNSERVEROID, id)) &&
-           !is_written_here(SearchSysCache2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role), id)) &&
-           !is_written_here(
-               SearchSysCache2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(InvalidOid), id));
-}
 
 static uint32 column_count(const HoloShipment *shipment)
 {
@@ -201,7 +182,7 @@ static Oid lock_server(Relation relation, const HoloServerId *id)
 HoloShipment *holo_shipment_open(Relation relation, const HoloHome *home)
 {
     Oid server = lock_server(relation, &home->place.server);
-    if (!is_committed(server, home->place.role))
+    if (!holo_server_is_committed(server, home->place.role))
         return NULL;
 
     HoloShipment *shipment = palloc(sizeof *shipment);

@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "pg/bridge/wakeup.h"
 #include "pg/cold/age.h"
+#include "pg/cold/erasure.h"
 #include "pg/cold/transfer.h"
 #include "pg/store/maintain.h"
 #include "pg/store/merge.h"
@@ -167,6 +168,8 @@ void holo_compact_cold(Relation relation, const HoloHome *home)
     holo_merge_all(relation, holo_shipment_outlet(shipment));
     if (shipment != NULL)
         upload(relation, home, shipment, COMPACT, NULL);
+    if (shipment == NULL || holo_has_deleted_rows(relation))
+        holo_defer_erasure(relation);
     holo_release_space(relation, true);
 }
 
@@ -176,9 +179,10 @@ void holo_tend_cold(Relation relation, const HoloHome *home, HoloPace pace)
         return;
     HoloShipment *shipment = holo_shipment_open(relation, home);
     holo_change_reader(relation, &home->place);
+    bool is_erasing = holo_resume_erasure(relation, holo_shipment_outlet(shipment), pace);
     while (holo_merge_cold_step(relation, holo_shipment_outlet(shipment), pace))
         holo_note_table(RelationGetRelid(relation));
-    upload(relation, home, shipment, TEND, pace);
+    upload(relation, home, shipment, is_erasing ? COMPACT : TEND, pace);
 }
 
 /* It merges into the table's own pages, so that one record turns the whole table cold. */

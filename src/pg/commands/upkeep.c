@@ -52,12 +52,13 @@ static bool run_on(Oid table, const Task *task, List **exports)
     if (is_holo && RELATION_IS_OTHER_TEMP(relation))
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("cannot access temporary tables of other sessions")));
+    const HoloHome *home = is_holo ? holo_home_of(RelationGetRelid(relation)) : NULL;
     if (is_holo) {
-        const HoloHome *home = holo_home_of(RelationGetRelid(relation));
         run_in_own_memory(task, relation, home);
         *exports = holo_add_export(*exports, home);
     }
-    relation_close(relation, NoLock);
+    /* The export may wait for a transaction that will want this table next. */
+    relation_close(relation, home != NULL ? ShareUpdateExclusiveLock : NoLock);
     return is_holo;
 }
 

@@ -1,15 +1,12 @@
 #include "pg/foreign/command.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_authid.h"
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parser.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 void holo_run_command(Node *statement)
 {
@@ -50,14 +47,4 @@ char *holo_quoted_name(Oid relation)
 {
     const RangeVar *name = holo_range_var(relation);
     return quote_qualified_identifier(name->schemaname, name->relname);
-}
-
-Oid holo_relation_owner(Oid relation)
-{
-    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-    if (!HeapTupleIsValid(row))
-        elog(ERROR, "cache lookup failed for relation %u", relation);
-    Oid owner = ((Form_pg_class)GETSTRUCT(row))->relowner;
-    ReleaseSysCache(row);
-    return owner;
 }

@@ -18,5 +18,3 @@ Node *holo_parse_sql(const char *sql);
 /* A table's name, with its schema: for a statement, and quoted for SQL text. */
 RangeVar *holo_range_var(Oid relation);
 char *holo_quoted_name(Oid relation);
-
-Oid holo_relation_owner(Oid relation);

@@ -21,6 +21,7 @@
 #include "utils/syscache.h"
 
 #include "pg/cold/home.h"
+#include "pg/cold/rights.h"
 #include "pg/compat/store.h"
 #include "pg/foreign/command.h"
 #include "pg/foreign/options.h"
@@ -265,7 +266,7 @@ static void align_home(Oid foreign, Oid companion)
         .relation = companion,
         .shown = foreign,
         .place.server = holo_server_id(table.server),
-        .place.role = holo_relation_owner(foreign),
+        .place.role = holo_owner_of(foreign),
         .place.folder = table.path != NULL ? holo_folder_of_path(table.path)
                         : present != NULL  ? present->place.folder
                                            : NULL,
@@ -296,8 +297,8 @@ void holo_align_companion(Oid foreign)
         RenameRelationInternal(companion, companion_name(foreign), true, false);
         CommandCounterIncrement();
     }
-    if (holo_relation_owner(companion) != holo_relation_owner(foreign)) {
-        ATExecChangeOwner(companion, holo_relation_owner(foreign), true, AccessExclusiveLock);
+    if (holo_owner_of(companion) != holo_owner_of(foreign)) {
+        ATExecChangeOwner(companion, holo_owner_of(foreign), true, AccessExclusiveLock);
         CommandCounterIncrement();
     }
     holo_align_companion_readers(foreign);

@@ -56,7 +56,7 @@ static void row_ids(HoloTable *self, uint32_t segment, uint32_t vector_index,
         ids[i] = holo_engine_row_id(holo_id_block(ids[i]), holo_id_offset(ids[i]));
 }
 
-static HoloTableColumn describe_column(TupleDesc descriptor, AttrNumber attnum, HoloArena *arena)
+HoloTableColumn holo_table_column(TupleDesc descriptor, AttrNumber attnum, HoloArena *arena)
 {
     if (attnum == SelfItemPointerAttributeNumber)
         return (HoloTableColumn){.type = HOLO_INT, .is_row_id = true};
@@ -84,7 +84,7 @@ HoloTable *holo_table_open(Relation relation, Snapshot snapshot, const AttrNumbe
     table->scratch = holo_arena(memory);
     HoloTableColumn *columns = palloc(column_count * sizeof *columns);
     for (int i = 0; i < column_count; i++)
-        columns[i] = describe_column(RelationGetDescr(relation), attnums[i], &table->arena);
+        columns[i] = holo_table_column(RelationGetDescr(relation), attnums[i], &table->arena);
 
     const HoloView *view = &table->view;
     holo_view_open(&table->view, holo_manifest_acquire(relation), snapshot);

@@ -8,6 +8,9 @@
 
 #include "core/exec/table.h"
 
+/* How the engine finds a column in segments. Its value for older ones lives in the arena. */
+HoloTableColumn holo_table_column(TupleDesc descriptor, AttrNumber attnum, HoloArena *arena);
+
 /*
  * `attnums` are user columns, or SelfItemPointerAttributeNumber for the row id. The snapshot is an
  * MVCC one. Counts the scan and takes its predicate lock. The table lives in the current memory
