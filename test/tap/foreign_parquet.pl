@@ -218,8 +218,12 @@ sub test_odd_columns {
             'latin1'), '1|233', 'arrays are converted');
     is($node->sql('SET array_nulls = off; SELECT words[2] IS NULL FROM t', 'latin1'), 't',
         'with their NULLs');
-    like($node->error_of('SELECT word FROM t', 'latin1'), qr/"word".*in encoding LATIN1/,
-        'and text is refused');
+    for my $database (qw(latin1 utf8 latin1)) {
+        $node->sql(q{SELECT holo.import_table('t', 'lake', 'text/')}, $database)
+          if $database eq 'utf8';
+        is($node->sql('SELECT ascii(word), length(word) FROM t WHERE word = chr(233);' x 3, $database),
+            join("\n", ('233|1') x 3), "so is text in $database, cached or not");
+    }
     return;
 }
 

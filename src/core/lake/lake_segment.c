@@ -198,6 +198,8 @@ static void close_reader(HoloRemoteReader *self)
 static HoloZone vector_zone(HoloRemoteReader *self, uint32_t vector_index)
 {
     Reader *reader = (Reader *)self;
+    if (reader->column->is_recoded)
+        return reader->column->summary.zone;
     if (reader->way == UNSETTLED)
         settle(reader);
     return reader->way == AS_NATIVE     ? holo_column_reader_zone(reader->native, vector_index)
@@ -205,10 +207,9 @@ static HoloZone vector_zone(HoloRemoteReader *self, uint32_t vector_index)
                                         : holo_parquet_reader_zone(reader->parquet, vector_index);
 }
 
-static HoloVector read_vector(HoloRemoteReader *self, uint32_t vector_index,
-                              const HoloSelection *rows, HoloArena *arena)
+static HoloVector read_as_stored(Reader *reader, uint32_t vector_index, const HoloSelection *rows,
+                                 HoloArena *arena)
 {
-    Reader *reader = (Reader *)self;
     settle_for_values(reader);
     if (reader->way == AS_NATIVE)
         return holo_column_reader_read(reader->native, vector_index, rows, arena);
@@ -217,6 +218,35 @@ static HoloVector read_vector(HoloRemoteReader *self, uint32_t vector_index,
     const HoloColumnSummary *summary = &reader->column->summary;
     return holo_vector_constant(summary->type, summary->zone.has_values ? &summary->zone.min : NULL,
                                 rows->count, arena);
+}
+
+typedef struct Recoding {
+    HoloVector vector;
+    HoloArena *arena;
+} Recoding;
+
+static void recode(void *argument)
+{
+    Recoding *recoding = argument;
+    HoloVector *vector = &recoding->vector;
+    HoloBytes *values = HOLO_ARRAY(recoding->arena, HoloBytes, vector->count);
+    memcpy(values, vector->bytes, vector->count * sizeof *values);
+    holo_lake_parse((HoloLakeType){.kind = HOLO_LAKE_TEXT}, values, vector->nulls, vector->count,
+                    recoding->arena);
+    vector->bytes = values;
+}
+
+/* Copies stay in UTF-8, since databases of every encoding share them. */
+static HoloVector read_vector(HoloRemoteReader *self, uint32_t vector_index,
+                              const HoloSelection *rows, HoloArena *arena)
+{
+    Reader *reader = (Reader *)self;
+    HoloVector vector = read_as_stored(reader, vector_index, rows, arena);
+    if (!reader->column->is_recoded)
+        return vector;
+    Recoding recoding = {holo_vector_flatten(&vector, arena), arena};
+    holo_host_call(recode, &recoding);
+    return recoding.vector;
 }
 
 static HoloRemoteReader *create_reader(HoloArena *arena)
@@ -285,7 +315,7 @@ static bool may_contain(void *context, uint32_t index, HoloValue value)
     Lookup lookup = {.lake = context, .column = index, .value = value};
     const HoloLakeColumn *column = &lookup.lake->columns[index];
     lookup.is_found = column->summary.zone.has_values;
-    if (lookup.is_found && column->source == HOLO_LAKE_PARQUET)
+    if (lookup.is_found && column->source == HOLO_LAKE_PARQUET && !column->is_recoded)
         holo_with_scratch(ask_filter, &lookup);
     return lookup.is_found;
 }

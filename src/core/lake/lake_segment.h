@@ -15,6 +15,9 @@ typedef struct HoloLakeColumn {
     HoloColumnSummary summary;
     HoloParquetSlice parquet;
 
+    /* Parquet's text goes through holo_lake_parse. Its summary must have no bounds. */
+    bool is_recoded;
+
     /* The native segment, or the chunk with its indexes. Empty in others' files, and for a
      * constant. */
     HoloByteRange own;

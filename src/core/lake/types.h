@@ -41,7 +41,8 @@ bool holo_lake_is_ascii_text(HoloBytes bytes);
 
 /*
  * Set by the host. Turns values in PostgreSQL's text form into values of the type, in place: for
- * jsonb and arrays, whose layout the core does not know. Call it through holo_host_call.
+ * jsonb and arrays, whose layout the core does not know, and for text in the host's own encoding.
+ * Call it through holo_host_call.
  */
 extern void (*holo_lake_parse)(HoloLakeType type, HoloBytes *values, const uint64_t *nulls,
                                uint32_t count, HoloArena *arena);

@@ -190,28 +190,18 @@ static void read_folders(HoloFileColumns *columns, Column *column, List *pairs)
     }
 }
 
+/* Files have UTF-8, so their bounds say nothing of the converted values. */
 static bool needs_conversion(const Column *column)
 {
     return column->type.kind == HOLO_LAKE_TEXT && !column->type.is_array &&
            GetDatabaseEncoding() != PG_UTF8 && GetDatabaseEncoding() != PG_SQL_ASCII;
 }
 
-static void refuse_conversion(const HoloFileColumns *columns, const Column *column)
-{
-    if (needs_conversion(column))
-        ereport(ERROR,
-                (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                 errmsg("cannot read column \"%s\" of foreign table \"%s\" in encoding %s",
-                        NameStr(column->attribute->attname),
-                        RelationGetRelationName(columns->foreign), GetDatabaseEncodingName()),
-                 errdetail("Text in Parquet files is UTF-8."),
-                 errhint("Use a UTF-8 database, or make the column bytea and use convert_from.")));
-}
-
 /* Equal floats or numerics may still differ, and the bounds of strings may be cut short. */
 static void read_manifest(Column *column, HoloZone zone)
 {
     column->zone = zone;
+    column->zone.has_bounds &= !needs_conversion(column);
     if (column->held.type == HOLO_INT && zone.has_bounds && !zone.has_nulls &&
         zone.min.integer == zone.max.integer)
         set_constant(column, &zone.min);
@@ -233,7 +223,6 @@ static void enter_file(HoloFileColumns *columns, size_t file)
         } else if (column->iceberg_field == NO_FIELD) {
             set_constant(column, NULL);
         } else {
-            refuse_conversion(columns, column);
             read_manifest(column, set->iceberg_files[file].zones[column->iceberg_field]);
         }
     }
@@ -327,6 +316,8 @@ static int locate_column(HoloFileColumns *columns, Column *column, size_t file,
     }
     HoloIcebergSource source = holo_iceberg_source(set->iceberg, &set->iceberg_files[file], parquet,
                                                    (uint32)column->iceberg_field);
+    if (!source.is_stored && !source.is_null && needs_conversion(column))
+        holo_lake_parse(column->type, &source.value.bytes, NULL, 1, columns->arena);
     if (!source.is_stored)
         set_constant(column, source.is_null ? NULL : &source.value);
     return source.is_stored ? (int)source.field : NO_FIELD;
@@ -349,10 +340,10 @@ const HoloLakeColumn *holo_file_sources(HoloFileColumns *columns, size_t file,
         if (!column->has_lake_type ||
             !holo_parquet_is_readable_as(parquet, (uint32)field, column->type))
             report_mismatch(columns, column, columns->key, parquet->fields[field].type);
-        refuse_conversion(columns, column);
         columns->sources[i] = (HoloLakeColumn){
             .source = HOLO_LAKE_PARQUET,
             .parquet = {.file = parquet, .field = (uint32)field, .type = column->type},
+            .is_recoded = needs_conversion(column),
         };
     }
     return columns->sources;

@@ -83,6 +83,7 @@ static HoloLakeColumn slice_column(HoloLakeColumn column, HoloParquetSlice rows,
     column.parquet.first_row = rows.first_row;
     column.parquet.rows = rows.rows;
     column.summary = holo_parquet_summary(&column.parquet, arena);
+    column.summary.zone.has_bounds &= !column.is_recoded;
     return column;
 }
 
