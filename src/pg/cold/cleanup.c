@@ -186,7 +186,7 @@ static List *find_garbage(const HoloChore *self, Relation table pg_attribute_unu
     HASHCTL shape = {
         .keysize = sizeof(uint64), .entrysize = sizeof(uint64), .hcxt = CurrentMemoryContext};
     References references = {
-        hash_create("holo keys", 256, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+        .keys = hash_create("holo keys", 256, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
     ListCell *cell;
     foreach (cell, holo_exported_keys(&place->server))
         add_key(&references, lfirst(cell));

@@ -107,7 +107,8 @@ static List *move_partition(const HoloChore *self, Relation table, HoloPace pace
     if (!holo_is_holo_relation(table) || holo_home_of(self->table) != NULL)
         return NIL;
     holo_move_to_cold(table, planned_home(self->table, &self->place), pace);
-    return list_make1(holo_chore((HoloChore){"freeing of space", self->table, release_space}));
+    return list_make1(holo_chore(
+        (HoloChore){.activity = "freeing of space", .table = self->table, .run = release_space}));
 }
 
 /* A conversion commits first, so that its lock does not last through the upload. */
@@ -117,8 +118,10 @@ static List *prepare_partition(const HoloChore *self, Relation table pg_attribut
     holo_prepare_place(&planned_home(self->table, &self->place)->place);
     holo_set_locally("lock_timeout", HOLO_POLICY_LOCK_TIMEOUT);
     holo_convert(self->table);
-    return list_make1(
-        holo_chore((HoloChore){"move to cold", self->table, move_partition, self->place}));
+    return list_make1(holo_chore((HoloChore){.activity = "move to cold",
+                                             .table = self->table,
+                                             .run = move_partition,
+                                             .place = self->place}));
 }
 
 /* The leaves under those of a table's time partitions, at any depth, that end by the cutoff. */

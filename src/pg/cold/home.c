@@ -71,7 +71,8 @@ HoloHome *holo_home_on(Oid relation, Oid server, Oid role)
 {
     const HoloHome *old = holo_home_of(relation);
     HoloHome *home = palloc(sizeof *home);
-    *home = (HoloHome){relation, relation, {holo_server_id(server), role}, .is_whole = true};
+    *home = (HoloHome){
+        relation, relation, {.server = holo_server_id(server), .role = role}, .is_whole = true};
     home->place.folder = old != NULL && holo_same_server(&old->place.server, &home->place.server)
                              ? old->place.folder
                              : default_folder(home);

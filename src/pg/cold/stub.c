@@ -44,7 +44,10 @@ const HoloStub *holo_blob_stub(HoloBlob *blob)
     *stub = (HoloStub){
         .server = stored->server,
         .role = stored->role,
-        .object = {holo_server_bucket(&stored->server, stored->role), key, stored->object_size, ""},
+        .object = {.bucket = holo_server_bucket(&stored->server, stored->role),
+                   .key = key,
+                   .size = stored->object_size,
+                   .version = ""},
         .object_rows = stored->object_rows,
         .first_row = stored->first_row,
         .directory = {key_end + 1, (const char *)stored + size - (key_end + 1)},

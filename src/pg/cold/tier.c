@@ -45,7 +45,7 @@ static Object *object_of(Survey *survey, const HoloPart *part)
     bool is_known;
     Object *object = hash_search(survey->by_key, &hash, HASH_ENTER, &is_known);
     if (!is_known) {
-        *object = (Object){hash, stub->object.size, stub->object_rows};
+        *object = (Object){.key_hash = hash, .bytes = stub->object.size, .rows = stub->object_rows};
         survey->objects = lappend(survey->objects, object);
     }
     return object;
@@ -56,7 +56,7 @@ static Survey survey_objects(const HoloManifest *manifest, const HoloShipment *s
     HASHCTL shape = {
         .keysize = sizeof(uint64), .entrysize = sizeof(Object), .hcxt = CurrentMemoryContext};
     Survey survey = {
-        hash_create("holo objects", 64, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+        .by_key = hash_create("holo objects", 64, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
     for (uint32 i = 0; i < manifest->part_count; i++) {
         const HoloPart *part = manifest->parts[i];
         if (!part->data->is_stub)

@@ -61,8 +61,10 @@ static Unpacker *create_unpacker(Relation relation)
         AllocSetContextCreate(CurrentMemoryContext, "holo unpacker", ALLOCSET_DEFAULT_SIZES);
     HoloMemory *memory = holo_context_memory(context);
     Unpacker *unpacker = MemoryContextAlloc(context, sizeof *unpacker);
-    *unpacker =
-        (Unpacker){RelationGetDescr(relation), context, holo_arena(memory), holo_arena(memory)};
+    *unpacker = (Unpacker){.descriptor = RelationGetDescr(relation),
+                           .context = context,
+                           .lasting = holo_arena(memory),
+                           .scratch = holo_arena(memory)};
 
     int count = unpacker->descriptor->natts;
     HoloType *types = HOLO_ARRAY(&unpacker->lasting, HoloType, count);

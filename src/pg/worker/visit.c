@@ -235,7 +235,8 @@ HoloOutcome holo_visit_table(Oid table)
     MemoryContext caller = MemoryContextSwitchTo(context);
     List *round = NIL;
     table_needs = HOLO_UPKEEP_DONE;
-    HoloOutcome outcome = attempt(&(HoloChore){"upkeep", table, step}, &(int){0}, &round);
+    HoloOutcome outcome =
+        attempt(&(HoloChore){.activity = "upkeep", .table = table, .run = step}, &(int){0}, &round);
     if (run_round(round))
         outcome = HOLO_JOB_LATER;
     MemoryContextSwitchTo(caller);
