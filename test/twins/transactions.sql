@@ -79,3 +79,11 @@ WITH gone AS (DELETE FROM c WHERE id > 100 RETURNING id) SELECT count(*), (SELEC
 UPDATE c SET n = n + 1 FROM generate_series(1, 3);
 DELETE FROM c USING generate_series(1, 3) WHERE id > 50;
 SELECT count(*), sum(n) FROM c;
+
+-- A scan counts the rows that it sees, and no others.
+BEGIN;
+DELETE FROM c WHERE id < 20;
+SELECT pg_stat_get_xact_tuples_returned('c'::regclass) AS before \gset
+SELECT sum(id) FROM c;
+SELECT pg_stat_get_xact_tuples_returned('c'::regclass) - :before;
+COMMIT;

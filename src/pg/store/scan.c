@@ -1,6 +1,7 @@
 #include "pg/store/scan.h"
 
 #include "access/sysattr.h"
+#include "port/pg_bitutils.h"
 #include "storage/predicate.h"
 
 #include "pg/store/batches.h"
@@ -72,6 +73,14 @@ HoloTableColumn holo_table_column(TupleDesc descriptor, AttrNumber attnum, HoloA
     return column;
 }
 
+static int64 visible_rows(const HoloViewPart *seen)
+{
+    int64 rows = seen->part->rows;
+    if (seen->hidden == NULL)
+        return rows;
+    return rows - (int64)pg_popcount((const char *)seen->hidden, (int)holo_words(rows) * 8);
+}
+
 HoloTable *holo_table_open(Relation relation, Snapshot snapshot, const AttrNumber *attnums,
                            int column_count, HoloMemory *memory)
 {
@@ -92,7 +101,7 @@ HoloTable *holo_table_open(Relation relation, Snapshot snapshot, const AttrNumbe
     for (uint32 i = 0; i < view->part_count; i++) {
         const HoloPart *part = view->parts[i].part;
         segments[i] = (HoloTableSegment){holo_blob_segment(part->data), view->parts[i].hidden};
-        holo_count_scanned(relation, part->rows - part->dead_rows);
+        holo_count_scanned(relation, visible_rows(&view->parts[i]));
     }
     if (view->memtable.count > 0)
         table->batches = holo_batches_open(view, columns, column_count, memory);
