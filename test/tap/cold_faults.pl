@@ -113,6 +113,9 @@ is_deeply([ $s3->requests ], [], 'nor do inserts and VACUUM');
 like($node->error_of('SELECT sum(id) FROM events'), qr/ERROR.*\.parquet/, 'a cold one names its object');
 $s3->faults;
 
+like($node->error_of(q{BEGIN READ ONLY; SELECT holo.flush('old')}),
+    qr/holo\.flush\(\) in a read-only/, 'a read-only transaction uploads nothing');
+
 # All that the failures left behind is deleted.
 $node->sql(q{
     DROP TABLE t, events;

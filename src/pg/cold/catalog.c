@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "pg/tam/options.h"
@@ -26,6 +27,31 @@ static HoloCatalogRow *copy_row(HeapTuple tuple, TupleDesc descriptor)
     return row;
 }
 
+typedef struct KeptPlan {
+    const char *sql;
+    SPIPlanPtr plan;
+} KeptPlan;
+
+/* Some queries run for each of a table's partitions, and planning would be most of their cost. */
+static SPIPlanPtr plan_of(const char *sql, int count, Oid *types)
+{
+    static List *kept_plans;
+    ListCell *cell;
+    foreach (cell, kept_plans)
+        if (((KeptPlan *)lfirst(cell))->sql == sql)
+            return ((KeptPlan *)lfirst(cell))->plan;
+
+    SPIPlanPtr plan = SPI_prepare(sql, count, types);
+    if (plan == NULL || SPI_keepplan(plan) != 0)
+        elog(ERROR, "could not prepare \"%s\"", sql);
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+    KeptPlan *kept = palloc(sizeof *kept);
+    *kept = (KeptPlan){sql, plan};
+    kept_plans = lappend(kept_plans, kept);
+    MemoryContextSwitchTo(caller);
+    return plan;
+}
+
 static List *execute(const char *sql, const HoloArgument *arguments)
 {
     Oid types[MOST_ARGUMENTS];
@@ -40,9 +66,8 @@ static List *execute(const char *sql, const HoloArgument *arguments)
     MemoryContext caller = CurrentMemoryContext;
     SPI_connect();
     PushActiveSnapshot(GetLatestSnapshot());
-    SPIPlanPtr plan = SPI_prepare(sql, count, types);
-    if (plan == NULL || SPI_execute_snapshot(plan, values, NULL, GetLatestSnapshot(),
-                                             InvalidSnapshot, false, true, 0) < 0)
+    if (SPI_execute_snapshot(plan_of(sql, count, types), values, NULL, GetLatestSnapshot(),
+                             InvalidSnapshot, false, true, 0) < 0)
         elog(ERROR, "could not run \"%s\"", sql);
 
     MemoryContextSwitchTo(caller);

@@ -23,7 +23,8 @@ typedef struct HoloCatalogRow {
 
 /*
  * Runs one statement, which sees all that is committed, whatever the isolation level. Returns a
- * list of HoloCatalogRow in the current memory context.
+ * list of HoloCatalogRow in the current memory context. `sql` must be a literal, since its plan is
+ * kept under its address.
  */
 List *holo_catalog_query(const char *sql, const HoloArgument *arguments);
 

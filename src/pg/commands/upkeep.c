@@ -3,6 +3,7 @@
 
 #include "access/relation.h"
 #include "storage/lmgr.h"
+#include "tcop/utility.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -53,6 +54,8 @@ static bool run_on(Oid table, const Task *task, List **exports)
         ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                         errmsg("cannot access temporary tables of other sessions")));
     const HoloHome *home = is_holo ? holo_home_of(RelationGetRelid(relation)) : NULL;
+    if (home != NULL)
+        PreventCommandIfReadOnly(task->name);
     if (is_holo) {
         run_in_own_memory(task, relation, home);
         *exports = holo_add_export(*exports, home);
