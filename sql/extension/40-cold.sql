@@ -34,6 +34,10 @@ CREATE TABLE holo.cold_erasures (
     horizon xid8 NOT NULL
 ) USING heap;
 
+-- They have no key, and a publication of all tables would refuse their changes.
+ALTER TABLE holo.cold_folders REPLICA IDENTITY FULL;
+ALTER TABLE holo.cold_erasures REPLICA IDENTITY FULL;
+
 -- Objects that nothing refers to, and that wait for keep_deleted to pass.
 CREATE TABLE holo.cold_garbage (
     server uuid,

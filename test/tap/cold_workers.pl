@@ -179,6 +179,12 @@ $report->quit;
 ok($node->await(q{SELECT count(*) = 1 FROM holo.cold_tables WHERE relation = 'busy'::regclass}),
     'a heap partition moves once nobody reads it');
 
+$node->sql('SET client_min_messages = error; CREATE PUBLICATION everything FOR ALL TABLES');
+my $published_at = $node->sql('SELECT now()');
+ok($node->await("SELECT bool_and(listed_at > '$published_at') FROM holo.cold_folders"),
+    'a publication of all tables does not stop the workers');
+$node->sql('DROP PUBLICATION everything');
+
 # The owner takes a dropped role's place.
 $node->sql(q{
     CREATE ROLE leaver;
@@ -247,7 +253,7 @@ my $standby = $node->launch_standby('standby');
 $node->wait_for_catchup($standby);
 is($standby->digest(@tables), $rows, 'a standby reads cold rows');
 $node->is_sound('all is sound');
-$node->has_clean_log(qr/another copy of this database/);
+$node->has_clean_log(qr/another copy of this database|wal_level/);
 my @people = objects_in_use($node, 'people');
 $node->stop;
 $standby->promote;
