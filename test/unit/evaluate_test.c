@@ -157,7 +157,7 @@ static bool is_even(HoloZones *self, uint32_t column, HoloValue value)
 /* For even numbers from 10 to 20. */
 static HoloVerdict verdict(const HoloExpr *condition, bool has_nulls)
 {
-    OneZone zone = {{the_zone, is_even}, {has_nulls, true, true, {10}, {20}}};
+    OneZone zone = {{the_zone, is_even}, {has_nulls, true, true, .min = {10}, .max = {20}}};
     return holo_expr_judge(condition, &zone.zones);
 }
 
@@ -206,7 +206,7 @@ static HoloVerdict verdict_of_like(const char *pattern)
     like->prepared =
         holo_like_compile((HoloBytes){pattern, strlen(pattern)}, (HoloLikeOptions){0}, &arena);
     OneZone zone = {{the_zone, NULL},
-                    {false, true, true, {.bytes = {"abc", 3}}, {.bytes = {"abx", 3}}}};
+                    {false, true, true, .min.bytes = {"abc", 3}, .max.bytes = {"abx", 3}}};
     return holo_expr_judge(holo_expr_finish(like), &zone.zones);
 }
 
