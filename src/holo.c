@@ -12,7 +12,8 @@
 #include "pg/cold/server.h"
 #include "pg/cold/stub.h"
 #include "pg/node/node.h"
-#include "pg/plan/planner.h"
+#include "pg/region/planner.h"
+#include "pg/query/node.h"
 #include "pg/tam/handler.h"
 #include "pg/tam/utility.h"
 #include "pg/worker/launcher.h"
@@ -37,6 +38,7 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
     holo_foreign_init();
     holo_servers_init();
     holo_node_init();
+    holo_query_node_init();
     holo_planner_init();
     holo_stubs_init();
     holo_cold_guards_init();

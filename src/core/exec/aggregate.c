@@ -4,6 +4,7 @@
  */
 #include "core/exec/aggregate.h"
 
+#include "core/base/threads.h"
 #include "core/exec/grouping.h"
 #include "core/exec/morsel.h"
 
@@ -25,7 +26,7 @@ typedef struct Worker {
 
 struct HoloAggregator {
     HoloSink sink;
-    HoloRun *run;
+    HoloQueryRun *run;
     const HoloAggregatePlan *plan;
     HoloGroupLayout *layout;
     HoloGrouping *grouping;
@@ -222,10 +223,9 @@ static void summarize(HoloSink *sink, int worker, const HoloMorsel *morsel)
     }
 }
 
-static void consume_distinct_pairs(void *argument, int worker, HoloGroupBatch *finished)
+static void consume_distinct_pairs(const Distinct *distinct, int worker, HoloGroupBatch *finished)
 {
     HoloBatch *pairs = &finished->batch;
-    const Distinct *distinct = argument;
     HoloAggregator *aggregator = distinct->aggregator;
     uint64_t start = holo_profile_clock(aggregator->run);
     HoloArena *scratch = &worker_of(aggregator, worker)->scratch;
@@ -248,35 +248,70 @@ static void consume_distinct_pairs(void *argument, int worker, HoloGroupBatch *f
     HOLO_PROFILE(aggregator->run, aggregate, start, 0);
 }
 
-static void consume_groups(void *argument, int index, HoloGroupBatch *finished)
+static void drain_distinct(void *argument, uint32_t lane, int worker HOLO_UNUSED)
 {
-    HoloBatch *groups = &finished->batch;
-    HoloAggregator *aggregator = argument;
-    uint64_t start = holo_profile_clock(aggregator->run);
-    HOLO_TALLY(aggregator->run, aggregate.rows, groups->count);
-    Worker *worker = worker_of(aggregator, index);
-    holo_evaluator_begin(worker->group_evaluator, groups);
-    worker->columns.count = groups->count;
-    holo_chunk_begin(&worker->chunk, &worker->columns);
-    holo_chunk_filter(&worker->chunk, aggregator->plan->having);
-    HOLO_PROFILE(aggregator->run, having, start, worker->chunk.rows.count);
-    if (worker->chunk.rows.count > 0)
-        aggregator->next->consume(aggregator->next, &worker->chunk);
+    const Distinct *distinct = argument;
+    for (HoloGroupBatch *pairs;
+         (pairs = holo_grouping_next(distinct->grouping, (int)lane)) != NULL;)
+        consume_distinct_pairs(distinct, (int)lane, pairs);
 }
 
-void holo_aggregator_into(HoloAggregator *aggregator, HoloSink *sink)
+int holo_aggregator_seal(HoloAggregator *aggregator)
 {
     const HoloAggregatePlan *plan = aggregator->plan;
     for (uint32_t i = 0; i < plan->aggregate_count; i++) {
         Distinct *distinct = &aggregator->distincts[i];
-        if (distinct->grouping != NULL)
-            holo_grouping_finish(distinct->grouping, consume_distinct_pairs, distinct);
+        if (distinct->grouping == NULL)
+            continue;
+        int lanes = holo_grouping_seal(distinct->grouping);
+        holo_run_each(lanes, (uint32_t)lanes, drain_distinct, distinct);
+        holo_grouping_release(distinct->grouping, true);
     }
     /* With no keys there is one group, even of no rows. */
     if (plan->key_count == 0)
         holo_grouping_find(aggregator->grouping, 0, NULL, 1, holo_worker_arena(aggregator->run, 0));
+    return holo_grouping_seal(aggregator->grouping);
+}
+
+HoloChunk *holo_aggregator_next(HoloAggregator *aggregator, int index)
+{
+    for (HoloGroupBatch *groups;
+         (groups = holo_grouping_next(aggregator->grouping, index)) != NULL;) {
+        uint64_t start = holo_profile_clock(aggregator->run);
+        HOLO_TALLY(aggregator->run, aggregate.rows, groups->batch.count);
+        Worker *worker = worker_of(aggregator, index);
+        holo_evaluator_begin(worker->group_evaluator, &groups->batch);
+        worker->columns.count = groups->batch.count;
+        holo_chunk_begin(&worker->chunk, &worker->columns);
+        holo_chunk_filter(&worker->chunk, aggregator->plan->having);
+        HOLO_PROFILE(aggregator->run, having, start, worker->chunk.rows.count);
+        if (worker->chunk.rows.count > 0)
+            return &worker->chunk;
+    }
+    return NULL;
+}
+
+void holo_aggregator_release(HoloAggregator *aggregator)
+{
+    for (uint32_t i = 0; i < aggregator->plan->aggregate_count; i++)
+        if (aggregator->distincts[i].grouping != NULL)
+            holo_grouping_release(aggregator->distincts[i].grouping, false);
+    holo_grouping_release(aggregator->grouping, false);
+}
+
+static void push_groups(void *argument, uint32_t lane, int worker HOLO_UNUSED)
+{
+    HoloAggregator *aggregator = argument;
+    for (HoloChunk *chunk; (chunk = holo_aggregator_next(aggregator, (int)lane)) != NULL;)
+        aggregator->next->consume(aggregator->next, chunk);
+}
+
+void holo_aggregator_into(HoloAggregator *aggregator, HoloSink *sink)
+{
+    int lanes = holo_aggregator_seal(aggregator);
     aggregator->next = sink;
-    holo_grouping_finish(aggregator->grouping, consume_groups, aggregator);
+    holo_run_each(lanes, (uint32_t)lanes, push_groups, aggregator);
+    holo_aggregator_release(aggregator);
 }
 
 static HoloKeySpec key_spec(HoloGroupKey key, bool is_nullable)
@@ -301,7 +336,7 @@ static Distinct create_distinct(HoloAggregator *aggregator, uint32_t index, Holo
                       keeps_value};
 }
 
-HoloAggregator *holo_aggregator_create(HoloRun *run, const HoloAggregatePlan *plan)
+HoloAggregator *holo_aggregator_create(HoloQueryRun *run, const HoloAggregatePlan *plan)
 {
     HoloArena *arena = holo_worker_arena(run, 0);
     HoloAggregator *aggregator = HOLO_NEW(arena, HoloAggregator);

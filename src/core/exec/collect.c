@@ -8,7 +8,7 @@ typedef struct Piece {
 typedef struct Collector {
     HoloSink sink;
     HoloResult result;
-    HoloRun *run;
+    HoloQueryRun *run;
     HoloExprList outputs;
     Piece *_Atomic pieces;
 } Collector;
@@ -18,13 +18,8 @@ static void consume(HoloSink *sink, HoloChunk *chunk)
     Collector *collector = (Collector *)sink;
     uint64_t start = holo_profile_clock(collector->run);
     HoloArena *arena = holo_worker_arena(collector->run, chunk->worker);
-    const HoloVector *outputs = holo_chunk_evaluate(chunk, collector->outputs);
-    HoloVector *copies = HOLO_ARRAY(arena, HoloVector, collector->outputs.count);
-    for (uint32_t i = 0; i < collector->outputs.count; i++)
-        copies[i] = holo_vector_copy(&outputs[i], arena);
-
     Piece *piece = HOLO_NEW(arena, Piece);
-    piece->rows = (HoloRows){copies, chunk->rows.count};
+    piece->rows = holo_chunk_copy(chunk, collector->outputs, arena);
     piece->next = atomic_exchange(&collector->pieces, piece);
     HOLO_PROFILE(collector->run, output, start, chunk->rows.count);
 }
@@ -39,7 +34,7 @@ static HoloRows next_rows(HoloResult *result)
     return piece->rows;
 }
 
-HoloSink *holo_collect_create(HoloRun *run, HoloExprList outputs, HoloResult **result)
+HoloSink *holo_collect_create(HoloQueryRun *run, HoloExprList outputs, HoloResult **result)
 {
     Collector *collector = HOLO_NEW(holo_worker_arena(run, 0), Collector);
     collector->sink.consume = consume;

@@ -4,4 +4,4 @@
 #include "core/exec/pipeline.h"
 
 /* `result` serves the rows once the sink has them all. */
-HoloSink *holo_collect_create(HoloRun *run, HoloExprList outputs, HoloResult **result);
+HoloSink *holo_collect_create(HoloQueryRun *run, HoloExprList outputs, HoloResult **result);

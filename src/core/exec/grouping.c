@@ -16,21 +16,26 @@ typedef struct Worker {
     HoloGroupMerge merge;
     size_t review_bytes;
     size_t review_state_bytes;
+
+    /* Once sealed. */
+    size_t given; /* of the merged groups */
+    HoloGroupBatch batch;
+
 } Worker;
 
 struct HoloGrouping {
-    HoloRun *run;
+    HoloQueryRun *run;
     const HoloGroupLayout *layout;
     Worker **workers;
 
-    /* While finishing. */
+    /* Once sealed. */
     HoloGroupStore **stores;
     int store_count;
-    HoloGroupConsumer consume;
-    void *argument;
+    uint32_t partition_count;
+    _Atomic uint32_t next_partition;
 };
 
-HoloGrouping *holo_grouping_create(HoloRun *run, const HoloGroupLayout *layout)
+HoloGrouping *holo_grouping_create(HoloQueryRun *run, const HoloGroupLayout *layout)
 {
     HoloArena *arena = holo_worker_arena(run, 0);
     HoloGrouping *grouping = HOLO_NEW(arena, HoloGrouping);
@@ -44,7 +49,7 @@ static Worker *worker_of(HoloGrouping *grouping, int index)
 {
     if (grouping->workers[index] != NULL)
         return grouping->workers[index];
-    HoloRun *run = grouping->run;
+    HoloQueryRun *run = grouping->run;
     HoloArena *arena = holo_worker_arena(run, index);
     Worker *worker = HOLO_NEW(arena, Worker);
     holo_group_store_init(&worker->store, grouping->layout, run->memory);
@@ -220,46 +225,64 @@ static void scatter_store(void *argument, uint32_t index, int worker HOLO_UNUSED
     holo_group_store_scatter(((HoloGrouping *)argument)->stores[index]);
 }
 
-static void finish_partition(void *argument, uint32_t partition, int worker)
+int holo_grouping_seal(HoloGrouping *grouping)
 {
-    HoloGrouping *grouping = argument;
-    HoloRun *run = grouping->run;
-    uint64_t start = holo_profile_clock(run);
-    Worker *own = worker_of(grouping, worker);
-    const HoloGroupList *lists[HOLO_MAX_WORKERS];
-    for (int i = 0; i < grouping->store_count; i++)
-        lists[i] = &grouping->stores[i]->lists[partition];
-    holo_merge_groups(&own->merge, grouping->layout, lists, grouping->store_count, run->memory,
-                      &own->store.state_heap);
-    HOLO_PROFILE(run, aggregate, start, 0);
-
-    for (size_t done = 0; done < own->merge.count; done += HOLO_VECTOR_ROWS) {
-        holo_poll();
-        uint32_t count = (uint32_t)HOLO_MIN(own->merge.count - done, HOLO_VECTOR_ROWS);
-        HoloGroupBatch batch = {{count, read_groups}, grouping->layout, own->merge.groups + done};
-        grouping->consume(grouping->argument, worker, &batch);
-    }
-}
-
-void holo_grouping_finish(HoloGrouping *grouping, HoloGroupConsumer consume, void *argument)
-{
-    HoloRun *run = grouping->run;
-    grouping->consume = consume;
-    grouping->argument = argument;
+    HoloQueryRun *run = grouping->run;
     grouping->stores = HOLO_ARRAY(holo_worker_arena(run, 0), HoloGroupStore *, run->workers);
     bool is_partitioned = false;
     for (int i = 0; i < run->workers; i++)
         if (grouping->workers[i] != NULL) {
             grouping->stores[grouping->store_count++] = &grouping->workers[i]->store;
             is_partitioned |= holo_group_store_is_partitioned(&grouping->workers[i]->store);
+            grouping->workers[i]->merge.count = 0;
         }
     if (is_partitioned)
         holo_run_each(run->workers, (uint32_t)grouping->store_count, scatter_store, grouping);
-    holo_run_each(run->workers, is_partitioned ? HOLO_PARTITIONS : 1, finish_partition, grouping);
+    grouping->partition_count = is_partitioned ? HOLO_PARTITIONS : 1;
+    return is_partitioned ? run->workers : 1;
+}
 
-    for (int i = 0; i < run->workers; i++)
-        if (grouping->workers[i] != NULL) {
-            holo_arena_free(&grouping->workers[i]->store.rows);
-            holo_arena_free(&grouping->workers[i]->store.state_heap);
-        }
+/* Returns false if none is left. */
+static bool merge_next_partition(HoloGrouping *grouping, Worker *own)
+{
+    uint32_t partition = grouping->next_partition++;
+    if (partition >= grouping->partition_count)
+        return false;
+    HoloQueryRun *run = grouping->run;
+    uint64_t start = holo_profile_clock(run);
+    const HoloGroupList *lists[HOLO_MAX_WORKERS];
+    for (int i = 0; i < grouping->store_count; i++)
+        lists[i] = &grouping->stores[i]->lists[partition];
+    holo_merge_groups(&own->merge, grouping->layout, lists, grouping->store_count, run->memory,
+                      &own->store.state_heap);
+    own->given = 0;
+    HOLO_PROFILE(run, aggregate, start, 0);
+    return true;
+}
+
+HoloGroupBatch *holo_grouping_next(HoloGrouping *grouping, int worker)
+{
+    holo_poll();
+    Worker *own = worker_of(grouping, worker);
+    while (own->given == own->merge.count)
+        if (!merge_next_partition(grouping, own))
+            return NULL;
+    uint32_t count = (uint32_t)HOLO_MIN(own->merge.count - own->given, HOLO_VECTOR_ROWS);
+    own->batch =
+        (HoloGroupBatch){{count, read_groups}, grouping->layout, own->merge.groups + own->given};
+    own->given += count;
+    return &own->batch;
+}
+
+void holo_grouping_release(HoloGrouping *grouping, bool keeps_strings)
+{
+    for (int i = 0; i < grouping->run->workers; i++) {
+        if (grouping->workers[i] == NULL)
+            continue;
+        HoloGroupStore *store = &grouping->workers[i]->store;
+        holo_arena_free(&store->rows);
+        holo_arena_free(&store->state_heap);
+        if (!keeps_strings)
+            holo_arena_free(&store->key_heap);
+    }
 }

@@ -9,7 +9,7 @@
 
 typedef struct HoloGrouping HoloGrouping;
 
-HoloGrouping *holo_grouping_create(HoloRun *run, const HoloGroupLayout *layout);
+HoloGrouping *holo_grouping_create(HoloQueryRun *run, const HoloGroupLayout *layout);
 
 /*
  * The groups of some rows. They last until this worker's next call. Where the layout has no
@@ -33,7 +33,11 @@ typedef struct HoloGroupBatch {
     const HoloGroup *groups;
 } HoloGroupBatch;
 
-typedef void (*HoloGroupConsumer)(void *argument, int worker, HoloGroupBatch *groups);
+/* Once it has all its rows. Returns how many workers are worth reading its groups with. */
+int holo_grouping_seal(HoloGrouping *grouping);
 
-/* Merges, hands out every group once, on all workers, and frees all but their keys' strings. */
-void holo_grouping_finish(HoloGrouping *grouping, HoloGroupConsumer consume, void *argument);
+/* Merges as it goes, and hands out every group once. NULL at the end. */
+HoloGroupBatch *holo_grouping_next(HoloGrouping *grouping, int worker);
+
+/* Frees the groups. Their keys' strings may have gone on into another grouping. */
+void holo_grouping_release(HoloGrouping *grouping, bool keeps_strings);

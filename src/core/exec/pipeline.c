@@ -1,14 +1,42 @@
 #include "core/exec/pipeline.h"
 
-HoloArena *holo_worker_arena(HoloRun *run, int worker)
+#include "core/base/threads.h"
+
+/* An arena lies in its own first block, where no other worker shares its cache line. */
+static HoloArena *create_arena(HoloMemory *memory)
 {
-    if (run->arenas[worker] == NULL) {
-        /* It lies in its own first block, where no other worker shares its cache line. */
-        HoloArena first = holo_arena(run->memory);
-        HoloArena *arena = HOLO_NEW(&first, HoloArena);
-        *arena = first;
-        run->arenas[worker] = arena;
-    }
+    HoloArena first = holo_arena(memory);
+    HoloArena *arena = HOLO_NEW(&first, HoloArena);
+    *arena = first;
+    return arena;
+}
+
+HoloQueryRun *holo_query_run_create(HoloMemory *memory, HoloProfile *profile)
+{
+    HoloArena *arena = create_arena(memory);
+    int workers = holo_worker_limit();
+    HoloQueryRun *run = HOLO_NEW(arena, HoloQueryRun);
+    *run = (HoloQueryRun){memory, workers, HOLO_ZEROS(arena, HoloArena *, workers), profile};
+    run->arenas[0] = arena;
+    return run;
+}
+
+void holo_query_run_tally(const HoloQueryRun *run, const HoloTraffic *before)
+{
+    if (run->profile == NULL)
+        return;
+    holo_traffic_add_since(&run->profile->traffic, before);
+    int threads = 0;
+    for (int worker = 0; worker < run->workers; worker++)
+        threads += run->arenas[worker] != NULL;
+    run->profile->threads = HOLO_MAX(run->profile->threads, threads);
+    run->profile->peak_memory = HOLO_MAX(run->profile->peak_memory, holo_memory_peak(run->memory));
+}
+
+HoloArena *holo_worker_arena(HoloQueryRun *run, int worker)
+{
+    if (run->arenas[worker] == NULL)
+        run->arenas[worker] = create_arena(run->memory);
     return run->arenas[worker];
 }
 
@@ -27,6 +55,15 @@ HoloVector *holo_chunk_evaluate(HoloChunk *chunk, HoloExprList exprs)
     return vectors;
 }
 
+HoloRows holo_chunk_copy(HoloChunk *chunk, HoloExprList outputs, HoloArena *arena)
+{
+    const HoloVector *vectors = holo_chunk_evaluate(chunk, outputs);
+    HoloVector *copies = HOLO_ARRAY(arena, HoloVector, outputs.count);
+    for (uint32_t i = 0; i < outputs.count; i++)
+        copies[i] = holo_vector_copy(&vectors[i], arena);
+    return (HoloRows){copies, chunk->rows.count};
+}
+
 void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions)
 {
     for (uint32_t i = 0; i < conditions.count && chunk->rows.count > 0; i++)
@@ -39,4 +76,13 @@ bool holo_any_can_fail(HoloExprList exprs)
         if (holo_expr_can_fail(exprs.items[i]))
             return true;
     return false;
+}
+
+uint64_t holo_plan_segment_rows(const HoloPlan *plan)
+{
+    uint64_t rows = 0;
+    for (uint32_t table = 0; table < plan->table_count; table++)
+        for (uint32_t i = 0; i < plan->tables[table]->segment_count; i++)
+            rows += holo_segment_rows(plan->tables[table]->segments[i].segment);
+    return rows;
 }

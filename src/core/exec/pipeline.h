@@ -6,15 +6,21 @@
 #include "core/exec/profile.h"
 
 /* One execution of a plan. */
-typedef struct HoloRun {
+typedef struct HoloQueryRun {
     HoloMemory *memory;
     int workers;
     HoloArena **arenas;   /* of each worker, or NULL until it has run */
     HoloProfile *profile; /* or NULL */
-} HoloRun;
+} HoloQueryRun;
+
+/* It lives in `memory`. `profile` may be NULL. */
+HoloQueryRun *holo_query_run_create(HoloMemory *memory, HoloProfile *profile);
+
+/* Notes the threads and memory that it has used, and the traffic since `before`, in any profile. */
+void holo_query_run_tally(const HoloQueryRun *run, const HoloTraffic *before);
 
 /* Lasts as long as the run. Only that worker may use it while a job runs. */
-HoloArena *holo_worker_arena(HoloRun *run, int worker);
+HoloArena *holo_worker_arena(HoloQueryRun *run, int worker);
 
 /* The surviving rows of the batch that `evaluator` is on. */
 typedef struct HoloChunk {
@@ -36,6 +42,9 @@ HoloVector *holo_chunk_evaluate(HoloChunk *chunk, HoloExprList exprs);
 void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions);
 
 bool holo_any_can_fail(HoloExprList exprs);
+
+/* Hidden ones included. */
+uint64_t holo_plan_segment_rows(const HoloPlan *plan);
 
 struct HoloMorsel;
 
@@ -62,12 +71,15 @@ typedef struct HoloRows {
     uint32_t count;
 } HoloRows;
 
+/* Outputs for the chunk's rows that depend on `arena` alone. */
+HoloRows holo_chunk_copy(HoloChunk *chunk, HoloExprList outputs, HoloArena *arena);
+
 typedef struct HoloResult {
     HoloRows (*next)(struct HoloResult *self);
 } HoloResult;
 
 /* For HOLO_PROFILE. */
-static inline uint64_t holo_profile_clock(const HoloRun *run)
+static inline uint64_t holo_profile_clock(const HoloQueryRun *run)
 {
     return run->profile != NULL && run->profile->is_timed ? holo_nanoseconds() : 0;
 }

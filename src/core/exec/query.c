@@ -1,6 +1,5 @@
 #include "core/exec/query.h"
 
-#include "core/base/threads.h"
 #include "core/exec/aggregate.h"
 #include "core/exec/collect.h"
 #include "core/exec/scan.h"
@@ -9,24 +8,19 @@
 
 struct HoloQuery {
     const HoloPlan *plan;
-    HoloArena arena; /* worker 0's */
-    HoloRun run;
+    HoloQueryRun *run;
     HoloResult *result;
 };
 
 HoloQuery *holo_query_create(const HoloPlan *plan, HoloMemory *memory, HoloProfile *profile)
 {
-    HoloArena arena = holo_arena(memory);
-    int workers = holo_worker_limit();
-    HoloQuery *query = HOLO_NEW(&arena, HoloQuery);
-    query->plan = plan;
-    query->run = (HoloRun){memory, workers, HOLO_ZEROS(&arena, HoloArena *, workers), profile};
-    query->arena = arena;
-    query->run.arenas[0] = &query->arena;
+    HoloQueryRun *run = holo_query_run_create(memory, profile);
+    HoloQuery *query = HOLO_NEW(holo_worker_arena(run, 0), HoloQuery);
+    *query = (HoloQuery){plan, run};
     return query;
 }
 
-static HoloResult *start(HoloRun *run, const HoloPlan *plan)
+static HoloResult *start(HoloQueryRun *run, const HoloPlan *plan)
 {
     HoloScan *scan = holo_scan_create(run, plan);
     if (plan->aggregate == NULL && plan->sort_key_count == 0)
@@ -45,24 +39,12 @@ static HoloResult *start(HoloRun *run, const HoloPlan *plan)
     return result;
 }
 
-static void profile_resources(const HoloRun *run)
-{
-    int threads = 0;
-    for (int worker = 0; worker < run->workers; worker++)
-        threads += run->arenas[worker] != NULL;
-    run->profile->threads = HOLO_MAX(run->profile->threads, threads);
-    run->profile->peak_memory = HOLO_MAX(run->profile->peak_memory, holo_memory_peak(run->memory));
-}
-
 HoloRows holo_query_next(HoloQuery *query)
 {
     HoloTraffic before = holo_traffic_now();
     if (query->result == NULL)
-        query->result = start(&query->run, query->plan);
+        query->result = start(query->run, query->plan);
     HoloRows rows = query->result->next(query->result);
-    if (query->run.profile != NULL) {
-        profile_resources(&query->run);
-        holo_traffic_add_since(&query->run.profile->traffic, &before);
-    }
+    holo_query_run_tally(query->run, &before);
     return rows;
 }

@@ -10,7 +10,7 @@
 #define ROWS_WORTH_THREADS 20000
 
 struct HoloScan {
-    HoloRun *run;
+    HoloQueryRun *run;
     const HoloPlan *plan;
     HoloMorsel *morsels;
     uint32_t morsel_count;
@@ -129,7 +129,7 @@ static void prepare_lookahead(HoloScan *scan)
         scan->run->profile->has_remote_segments = true;
 }
 
-HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan)
+HoloScan *holo_scan_create(HoloQueryRun *run, const HoloPlan *plan)
 {
     HoloArena *arena = holo_worker_arena(run, 0);
     HoloScan *scan = HOLO_NEW(arena, HoloScan);
@@ -223,7 +223,7 @@ static void select_visible_rows(HoloScanner *scanner)
 
 bool holo_scanner_enter_vector(HoloScanner *scanner, uint32_t vector_index)
 {
-    HoloRun *run = scanner->scan->run;
+    HoloQueryRun *run = scanner->scan->run;
     uint64_t start = holo_profile_clock(run);
     holo_poll();
     scanner->vector_index = vector_index;
@@ -271,7 +271,7 @@ static void fetch_memtable_rows(void *argument)
 
 bool holo_scanner_enter_memtable(HoloScanner *scanner)
 {
-    HoloRun *run = scanner->scan->run;
+    HoloQueryRun *run = scanner->scan->run;
     uint64_t start = holo_profile_clock(run);
     holo_poll();
     MemtableRequest request = {.scan = scanner->scan};
@@ -288,7 +288,7 @@ bool holo_scanner_enter_memtable(HoloScanner *scanner)
 
 void holo_scanner_filter(HoloScanner *scanner)
 {
-    HoloRun *run = scanner->scan->run;
+    HoloQueryRun *run = scanner->scan->run;
     uint64_t start = holo_profile_clock(run);
     holo_filter_apply(scanner->filter, &scanner->chunk);
     HOLO_PROFILE(run, filter, start, scanner->chunk.rows.count);

@@ -5,7 +5,7 @@
 
 typedef struct HoloScan HoloScan;
 
-HoloScan *holo_scan_create(HoloRun *run, const HoloPlan *plan);
+HoloScan *holo_scan_create(HoloQueryRun *run, const HoloPlan *plan);
 
 /* Pushes every row that passes the conditions into the sink, on all workers. */
 void holo_scan_into(HoloScan *scan, HoloSink *sink);

@@ -18,7 +18,7 @@ typedef struct FilteredVector {
 
 typedef struct Stream {
     HoloResult result;
-    HoloRun *run;
+    HoloQueryRun *run;
     HoloScan *scan;
     const HoloPlan *plan;
     HoloScanner *scanner;
@@ -194,7 +194,7 @@ static HoloRows next_rows(HoloResult *result)
     }
 }
 
-HoloResult *holo_stream_create(HoloRun *run, HoloScan *scan, const HoloPlan *plan)
+HoloResult *holo_stream_create(HoloQueryRun *run, HoloScan *scan, const HoloPlan *plan)
 {
     Stream *stream = HOLO_NEW(holo_worker_arena(run, 0), Stream);
     stream->result.next = next_rows;

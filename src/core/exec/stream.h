@@ -6,4 +6,4 @@
 
 #include "core/exec/scan.h"
 
-HoloResult *holo_stream_create(HoloRun *run, HoloScan *scan, const HoloPlan *plan);
+HoloResult *holo_stream_create(HoloQueryRun *run, HoloScan *scan, const HoloPlan *plan);

@@ -33,7 +33,7 @@ typedef struct Heap {
 typedef struct TopN {
     HoloSink sink;
     HoloResult result;
-    HoloRun *run;
+    HoloQueryRun *run;
     const HoloPlan *plan;
     HoloType *types;
     bool *is_key;
@@ -370,7 +370,7 @@ static HoloRows next_rows(HoloResult *result)
     return (HoloRows){columns, count};
 }
 
-HoloSink *holo_top_n_create(HoloRun *run, const HoloPlan *plan, HoloResult **result)
+HoloSink *holo_top_n_create(HoloQueryRun *run, const HoloPlan *plan, HoloResult **result)
 {
     HoloArena *arena = holo_worker_arena(run, 0);
     uint32_t width = plan->outputs.count;

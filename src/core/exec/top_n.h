@@ -4,4 +4,4 @@
 #include "core/exec/pipeline.h"
 
 /* The plan's limit is at least 1. `result` serves the rows once the sink has them all. */
-HoloSink *holo_top_n_create(HoloRun *run, const HoloPlan *plan, HoloResult **result);
+HoloSink *holo_top_n_create(HoloQueryRun *run, const HoloPlan *plan, HoloResult **result);

@@ -117,6 +117,46 @@ HoloVector holo_vector_select(const HoloVector *vector, const HoloSelection *row
     return selected;
 }
 
+static const uint64_t *gather_nulls(const uint64_t *nulls, const uint16_t *places, uint32_t count,
+                                    HoloArena *arena)
+{
+    uint64_t *gathered = HOLO_ZEROS(arena, uint64_t, HOLO_VECTOR_WORDS);
+    uint64_t any = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        uint64_t is_null = holo_bit(nulls, places[row]);
+        gathered[row / 64] |= is_null << (row % 64);
+        any |= is_null;
+    }
+    return any != 0 ? gathered : NULL;
+}
+
+HOLO_INLINE const void *gather_elements(const void *from, size_t width, const uint16_t *places,
+                                        uint32_t count, HoloArena *arena)
+{
+    char *to = holo_alloc(arena, width * count);
+    for (uint32_t row = 0; row < count; row++)
+        memcpy(to + row * width, (const char *)from + places[row] * width, width);
+    return to;
+}
+
+HoloVector holo_vector_gather(const HoloVector *vector, const uint16_t *places, uint32_t count,
+                              HoloArena *arena)
+{
+    HoloVector gathered = *vector;
+    gathered.count = count;
+    if (vector->is_constant)
+        return gathered;
+    if (vector->nulls != NULL)
+        gathered.nulls = gather_nulls(vector->nulls, places, count, arena);
+    if (vector->dictionary != NULL)
+        gathered.values = gather_elements(vector->values, sizeof(uint32_t), places, count, arena);
+    else if (vector->type != HOLO_BYTES)
+        gathered.values = gather_elements(vector->values, sizeof(int64_t), places, count, arena);
+    else
+        gathered.values = gather_elements(vector->values, sizeof(HoloBytes), places, count, arena);
+    return gathered;
+}
+
 HoloVector holo_vector_copy(const HoloVector *vector, HoloArena *arena)
 {
     HoloVector copy = vector->dictionary != NULL ? holo_vector_flatten(vector, arena) : *vector;

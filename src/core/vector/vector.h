@@ -99,6 +99,10 @@ HoloVector holo_vector_flatten(const HoloVector *vector, HoloArena *arena);
 HoloVector holo_vector_select(const HoloVector *vector, const HoloSelection *rows,
                               HoloArena *arena);
 
+/* The rows at some places of a vector, in any order and with repeats. Codes stay codes. */
+HoloVector holo_vector_gather(const HoloVector *vector, const uint16_t *places, uint32_t count,
+                              HoloArena *arena);
+
 /* A copy that depends on `arena` alone. */
 HoloVector holo_vector_copy(const HoloVector *vector, HoloArena *arena);
 

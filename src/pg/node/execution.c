@@ -31,7 +31,7 @@ static void open_tables(HoloExecution *execution, List *attnums, HoloMemory *mem
             .attnums = columns,
             .column_count = list_length(attnums),
             .conditions = plan->conditions,
-            .allows_rounds = !spec->is_grouped && spec->sort_keys == NIL,
+            .allows_rounds = !spec->is_grouped && spec->sort_keys == NIL && !spec->is_input,
             .memory = memory,
         };
         plan->tables[plan->table_count++] =

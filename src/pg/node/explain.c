@@ -6,8 +6,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
-/* Cuts an expression loose from its plan, so that it can be shown as one over a single table. */
-static Node *detach(Node *node, void *context)
+Node *holo_detach(Node *node, void *context)
 {
     if (node == NULL)
         return NULL;
@@ -15,7 +14,7 @@ static Node *detach(Node *node, void *context)
         const Var *var = (Var *)node;
         return (Node *)makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
     }
-    Node *copy = expression_tree_mutator(node, detach, context);
+    Node *copy = expression_tree_mutator(node, holo_detach, context);
     /* Only the plan could name the fields of a parameter that is an anonymous record. */
     if (IsA(copy, FieldSelect) && IsA(((FieldSelect *)copy)->arg, Param) &&
         exprType((Node *)((FieldSelect *)copy)->arg) == RECORDOID) {
@@ -31,7 +30,7 @@ static Node *detach(Node *node, void *context)
 static char *expr_text(const HoloSpec *spec, Node *expr)
 {
     List *context = deparse_context_for(get_rel_name(spec->relation), spec->relation);
-    return deparse_expression(detach(expr, NULL), context, false, false);
+    return deparse_expression(holo_detach(expr, NULL), context, false, false);
 }
 
 static void explain_conditions(const char *label, const HoloSpec *spec, List *conditions,
@@ -103,6 +102,14 @@ static void explain_traffic(const HoloTraffic *traffic, ExplainState *explain)
     ExplainPropertyUInteger("Bytes from Cache", NULL, traffic->cache_bytes, explain);
 }
 
+void holo_explain_resources(const HoloProfile *profile, ExplainState *explain)
+{
+    if (profile->has_remote_segments || profile->traffic.requests > 0)
+        explain_traffic(&profile->traffic, explain);
+    ExplainPropertyInteger("Threads", NULL, profile->threads, explain);
+    ExplainPropertyUInteger("Peak Memory", "kB", (profile->peak_memory + 1023) / 1024, explain);
+}
+
 void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, ExplainState *explain)
 {
     ExplainOpenGroup("Operators", "Operators", false, explain);
@@ -113,15 +120,14 @@ void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, Expl
         explain_operator("Aggregate", &profile->aggregate, explain);
     if (spec->having != NIL)
         explain_operator("Having", &profile->having, explain);
-    explain_operator(spec->sort_keys != NIL ? "Top-N" : "Project", &profile->output, explain);
+    if (!spec->is_input)
+        explain_operator(spec->sort_keys != NIL ? "Top-N" : "Project", &profile->output, explain);
     ExplainCloseGroup("Operators", "Operators", false, explain);
 
     ExplainPropertyUInteger("Segments Read", NULL, profile->segments_read, explain);
     ExplainPropertyUInteger("Segments Skipped", NULL, profile->segments_skipped, explain);
     ExplainPropertyUInteger("Vectors Skipped", NULL, profile->vectors_skipped, explain);
     ExplainPropertyUInteger("Memtable Rows", NULL, profile->memtable_rows, explain);
-    if (profile->has_remote_segments || profile->traffic.requests > 0)
-        explain_traffic(&profile->traffic, explain);
-    ExplainPropertyInteger("Threads", NULL, profile->threads, explain);
-    ExplainPropertyUInteger("Peak Memory", "kB", (profile->peak_memory + 1023) / 1024, explain);
+    if (!spec->is_input)
+        holo_explain_resources(profile, explain);
 }

@@ -260,6 +260,28 @@ static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unu
         explain_files(state->leaves, explain);
 }
 
+bool holo_is_vector_scan(const PlanState *node)
+{
+    if (!IsA(node, CustomScanState) ||
+        ((CustomScanState *)node)->methods->ExecCustomScan != next_row)
+        return false;
+    const NodeState *state = (const NodeState *)node;
+    return state->base.ss.ss_currentRelation != NULL && node->qual == NULL &&
+           (state->projects || node->ps_ProjInfo == NULL);
+}
+
+HoloPlan *holo_vector_scan_open(PlanState *node, HoloProfile **profile)
+{
+    NodeState *state = (NodeState *)node;
+    if (node->chgParam != NULL)
+        ExecReScan(node);
+    state->spec.has_row_ids = false;
+    state->spec.is_input = true;
+    start_execution(state);
+    *profile = state->profile;
+    return &state->execution->plan;
+}
+
 static Node *create_node(CustomScan *plan);
 
 #define NODE_KIND(name)                                                                            \

@@ -203,10 +203,7 @@ static bool fuse_sort_key(Expr *expr, const SortGroupClause *clause, HoloSpec *s
     List *columns = NIL;
     if (!holo_accept_expr(holo_over_groups(expr, spec->keys, &columns)))
         return false;
-    int output = 0;
-    spec->outputs = list_append_unique(spec->outputs, expr);
-    while (!equal(list_nth(spec->outputs, output), expr))
-        output++;
+    int output = holo_place_in(&spec->outputs, expr);
     spec->sort_keys =
         lappend(spec->sort_keys,
                 list_make3_int(output, clause->sortop == entry->gt_opr, clause->nulls_first));

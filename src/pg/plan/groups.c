@@ -19,6 +19,16 @@ Var *holo_var_for(const Expr *expr, AttrNumber attnum)
     return makeVar(1, attnum, exprType(node), exprTypmod(node), exprCollation(node), 0);
 }
 
+int holo_place_in(List **exprs, void *expr)
+{
+    ListCell *cell;
+    foreach (cell, *exprs)
+        if (equal(lfirst(cell), expr))
+            return foreach_current_index(cell);
+    *exprs = lappend(*exprs, expr);
+    return list_length(*exprs) - 1;
+}
+
 typedef struct GroupColumns {
     List *keys;
     List **columns;
@@ -34,13 +44,8 @@ static Node *replace_group_columns(Node *node, void *argument)
         !IsA(node, PlaceHolderVar))
         return expression_tree_mutator(node, replace_group_columns, context);
 
-    int position = 0;
-    while (position < list_length(*context->columns) &&
-           !equal(list_nth(*context->columns, position), node))
-        position++;
-    if (position == list_length(*context->columns))
-        *context->columns = lappend(*context->columns, node);
-    return (Node *)holo_var_for((Expr *)node, (AttrNumber)(position + 1));
+    return (Node *)holo_var_for((Expr *)node,
+                                (AttrNumber)(holo_place_in(context->columns, node) + 1));
 }
 
 Expr *holo_over_groups(Expr *expr, List *keys, List **columns)

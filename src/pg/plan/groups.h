@@ -16,3 +16,6 @@ Expr *holo_over_groups(Expr *expr, List *keys, List **columns);
 
 /* A Var that stands for the value of an expression. */
 Var *holo_var_for(const Expr *expr, AttrNumber attnum);
+
+/* Where an expression stands in a list, to which it is added if need be. */
+int holo_place_in(List **exprs, void *expr);

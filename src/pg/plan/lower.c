@@ -170,16 +170,14 @@ static void lower_groups(Lowering *lowering, HoloPlan *plan)
     plan->outputs = translate_all(groups, outputs, arena);
 }
 
-/* The Limit node above has evaluated the same expression, and refused a negative value. */
-static uint64 evaluate_bound(Expr *expr, const Lowering *lowering, uint64 if_null)
+uint64 holo_evaluate_bound(Expr *expr, PlanState *parent, Oid user, uint64 if_null)
 {
-    PlanState *parent = lowering->parent;
     bool is_null = true;
     Datum value = 0;
     if (expr != NULL)
         value = ExecEvalExprSwitchContext(
-            holo_prepare_as(lowering->spec->user, expr, parent->state->es_param_list_info),
-            parent->ps_ExprContext, &is_null);
+            holo_prepare_as(user, expr, parent->state->es_param_list_info), parent->ps_ExprContext,
+            &is_null);
     return is_null ? if_null : (uint64)DatumGetInt64(value);
 }
 
@@ -198,9 +196,22 @@ static void lower_order(Lowering *lowering, HoloPlan *plan)
             elog(ERROR, "holo planned a sort of type %u, but cannot run it", exprType(expr));
     }
     plan->sort_keys = keys;
-    plan->limit = evaluate_bound(spec->limit, lowering, PG_INT64_MAX) +
-                  evaluate_bound(spec->offset, lowering, 0);
+
+    /* The Limit node above has evaluated the same expressions, and refused negative values. */
+    plan->limit = holo_evaluate_bound(spec->limit, lowering->parent, spec->user, PG_INT64_MAX) +
+                  holo_evaluate_bound(spec->offset, lowering->parent, spec->user, 0);
     plan->limit = Max(plan->limit, 1);
+}
+
+static void add_join_keys(Lowering *lowering, HoloExprList *outputs)
+{
+    List *keys = (List *)number_columns((Node *)lowering->spec->join_keys, lowering);
+    const HoloExpr **items =
+        HOLO_ARRAY(lowering->arena, const HoloExpr *, outputs->count + list_length(keys));
+    outputs->items = memcpy(items, outputs->items, outputs->count * sizeof(HoloExpr *));
+    ListCell *cell;
+    foreach (cell, keys)
+        items[outputs->count++] = holo_translate_join_key(lowering->rows, lfirst(cell));
 }
 
 List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, HoloPlan *plan)
@@ -210,6 +221,7 @@ List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, Holo
         .parent = parent,
         .arena = arena,
         .rows = holo_translator_create(parent, spec->user, arena),
+        .attnums = list_copy(spec->attnums),
     };
     *plan = (HoloPlan){.conditions = lower_conditions(&lowering)};
     List *outputs = spec->outputs;
@@ -220,6 +232,8 @@ List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, Holo
         lower_groups(&lowering, plan);
     else
         plan->outputs = lower_row_exprs(&lowering, outputs);
+    if (spec->join_keys != NIL)
+        add_join_keys(&lowering, &plan->outputs);
     if (spec->sort_keys != NIL)
         lower_order(&lowering, plan);
     plan->column_count = list_length(lowering.attnums);

@@ -13,3 +13,6 @@
  * attribute numbers, in the spec's relation, of the columns that those tables must supply.
  */
 List *holo_lower(const HoloSpec *spec, PlanState *parent, HoloArena *arena, HoloPlan *plan);
+
+/* The value of LIMIT or OFFSET, which may be absent. */
+uint64 holo_evaluate_bound(Expr *expr, PlanState *parent, Oid user, uint64 if_null);

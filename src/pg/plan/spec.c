@@ -3,7 +3,9 @@
 #include "access/sysattr.h"
 #include "nodes/makefuncs.h"
 #include "nodes/value.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
 
 enum Field {
     RELATIONS,
@@ -64,4 +66,19 @@ List *holo_spec_exprs(const HoloSpec *spec)
 {
     return list_make5(spec->conditions, spec->keys, spec->having, spec->outputs,
                       list_make3(spec->limit, spec->offset, spec->guards));
+}
+
+static bool find_params(Node *node, void *found)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param))
+        *(List **)found = lappend(*(List **)found, node);
+    return expression_tree_walker(node, find_params, found);
+}
+
+void holo_declare_exprs(PlannerInfo *root, CustomScan *scan, List *exprs)
+{
+    find_params((Node *)exprs, &scan->custom_exprs);
+    extract_query_dependencies_walker((Node *)exprs, root);
 }

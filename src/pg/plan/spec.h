@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "access/tupdesc.h"
+#include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
 /* The names that EXPLAIN shows. */
@@ -36,6 +37,11 @@ typedef struct HoloSpec {
     Expr *offset;
 
     Oid user; /* who started the node, which no plan records; another may fetch its rows */
+
+    /* No plan records these either. */
+    bool is_input;   /* of a region, which reads it whole */
+    List *join_keys; /* as further outputs */
+    List *attnums;   /* if the source is a region's step: those of its columns, in order */
 } HoloSpec;
 
 /* As nodes, which PostgreSQL can copy with a plan. */
@@ -44,6 +50,10 @@ HoloSpec holo_spec_from_list(const List *list);
 
 /* A Var for each of a table's columns that these expressions read, in the table's order. */
 List *holo_columns_read(Node *exprs, Index varno, TupleDesc descriptor);
+
+/* Tells the planner of the parameters and dependencies of expressions that a node keeps to itself.
+ */
+void holo_declare_exprs(PlannerInfo *root, CustomScan *scan, List *exprs);
 
 /* All its expressions. */
 List *holo_spec_exprs(const HoloSpec *spec);

@@ -47,9 +47,18 @@ const HoloExpr *holo_translate(HoloTranslator *translator, Expr *expr);
  */
 const HoloExpr *holo_translate_condition(HoloTranslator *translator, Expr *expr);
 
+/* Whether such a key is a word, and not a string. */
+bool holo_key_is_word(Expr *expr);
+
+/* Whether it is the value itself. */
+bool holo_key_is_as_stored(Expr *expr);
+
 /*
  * For an expression that holo_expr_can_group: a key whose bits or bytes are equal exactly when
  * the values are, and that is never a boxed decimal. Where that holds already, it is the very
  * node that holo_translate gives.
  */
 const HoloExpr *holo_translate_key(HoloTranslator *translator, Expr *expr);
+
+/* A word in a form that depends on the expression's type alone: the key, or else its digest. */
+const HoloExpr *holo_translate_join_key(HoloTranslator *translator, Expr *expr);

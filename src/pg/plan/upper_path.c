@@ -6,7 +6,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/planmain.h"
 
 #include "pg/plan/fuse.h"
 #include "pg/plan/groups.h"
@@ -24,15 +23,6 @@
 
 /* For more rows than this, PostgreSQL's sort is the better one: it can spill. */
 #define MOST_TOP_ROWS 1000000
-
-static bool find_params(Node *node, void *found)
-{
-    if (node == NULL)
-        return false;
-    if (IsA(node, Param))
-        *(List **)found = lappend(*(List **)found, node);
-    return expression_tree_walker(node, find_params, found);
-}
 
 /*
  * The spec's expressions must not be in custom_exprs, where their Vars would be taken for the
@@ -57,9 +47,7 @@ static Plan *plan_fusion(PlannerInfo *root, RelOptInfo *rel pg_attribute_unused(
             lappend(scan->custom_scan_tlist,
                     makeTargetEntry(lfirst(cell), (AttrNumber)(foreach_current_index(cell) + 1),
                                     NULL, false));
-    Node *exprs = (Node *)holo_spec_exprs(&spec);
-    find_params(exprs, &scan->custom_exprs);
-    extract_query_dependencies_walker(exprs, root);
+    holo_declare_exprs(root, scan, holo_spec_exprs(&spec));
     return &scan->scan.plan;
 }
 

@@ -5,7 +5,9 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "core/exec/join_filter.h"
 #include "core/expr/key.h"
+#include "pg/bridge/datum.h"
 #include "pg/compat/expr.h"
 
 /* Beside the values of HoloKeyForm. */
@@ -76,6 +78,27 @@ static int form_of(Expr *expr, Oid type)
 bool holo_expr_can_group(Expr *expr)
 {
     return form_of(expr, exprType((Node *)expr)) != NO_KEY;
+}
+
+bool holo_key_is_as_stored(Expr *expr)
+{
+    return form_of(expr, exprType((Node *)expr)) == AS_IS;
+}
+
+bool holo_key_is_word(Expr *expr)
+{
+    Oid type = exprType((Node *)expr);
+    int form = form_of(expr, type);
+    return form == HOLO_KEY_OF_FLOAT || (form == AS_IS && holo_datum_type(type).type != HOLO_BYTES);
+}
+
+const HoloExpr *holo_translate_join_key(HoloTranslator *translator, Expr *expr)
+{
+    const HoloExpr *key = holo_translate(translator, expr);
+    int form = form_of(expr, exprType((Node *)expr));
+    if (form != AS_IS)
+        key = holo_expr_key(key, (HoloKeyForm)form, translator->arena);
+    return key->type == HOLO_BYTES ? holo_expr_digest(key, translator->arena) : key;
 }
 
 const HoloExpr *holo_translate_key(HoloTranslator *translator, Expr *expr)

@@ -1,0 +1,64 @@
+/*
+ * Rows that lanes have gathered, in blocks of columns. A row's id is its block's number times
+ * HOLO_VECTOR_ROWS, plus its place. Strings come back as codes, so that work on them is shared.
+ */
+#pragma once
+
+#include "core/exec/operator.h"
+#include "core/expr/node.h"
+
+typedef struct HoloBlock {
+    uint32_t count;
+    HoloVector columns[];
+} HoloBlock;
+
+typedef struct HoloRowStore {
+    HoloSink sink; /* that adds its `inputs` */
+    HoloQueryRun *run;
+    HoloExprList inputs;
+    struct HoloRowWriter **writers;
+
+    /* Once it is sealed. Each lane's blocks are in order. */
+    HoloBlock **blocks;
+    uint32_t block_count;
+    uint64_t rows;
+    struct HoloStoredVector *columns;
+    HoloArena arena;
+} HoloRowStore;
+
+HoloRowStore *holo_row_store_create(HoloQueryRun *run, HoloExprList inputs);
+
+/* Copies vectors in any form, one for each input. */
+void holo_row_store_add(HoloRowStore *store, int lane, const HoloVector *columns, uint32_t count);
+
+/* From now on it is immutable, and shared by threads. */
+void holo_row_store_seal(HoloRowStore *store);
+
+/* Its inputs, as columns of its own blocks. */
+HoloExprList holo_row_store_columns(const HoloRowStore *store);
+
+/* Creates, fills and seals one. */
+HoloRowStore *holo_row_store_of(HoloOperator *source, HoloExprList inputs);
+
+void holo_row_store_free(HoloRowStore *store);
+
+/* Bounds, which need not be tight, on the words of a column that is not of strings. */
+HoloRange holo_row_store_range(const HoloRowStore *store, uint32_t column);
+
+/* The result lasts as long as both the store and `arena`. */
+HoloVector holo_row_store_gather(const HoloRowStore *store, uint32_t column, const uint32_t *ids,
+                                 uint32_t count, HoloArena *arena);
+
+/* An operator's way through a sealed store. */
+typedef struct HoloStoreReader {
+    const HoloRowStore *store;
+    _Atomic uint32_t next_block;
+} HoloStoreReader;
+
+/* A lane's state that starts with this can read a store. */
+typedef struct HoloStoreLane {
+    HoloChunk chunk;
+    HoloVectorBatch batch;
+} HoloStoreLane;
+
+HoloChunk *holo_store_reader_next(HoloStoreReader *reader, HoloStoreLane *lane);

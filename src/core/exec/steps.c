@@ -1,0 +1,320 @@
+#include "core/exec/steps.h"
+
+#include "core/base/threads.h"
+#include "core/exec/aggregate.h"
+#include "core/exec/filter.h"
+#include "core/exec/top_n.h"
+
+/* An operator that has the phases and lanes of its source. */
+typedef struct Relay {
+    HoloOperator self;
+    HoloOperator *source;
+    HoloExprList exprs;
+    HoloLanes lanes;
+} Relay;
+
+static void open_relay(HoloOperator *self)
+{
+    HoloOperator *source = ((Relay *)self)->source;
+    holo_open(source);
+    self->lanes = source->lanes;
+}
+
+static bool advance_relay(HoloOperator *self)
+{
+    HoloOperator *source = ((Relay *)self)->source;
+    bool has_more = holo_advance(source);
+    self->lanes = source->lanes;
+    return has_more;
+}
+
+static void *create_relay(size_t size, HoloOperator *source,
+                          HoloChunk *(*next)(HoloOperator *, int))
+{
+    Relay *relay = holo_alloc_zero(holo_worker_arena(source->run, 0), size);
+    relay->self =
+        (HoloOperator){open_relay, next, advance_relay, source->run, .is_plain = source->is_plain};
+    relay->source = source;
+    return relay;
+}
+
+typedef struct FilterLane {
+    HoloChunk unused;
+    HoloFilter *filter;
+} FilterLane;
+
+static HoloChunk *next_filtered(HoloOperator *self, int index)
+{
+    Relay *relay = (Relay *)self;
+    FilterLane *lane = holo_lane(self->run, &relay->lanes, index);
+    if (lane->filter == NULL)
+        lane->filter = holo_filter_create(relay->exprs, holo_worker_arena(self->run, index));
+    for (HoloChunk *chunk; (chunk = holo_next(relay->source, index)) != NULL;) {
+        holo_filter_apply(lane->filter, chunk);
+        if (chunk->rows.count > 0)
+            return chunk;
+    }
+    return NULL;
+}
+
+HoloOperator *holo_filter_operator(HoloOperator *source, HoloExprList conditions)
+{
+    Relay *relay = create_relay(sizeof *relay, source, next_filtered);
+    relay->exprs = conditions;
+    relay->lanes = holo_lanes(source->run, sizeof(FilterLane));
+    return &relay->self;
+}
+
+typedef struct ComputeLane {
+    HoloChunk chunk;
+    HoloBatch batch;
+    HoloEvaluator *input;
+    const HoloExpr **columns;
+} ComputeLane;
+
+static HoloVector read_computed(HoloBatch *batch, uint32_t column, const HoloSelection *rows,
+                                HoloArena *arena HOLO_UNUSED)
+{
+    const ComputeLane *lane = HOLO_CONTAINER(batch, ComputeLane, batch);
+    return holo_evaluate(lane->input, lane->columns[column], rows);
+}
+
+static HoloChunk *next_computed(HoloOperator *self, int index)
+{
+    Relay *relay = (Relay *)self;
+    const HoloChunk *input = holo_next(relay->source, index);
+    if (input == NULL)
+        return NULL;
+    ComputeLane *lane = holo_lane(self->run, &relay->lanes, index);
+    lane->batch = (HoloBatch){input->rows.span, read_computed};
+    lane->input = input->evaluator;
+    lane->columns = relay->exprs.items;
+    holo_chunk_begin(&lane->chunk, &lane->batch);
+    lane->chunk.rows = input->rows;
+    return &lane->chunk;
+}
+
+HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns)
+{
+    Relay *relay = create_relay(sizeof *relay, source, next_computed);
+    relay->exprs = columns;
+    relay->lanes = holo_lanes(source->run, sizeof(ComputeLane));
+    return &relay->self;
+}
+
+typedef struct Limit {
+    Relay relay;
+    uint64_t first;
+    uint64_t end;
+    _Atomic uint64_t seen;
+} Limit;
+
+static HoloChunk *next_limited(HoloOperator *self, int lane)
+{
+    Limit *limit = (Limit *)self;
+    HoloChunk *chunk;
+    while (limit->seen < limit->end && (chunk = holo_next(limit->relay.source, lane)) != NULL) {
+        HoloSelection *rows = &chunk->rows;
+        uint64_t before = atomic_fetch_add(&limit->seen, rows->count);
+        if (before >= limit->end || before + rows->count <= limit->first)
+            continue;
+        *rows = holo_selection_first(rows, (uint32_t)HOLO_MIN(limit->end - before, rows->count));
+        if (before < limit->first) {
+            HoloSelection skipped = holo_selection_first(rows, (uint32_t)(limit->first - before));
+            holo_selection_remove(rows, skipped.bits);
+        }
+        return chunk;
+    }
+    return NULL;
+}
+
+static void open_limit(HoloOperator *self)
+{
+    if (((Limit *)self)->end > 0)
+        open_relay(self);
+}
+
+static bool advance_limit(HoloOperator *self)
+{
+    return ((Limit *)self)->seen < ((Limit *)self)->end && advance_relay(self);
+}
+
+HoloOperator *holo_limit_operator(HoloOperator *source, uint64_t offset, uint64_t count)
+{
+    Limit *limit = create_relay(sizeof *limit, source, next_limited);
+    limit->relay.self.open = open_limit;
+    limit->relay.self.advance = advance_limit;
+    limit->relay.self.is_plain = false;
+    limit->first = offset;
+    limit->end = count > 0 ? offset + count : 0;
+    return &limit->relay.self;
+}
+
+/* Neighbouring plain sources, such as partitions, share a phase. */
+typedef struct Union {
+    HoloOperator self;
+    HoloOperator **sources;
+    uint32_t count;
+    uint32_t first; /* of this phase */
+    uint32_t end;
+    uint32_t *places; /* of each lane */
+} Union;
+
+static void begin_union_phase(Union *all)
+{
+    all->self.lanes = 0;
+    for (uint32_t i = all->first; i < all->end; i++)
+        all->self.lanes = HOLO_MAX(all->self.lanes, all->sources[i]->lanes);
+    for (int lane = 0; lane < all->self.lanes; lane++)
+        all->places[lane] = all->first;
+}
+
+static void open_union(HoloOperator *self)
+{
+    Union *all = (Union *)self;
+    all->first = all->end;
+    while (all->end < all->count &&
+           (all->end == all->first ||
+            (all->sources[all->end]->is_plain && all->sources[all->first]->is_plain)))
+        holo_open(all->sources[all->end++]);
+    begin_union_phase(all);
+}
+
+static HoloChunk *next_of_union(HoloOperator *self, int lane)
+{
+    Union *all = (Union *)self;
+    for (; all->places[lane] < all->end; all->places[lane]++) {
+        HoloChunk *chunk = holo_next(all->sources[all->places[lane]], lane);
+        if (chunk != NULL)
+            return chunk;
+    }
+    return NULL;
+}
+
+static bool advance_union(HoloOperator *self)
+{
+    Union *all = (Union *)self;
+    bool goes_on = false;
+    for (uint32_t i = all->first; i < all->end; i++)
+        goes_on = holo_advance(all->sources[i]);
+    if (goes_on)
+        begin_union_phase(all);
+    else if (all->end < all->count)
+        open_union(self);
+    else
+        return false;
+    return true;
+}
+
+HoloOperator *holo_union_operator(HoloQueryRun *run, HoloOperator **sources, uint32_t count)
+{
+    HoloArena *arena = holo_worker_arena(run, 0);
+    Union *all = HOLO_NEW(arena, Union);
+    *all = (Union){{open_union, next_of_union, advance_union, run},
+                   sources,
+                   count,
+                   .places = HOLO_ARRAY(arena, uint32_t, run->workers)};
+    return &all->self;
+}
+
+typedef struct Aggregation {
+    HoloOperator self;
+    HoloOperator *source;
+    HoloAggregator *aggregator;
+} Aggregation;
+
+static void open_aggregation(HoloOperator *self)
+{
+    Aggregation *aggregation = (Aggregation *)self;
+    holo_drain(aggregation->source, holo_aggregator_sink(aggregation->aggregator));
+    self->lanes = holo_aggregator_seal(aggregation->aggregator);
+}
+
+static HoloChunk *next_groups(HoloOperator *self, int lane)
+{
+    return holo_aggregator_next(((Aggregation *)self)->aggregator, lane);
+}
+
+static bool end_aggregation(HoloOperator *self)
+{
+    holo_aggregator_release(((Aggregation *)self)->aggregator);
+    return false;
+}
+
+HoloOperator *holo_aggregate_operator(HoloOperator *source, const HoloAggregatePlan *plan)
+{
+    Aggregation *aggregation = HOLO_NEW(holo_worker_arena(source->run, 0), Aggregation);
+    *aggregation = (Aggregation){{open_aggregation, next_groups, end_aggregation, source->run},
+                                 source,
+                                 holo_aggregator_create(source->run, plan)};
+    return &aggregation->self;
+}
+
+typedef struct Sort {
+    HoloOperator self;
+    HoloOperator *source;
+    const HoloPlan *plan;
+    HoloResult *result;
+    HoloLanes lanes;
+} Sort;
+
+static void open_sort(HoloOperator *self)
+{
+    Sort *sort = (Sort *)self;
+    holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->result));
+    self->lanes = 1;
+}
+
+static HoloChunk *next_sorted(HoloOperator *self, int index)
+{
+    Sort *sort = (Sort *)self;
+    HoloRows rows = sort->result->next(sort->result);
+    if (rows.count == 0)
+        return NULL;
+    HoloStoreLane *lane = holo_lane(self->run, &sort->lanes, index);
+    lane->batch = holo_vector_batch(rows.columns, rows.count);
+    holo_chunk_begin(&lane->chunk, &lane->batch.batch);
+    return &lane->chunk;
+}
+
+HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan)
+{
+    Sort *sort = HOLO_NEW(holo_worker_arena(source->run, 0), Sort);
+    *sort = (Sort){{open_sort, next_sorted, holo_no_more_phases, source->run},
+                   source,
+                   plan,
+                   .lanes = holo_lanes(source->run, sizeof(HoloStoreLane))};
+    return &sort->self;
+}
+
+typedef struct Stored {
+    HoloOperator self;
+    const HoloRowStore *(*fetch)(void *argument);
+    void *argument;
+    HoloStoreReader reader;
+    HoloLanes lanes;
+} Stored;
+
+static void open_stored(HoloOperator *self)
+{
+    Stored *stored = (Stored *)self;
+    const HoloRowStore *store = stored->reader.store = stored->fetch(stored->argument);
+    self->lanes = holo_lanes_for(self->run, store->rows, store->block_count);
+}
+
+static HoloChunk *next_stored(HoloOperator *self, int lane)
+{
+    Stored *stored = (Stored *)self;
+    return holo_store_reader_next(&stored->reader, holo_lane(self->run, &stored->lanes, lane));
+}
+
+HoloOperator *holo_store_operator(HoloQueryRun *run, const HoloRowStore *(*fetch)(void *argument),
+                                  void *argument)
+{
+    Stored *stored = HOLO_NEW(holo_worker_arena(run, 0), Stored);
+    *stored = (Stored){{open_stored, next_stored, holo_no_more_phases, run},
+                       fetch,
+                       argument,
+                       .lanes = holo_lanes(run, sizeof(HoloStoreLane))};
+    return &stored->self;
+}

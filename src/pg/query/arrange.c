@@ -1,0 +1,123 @@
+#include "pg/query/arrange.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "pg/region/equality.h"
+
+/* For a condition of which nothing is known. */
+#define DEFAULT_SELECTIVITY 0.3
+
+typedef struct Arranger {
+    HoloInput **inputs;
+    HoloColumnFacts *facts;
+} Arranger;
+
+double holo_distinct_of(Expr *expr, double rows, const HoloColumnFacts *facts)
+{
+    if (holo_as_column(expr) != NULL)
+        return Max(facts[holo_as_column(expr)->varattno].distinct, 1);
+    double distinct = 1;
+    Bitmapset *columns = holo_columns_used(expr);
+    for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+        distinct *= Max(facts[column].distinct, 1);
+    return Max(Min(distinct, rows), 1);
+}
+
+double holo_selectivity(Expr *condition, const HoloColumnFacts *facts)
+{
+    HoloEquality equality;
+    if (!holo_is_equality(condition, &equality))
+        return DEFAULT_SELECTIVITY;
+    return 1 / Max(holo_distinct_of(equality.left, INFINITY, facts),
+                   holo_distinct_of(equality.right, INFINITY, facts));
+}
+
+/* Rows in the memtable are not sampled, so where they are most the planner's guess is the better.
+ */
+static void estimate_input(const Arranger *arranger, HoloStep *step)
+{
+    const HoloInput *input = arranger->inputs != NULL ? arranger->inputs[step->number] : NULL;
+    double flushed = input != NULL ? holo_input_table_rows(input) : 0;
+    bool is_flushed = flushed > Max(step->table_rows / 2, 0);
+    double sampled = is_flushed ? holo_input_rows(input) : -1;
+    if (sampled >= 0)
+        step->rows = sampled;
+    step->table_rows = Max(Max(step->table_rows, flushed), step->rows);
+
+    ListCell *cell;
+    foreach (cell, step->columns) {
+        int index = foreach_current_index(cell);
+        double distinct = is_flushed ? holo_input_distinct(input, index) : 0;
+        if (distinct <= 0)
+            distinct = list_nth_int(step->details, index);
+        arranger->facts[lfirst_node(Var, cell)->varattno] = (HoloColumnFacts){
+            distinct > 0 ? Min(distinct, step->table_rows) : step->table_rows, step->table_rows};
+    }
+}
+
+/* Keys tend to depend on one another, so each after the most varied counts for less. */
+static double count_groups(const Arranger *arranger, const HoloStep *step, double rows)
+{
+    double most = 1;
+    double product = 1;
+    ListCell *cell;
+    foreach (cell, step->keys) {
+        double distinct = holo_distinct_of(lfirst(cell), rows, arranger->facts);
+        most = Max(most, distinct);
+        product = Min(product * distinct, 1e100);
+    }
+    return step->keys == NIL ? 1 : Min(most * sqrt(product / most), rows);
+}
+
+static void estimate_columns(const Arranger *arranger, const HoloStep *step, List *exprs)
+{
+    ListCell *column;
+    ListCell *expr;
+    forboth (column, step->columns, expr, exprs) {
+        HoloColumnFacts *facts = &arranger->facts[lfirst_node(Var, column)->varattno];
+        double distinct = IsA(lfirst(expr), Aggref)
+                              ? step->rows
+                              : holo_distinct_of(lfirst(expr), step->rows, arranger->facts);
+        *facts = (HoloColumnFacts){Max(facts->distinct, distinct), Max(step->rows, distinct)};
+    }
+}
+
+static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
+{
+    check_stack_depth();
+    double rows = 0;
+    ListCell *cell;
+    foreach (cell, step->inputs) {
+        lfirst(cell) = arrange(arranger, lfirst(cell));
+        rows += ((HoloStep *)lfirst(cell))->rows;
+    }
+    const Const *limit = (Const *)step->limit;
+    switch (step->kind) {
+    case HOLO_STEP_INPUT:
+        estimate_input(arranger, step);
+        break;
+    case HOLO_STEP_JOIN:
+        return holo_order_join(step, arranger->facts);
+    case HOLO_STEP_UNION:
+        step->rows = rows;
+        foreach (cell, step->exprs)
+            estimate_columns(arranger, step, lfirst(cell));
+        break;
+    default:
+        step->rows = step->kind == HOLO_STEP_AGGREGATE ? count_groups(arranger, step, rows) : rows;
+        if (limit != NULL && IsA(limit, Const) && !limit->constisnull)
+            step->rows = Min(rows, (double)DatumGetInt64(limit->constvalue));
+        estimate_columns(arranger, step, step->exprs);
+    }
+    step->rows = Max(step->rows, 1);
+    return step;
+}
+
+HoloStep *holo_arrange(HoloStep *root, HoloInput **inputs)
+{
+    return arrange(
+        &(Arranger){inputs, palloc0((holo_last_column(root) + 1) * sizeof(HoloColumnFacts))}, root);
+}

@@ -1,0 +1,200 @@
+#include "pg/query/operators.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+#include "core/exec/steps.h"
+#include "pg/plan/groups.h"
+#include "pg/plan/lower.h"
+#include "pg/plan/translate.h"
+
+HoloPlan *holo_plan_over(const HoloLowering *lowering, const HoloLowered *input, HoloSpec spec)
+{
+    HoloPlan *plan = palloc(sizeof *plan);
+    spec.user = lowering->user;
+    spec.attnums = input->columns;
+    List *attnums = holo_lower(&spec, lowering->parent, holo_worker_arena(lowering->run, 0), plan);
+    if (list_length(attnums) > list_length(input->columns))
+        elog(ERROR, "a step of a holo plan lacks column %d", llast_int(attnums));
+    return plan;
+}
+
+static List *numbers_of(List *columns)
+{
+    List *numbers = NIL;
+    ListCell *cell;
+    foreach (cell, columns)
+        numbers = lappend_int(numbers, lfirst_node(Var, cell)->varattno);
+    return numbers;
+}
+
+List *holo_filters_through(List *filters, List *columns, List *counterparts)
+{
+    List *passed = NIL;
+    ListCell *cell;
+    foreach (cell, filters) {
+        const HoloColumnFilter *filter = lfirst(cell);
+        ListCell *column;
+        ListCell *counterpart;
+        forboth (column, columns, counterpart, counterparts) {
+            const Var *from = holo_as_column(lfirst(column));
+            const Var *to = holo_as_column(lfirst(counterpart));
+            if (from == NULL || to == NULL || from->varattno != filter->column)
+                continue;
+            HoloColumnFilter *copy = palloc(sizeof *copy);
+            *copy = (HoloColumnFilter){filter->filter, to->varattno};
+            passed = lappend(passed, copy);
+        }
+    }
+    return passed;
+}
+
+static HoloLowered lower_first_input(const HoloLowering *lowering, const HoloStep *step,
+                                     const Bitmapset *passed_on, List *filters)
+{
+    Bitmapset *used = holo_columns_used(list_make3(step->exprs, step->keys, step->conditions));
+    return holo_lower_step(lowering, holo_first_input(step), bms_add_members(used, passed_on),
+                           filters);
+}
+
+static HoloLowered lower_input(const HoloLowering *lowering, const HoloStep *step, List *filters)
+{
+    HoloInput *input = lowering->inputs[step->number];
+    ListCell *cell;
+    ListCell *column;
+    foreach (cell, filters)
+        foreach (column, step->columns)
+            if (lfirst_node(Var, column)->varattno == ((HoloColumnFilter *)lfirst(cell))->column)
+                holo_input_add_filter(input, foreach_current_index(column),
+                                      ((HoloColumnFilter *)lfirst(cell))->filter);
+    return (HoloLowered){holo_input_operator(input), numbers_of(step->columns)};
+}
+
+/* As outputs, since conditions would have their subqueries run before any row needs them. */
+static HoloLowered lower_filter(const HoloLowering *lowering, const HoloStep *step,
+                                const Bitmapset *wanted, List *filters)
+{
+    HoloLowered input = lower_first_input(lowering, step, wanted, filters);
+    const HoloPlan *plan =
+        holo_plan_over(lowering, &input, (HoloSpec){.outputs = step->conditions});
+    return (HoloLowered){holo_filter_operator(input.source, plan->outputs), input.columns};
+}
+
+static HoloLowered lower_compute(const HoloLowering *lowering, const HoloStep *step,
+                                 const Bitmapset *wanted, List *filters)
+{
+    HoloLowered input = lower_first_input(
+        lowering, step, wanted,
+        list_concat(holo_filters_through(filters, step->columns, step->exprs), filters));
+    List *kept = holo_vars_given(holo_first_input(step), wanted);
+    const HoloPlan *plan = holo_plan_over(
+        lowering, &input, (HoloSpec){.outputs = list_concat_copy(kept, step->exprs)});
+    return (HoloLowered){holo_compute_operator(input.source, plan->outputs),
+                         numbers_of(list_concat(kept, step->columns))};
+}
+
+/* A filter on a key drops whole groups. */
+static HoloLowered lower_aggregate(const HoloLowering *lowering, const HoloStep *step,
+                                   List *filters)
+{
+    List *on_keys = holo_filters_through(holo_filters_through(filters, step->columns, step->exprs),
+                                         step->keys, step->keys);
+    HoloLowered input = lower_first_input(lowering, step, NULL, on_keys);
+    const HoloPlan *plan =
+        holo_plan_over(lowering, &input,
+                       (HoloSpec){.is_grouped = true, .keys = step->keys, .outputs = step->exprs});
+    return (HoloLowered){holo_compute_operator(
+                             holo_aggregate_operator(input.source, plan->aggregate), plan->outputs),
+                         numbers_of(step->columns)};
+}
+
+static uint64 evaluate_bound(const HoloLowering *lowering, Expr *expr, bool is_limit)
+{
+    uint64 bound =
+        holo_evaluate_bound(expr, lowering->parent, lowering->user, is_limit ? PG_INT64_MAX : 0);
+    if ((int64)bound < 0)
+        ereport(ERROR, (errcode(is_limit ? ERRCODE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE
+                                         : ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE),
+                        errmsg("%s must not be negative", is_limit ? "LIMIT" : "OFFSET")));
+    return bound;
+}
+
+static HoloLowered sort_input(const HoloLowering *lowering, const HoloStep *step,
+                              const HoloLowered *input, const Bitmapset *wanted, uint64 limit)
+{
+    List *kept = holo_vars_given(holo_first_input(step), wanted);
+    HoloSpec spec = {.outputs = list_copy(kept)};
+    ListCell *key;
+    ListCell *direction;
+    forboth (key, step->keys, direction, step->details)
+        spec.sort_keys =
+            lappend(spec.sort_keys, lcons_int(holo_place_in(&spec.outputs, lfirst(key)),
+                                              list_copy(lfirst(direction))));
+    HoloPlan *plan = holo_plan_over(lowering, input, spec);
+    plan->limit = Max(limit, 1);
+    return (HoloLowered){holo_sort_operator(input->source, plan), numbers_of(kept)};
+}
+
+static HoloLowered lower_sort(const HoloLowering *lowering, const HoloStep *step,
+                              const Bitmapset *wanted, List *filters)
+{
+    bool is_bounded = step->limit != NULL || step->offset != NULL;
+    uint64 offset = evaluate_bound(lowering, step->offset, false);
+    uint64 limit = evaluate_bound(lowering, step->limit, true);
+    HoloLowered result = lower_first_input(lowering, step, wanted, is_bounded ? NIL : filters);
+    if (step->keys != NIL)
+        result = sort_input(lowering, step, &result, wanted, offset + limit);
+    if (is_bounded)
+        result.source = holo_limit_operator(result.source, offset, limit);
+    return result;
+}
+
+static HoloLowered lower_union(const HoloLowering *lowering, const HoloStep *step, List *filters)
+{
+    HoloOperator **sources = palloc(list_length(step->inputs) * sizeof(HoloOperator *));
+    ListCell *cell;
+    ListCell *exprs;
+    forboth (cell, step->inputs, exprs, step->exprs) {
+        HoloLowered input =
+            holo_lower_step(lowering, lfirst(cell), holo_columns_used(lfirst(exprs)),
+                            holo_filters_through(filters, step->columns, lfirst(exprs)));
+        sources[foreach_current_index(cell)] = holo_compute_operator(
+            input.source,
+            holo_plan_over(lowering, &input, (HoloSpec){.outputs = lfirst(exprs)})->outputs);
+    }
+    return (HoloLowered){holo_union_operator(lowering->run, sources, list_length(step->inputs)),
+                         numbers_of(step->columns)};
+}
+
+static HoloLowered lower(const HoloLowering *lowering, HoloStep *step, const Bitmapset *wanted,
+                         List *filters)
+{
+    switch (step->kind) {
+    case HOLO_STEP_INPUT:
+        return lower_input(lowering, step, filters);
+    case HOLO_STEP_JOIN:
+        return lower_filter(lowering, step, wanted, filters);
+    case HOLO_STEP_PAIR:
+        return holo_lower_pair(lowering, step, wanted, filters);
+    case HOLO_STEP_COMPUTE:
+        return lower_compute(lowering, step, wanted, filters);
+    case HOLO_STEP_AGGREGATE:
+        return lower_aggregate(lowering, step, filters);
+    case HOLO_STEP_SORT:
+        return lower_sort(lowering, step, wanted, filters);
+    case HOLO_STEP_UNION:
+        return lower_union(lowering, step, filters);
+    }
+    pg_unreachable();
+}
+
+HoloLowered holo_lower_step(const HoloLowering *lowering, HoloStep *step, const Bitmapset *wanted,
+                            List *filters)
+{
+    check_stack_depth();
+    HoloLowered result = lower(lowering, step, wanted, filters);
+    if (lowering->run->profile != NULL)
+        result.source->profile = step->profile = palloc0(sizeof *step->profile);
+    return result;
+}

@@ -1,0 +1,158 @@
+/* FROM and WHERE, as one join. */
+#include "pg/region/binder.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+
+#include "pg/compat/region.h"
+
+static Query *query_over(RangeTblEntry *entry)
+{
+    Query *query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->canSetTag = true;
+    query->rtable = entry != NULL ? list_make1(entry) : NIL;
+    RangeTblRef *reference = makeNode(RangeTblRef);
+    reference->rtindex = 1;
+    query->jointree = makeFromExpr(entry != NULL ? list_make1(reference) : NIL, NULL);
+    return query;
+}
+
+static HoloStep *add_input(HoloBinder *binder, Query *query)
+{
+    HoloStep *input = holo_step(HOLO_STEP_INPUT, NIL);
+    input->number = list_length(binder->queries);
+    binder->queries = lappend(binder->queries, query);
+    return input;
+}
+
+static HoloStep *bind_input(HoloScope *scope, Index index)
+{
+    RangeTblEntry *entry = copyObject(rt_fetch(index, scope->query->rtable));
+    if (holo_is_lateral(entry))
+        holo_refuse(scope->binder, "a lateral or correlated item of FROM");
+    if (entry->rtekind == RTE_CTE && entry->self_reference)
+        holo_refuse(scope->binder, "the recursive part of a recursive query");
+    entry->lateral = false;
+    ChangeVarNodes((Node *)entry->securityQuals, (int)index, 1, 0);
+
+    /* Only references to WITH queries lead out of it. */
+    List *policies = entry->securityQuals;
+    entry->securityQuals = NIL;
+    IncrementVarSublevelsUp_rtable(list_make1(entry), 1 - scope->depth, 0);
+    entry->securityQuals = policies;
+    Query *query = query_over(entry);
+    holo_move_permissions(scope->query, entry, query);
+    return scope->inputs[index] = add_input(scope->binder, query);
+}
+
+static bool becomes_steps(const RangeTblEntry *entry)
+{
+    return entry->rtekind == RTE_SUBQUERY && !entry->security_barrier &&
+           entry->securityQuals == NIL && entry->subquery->cteList == NIL &&
+           holo_has_known_clauses(entry->subquery) &&
+           !contain_volatile_functions((Node *)entry->subquery);
+}
+
+HoloBound holo_bind_subquery(HoloScope *scope, Index index)
+{
+    const RangeTblEntry *entry = rt_fetch(index, scope->query->rtable);
+    if (becomes_steps(entry))
+        return holo_bind_query(scope->binder, entry->subquery, scope);
+
+    HoloBound bound = {holo_join_of(bind_input(scope, index))};
+    ListCell *cell;
+    foreach (cell, entry->subquery->targetList)
+        if (!lfirst_node(TargetEntry, cell)->resjunk)
+            bound.outputs =
+                lappend(bound.outputs,
+                        holo_resolve(scope, makeVarFromTargetEntry((int)index, lfirst(cell))));
+    return bound;
+}
+
+static HoloStep *merged(HoloStep *join, const HoloStep *other)
+{
+    join->inputs = list_concat(join->inputs, other->inputs);
+    join->conditions = list_concat(join->conditions, other->conditions);
+    return join;
+}
+
+/* Where an outer join may put NULLs, a subquery's expressions must be computed before it does. */
+static HoloStep *bind_reference(HoloScope *scope, Index index, bool is_nullable)
+{
+    if (!becomes_steps(rt_fetch(index, scope->query->rtable)))
+        return holo_join_of(bind_input(scope, index));
+    HoloBound bound = holo_bind_subquery(scope, index);
+    if (is_nullable)
+        holo_materialize(scope->binder, &bound);
+    scope->outputs[index] = bound.outputs;
+    return bound.join;
+}
+
+static Node *resolve_condition(const HoloScope *scope, Node *condition)
+{
+    if (contain_volatile_functions(condition))
+        holo_refuse(scope->binder, "a volatile condition");
+    return holo_resolve(scope, condition);
+}
+
+static List *bind_outer_conditions(const HoloScope *scope, Node *condition)
+{
+    HoloStep *holder = holo_step(HOLO_STEP_JOIN, NIL);
+    holo_add_conditions(scope, holder, resolve_condition(scope, condition), false);
+    if (holder->inputs != NIL)
+        holo_refuse(scope->binder, "a subquery in the condition of an outer join");
+    return holder->conditions;
+}
+
+static HoloStep *bind_item(HoloScope *scope, Node *item, bool is_nullable);
+
+static HoloStep *bind_join(HoloScope *scope, const JoinExpr *expr, bool is_nullable)
+{
+    JoinType type = expr->jointype;
+    HoloStep *left =
+        bind_item(scope, expr->larg, is_nullable || type == JOIN_RIGHT || type == JOIN_FULL);
+    HoloStep *right =
+        bind_item(scope, expr->rarg, is_nullable || type == JOIN_LEFT || type == JOIN_FULL);
+    if (type == JOIN_INNER) {
+        holo_add_conditions(scope, merged(left, right), resolve_condition(scope, expr->quals),
+                            true);
+        return left;
+    }
+
+    HoloStep *kept = type == JOIN_RIGHT ? right : left;
+    HoloStep *attached = type == JOIN_RIGHT ? left : right;
+    attached->on = bind_outer_conditions(scope, expr->quals);
+    if (type == JOIN_FULL) {
+        kept->role = attached->role = HOLO_FULL;
+        return holo_join_of(holo_step(HOLO_STEP_JOIN, list_make2(kept, attached)));
+    }
+    attached->role = HOLO_LEFT;
+    kept->inputs = lappend(kept->inputs, attached);
+    return kept;
+}
+
+static HoloStep *bind_item(HoloScope *scope, Node *item, bool is_nullable)
+{
+    check_stack_depth();
+    return IsA(item, JoinExpr)
+               ? bind_join(scope, (JoinExpr *)item, is_nullable)
+               : bind_reference(scope, castNode(RangeTblRef, item)->rtindex, is_nullable);
+}
+
+HoloStep *holo_bind_from(HoloScope *scope)
+{
+    const FromExpr *from = scope->query->jointree;
+    HoloStep *join = holo_step(HOLO_STEP_JOIN, NIL);
+    ListCell *cell;
+    foreach (cell, from->fromlist)
+        merged(join, bind_item(scope, lfirst(cell), false));
+    if (from->fromlist == NIL)
+        join->inputs = list_make1(add_input(scope->binder, query_over(NULL)));
+    holo_add_conditions(scope, join, resolve_condition(scope, from->quals), true);
+    return join;
+}

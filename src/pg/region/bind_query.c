@@ -1,0 +1,306 @@
+/* The clauses after WHERE, and set operations. */
+#include "pg/region/binder.h"
+
+#include "catalog/pg_operator_d.h"
+#include "catalog/pg_type_d.h"
+#include "catalog/pg_aggregate_d.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
+#include "utils/typcache.h"
+
+#include "pg/bridge/order.h"
+#include "pg/plan/aggregates.h"
+#include "pg/plan/groups.h"
+#include "pg/plan/require.h"
+
+static bool has_unknown_aggregate(Node *node, void *context)
+{
+    if (node == NULL)
+        return false;
+    if (IsA(node, Aggref) && !holo_can_aggregate((Aggref *)node))
+        return !holo_decline_expr("", (Expr *)node);
+    return expression_tree_walker(node, has_unknown_aggregate, context);
+}
+
+static bool has_counted_set_operation(const Node *node)
+{
+    const SetOperationStmt *operation = (const SetOperationStmt *)node;
+    return node != NULL && IsA(node, SetOperationStmt) &&
+           ((operation->all && operation->op != SETOP_UNION) ||
+            has_counted_set_operation(operation->larg) ||
+            has_counted_set_operation(operation->rarg));
+}
+
+static const char *unknown_clause(const Query *query)
+{
+    return query->commandType != CMD_SELECT                  ? "a change of rows"
+           : query->rowMarks != NIL                          ? "row locks"
+           : query->hasModifyingCTE                          ? "a change of rows in WITH"
+           : query->hasTargetSRFs                            ? "a set-returning function"
+           : query->hasWindowFuncs                           ? "window functions"
+           : query->groupingSets != NIL                      ? "grouping sets"
+           : query->hasDistinctOn                            ? "DISTINCT ON"
+           : query->limitOption == LIMIT_OPTION_WITH_TIES    ? "WITH TIES"
+           : has_counted_set_operation(query->setOperations) ? "INTERSECT ALL or EXCEPT ALL"
+                                                             : NULL;
+}
+
+bool holo_has_known_clauses(const Query *query)
+{
+    const char *clause = unknown_clause(query);
+    return clause != NULL ? holo_decline(clause)
+                          : !has_unknown_aggregate(
+                                (Node *)list_make2(query->targetList, query->havingQual), NULL);
+}
+
+Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
+{
+    Aggref *aggregate = makeNode(Aggref);
+    aggregate->aggfnoid = function;
+    aggregate->aggtype = type;
+    aggregate->aggkind = AGGKIND_NORMAL;
+    aggregate->aggstar = argument == NULL;
+    if (argument != NULL) {
+        aggregate->args = list_make1(makeTargetEntry(argument, 1, NULL, false));
+        aggregate->aggargtypes = list_make1_oid(exprType((Node *)argument));
+    }
+    aggregate->aggno = aggregate->aggtransno = aggregate->location = -1;
+    return (Expr *)aggregate;
+}
+
+static Expr *output_for(const HoloScope *scope, List *outputs, SortGroupClause *clause)
+{
+    return list_nth(outputs, get_sortgroupclause_tle(clause, scope->query->targetList)->resno - 1);
+}
+
+static Expr *group_key(HoloBinder *binder, Expr *expr, const SortGroupClause *clause)
+{
+    if (!holo_can_group_by(expr, clause)) {
+        holo_decline_expr("grouping by ", expr);
+        holo_refuse(binder, "a key");
+    }
+    return expr;
+}
+
+typedef struct Grouping {
+    const HoloScope *scope;
+    HoloStep *step;
+    List *written_keys; /* with their subqueries as they were */
+} Grouping;
+
+/* Rewrites an expression over the input as one over the groups. */
+static Node *over_groups(Node *node, void *argument)
+{
+    const Grouping *grouping = argument;
+    HoloStep *step = grouping->step;
+    if (node == NULL || IsA(node, Const) || IsA(node, Query))
+        return node;
+    ListCell *written;
+    ListCell *key;
+    forboth (written, grouping->written_keys, key, step->keys)
+        if (equal(lfirst(written), node))
+            return (Node *)holo_define(grouping->scope->binder, step, lfirst(key));
+    if (IsA(node, GroupingFunc))
+        holo_refuse(grouping->scope->binder, "GROUPING");
+    if (!IsA(node, Var) && !IsA(node, Aggref))
+        return expression_tree_mutator(node, over_groups, argument);
+    Expr *expr = holo_join_subqueries(grouping->scope, holo_first_input(step), node, true);
+    return (Node *)holo_define(grouping->scope->binder, step, expr);
+}
+
+static void bind_grouping(const HoloScope *scope, HoloBound *bound)
+{
+    Grouping grouping = {scope, holo_step(HOLO_STEP_AGGREGATE, list_make1(bound->join))};
+    ListCell *cell;
+    foreach (cell, scope->query->groupClause) {
+        Expr *written = output_for(scope, bound->outputs, lfirst(cell));
+        Expr *key = holo_join_subqueries(scope, bound->join, written, true);
+        grouping.written_keys = lappend(grouping.written_keys, written);
+        grouping.step->keys =
+            lappend(grouping.step->keys, group_key(scope->binder, key, lfirst(cell)));
+    }
+    if (contain_volatile_functions(scope->query->havingQual))
+        holo_refuse(scope->binder, "a volatile condition");
+    bound->join = holo_join_of(grouping.step);
+    bound->outputs = (List *)over_groups((Node *)bound->outputs, &grouping);
+    holo_add_conditions(scope, bound->join,
+                        over_groups(holo_resolve(scope, scope->query->havingQual), &grouping),
+                        false);
+}
+
+/* Every output is a key. `clauses` say how each compares. */
+static HoloStep *group_outputs(HoloBinder *binder, HoloBound *bound, List *keys, List *clauses)
+{
+    HoloStep *step = holo_step(HOLO_STEP_AGGREGATE, list_make1(bound->join));
+    ListCell *key;
+    ListCell *clause;
+    forboth (key, keys, clause, clauses)
+        step->keys = list_append_unique(step->keys, group_key(binder, lfirst(key), lfirst(clause)));
+    if (step->keys == NIL)
+        holo_refuse(binder, "a set operation with no columns");
+    foreach (key, bound->outputs)
+        lfirst(key) = holo_define(binder, step, lfirst(key));
+    bound->join = holo_join_of(step);
+    return step;
+}
+
+static void bind_distinct(const HoloScope *scope, HoloBound *bound)
+{
+    List *keys = NIL;
+    ListCell *cell;
+    foreach (cell, scope->query->distinctClause)
+        keys = lappend(keys, output_for(scope, bound->outputs, lfirst(cell)));
+    group_outputs(scope->binder, bound, keys, scope->query->distinctClause);
+}
+
+static void add_sort_key(HoloBinder *binder, HoloStep *sort, Expr *key,
+                         const SortGroupClause *clause)
+{
+    Oid type = exprType((Node *)key);
+    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+    HoloOrder order;
+    if ((clause->sortop != entry->lt_opr && clause->sortop != entry->gt_opr) ||
+        !holo_order_of(type, exprCollation((Node *)key), &order)) {
+        holo_decline_expr("sorting by ", key);
+        holo_refuse(binder, "a key");
+    }
+    sort->keys = lappend(sort->keys, key);
+    sort->details = lappend(sort->details,
+                            list_make2_int(clause->sortop == entry->gt_opr, clause->nulls_first));
+}
+
+static Expr *bind_bound(const HoloScope *scope, Node *expr)
+{
+    HoloStep *holder = holo_step(HOLO_STEP_JOIN, NIL);
+    Expr *bound = holo_join_subqueries(scope, holder, holo_resolve(scope, expr), false);
+    if (holo_columns_used(bound) != NULL)
+        holo_refuse(scope->binder, "a LIMIT that depends on a row");
+    return bound;
+}
+
+static void bind_order(const HoloScope *scope, HoloBound *bound)
+{
+    HoloStep *sort = holo_step(HOLO_STEP_SORT, list_make1(bound->join));
+    ListCell *cell;
+    foreach (cell, scope->query->sortClause)
+        add_sort_key(scope->binder, sort, output_for(scope, bound->outputs, lfirst(cell)),
+                     lfirst(cell));
+    sort->limit = bind_bound(scope, scope->query->limitCount);
+    sort->offset = bind_bound(scope, scope->query->limitOffset);
+    bound->join = holo_join_of(sort);
+}
+
+static HoloBound bind_set_operation(HoloScope *scope, Node *node);
+
+static Expr *integer(int32 value)
+{
+    return (Expr *)makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false,
+                             true);
+}
+
+static void add_branch(HoloScope *scope, const SetOperationStmt *operation, Node *node,
+                       HoloStep *all)
+{
+    HoloBound branch = bind_set_operation(scope, node);
+    List *exprs = NIL;
+    ListCell *cell;
+    foreach (cell, operation->colTypes) {
+        Node *expr = list_nth(branch.outputs, foreach_current_index(cell));
+        expr = coerce_to_common_type(NULL, expr, lfirst_oid(cell), "UNION/INTERSECT/EXCEPT");
+        exprs = lappend(exprs, eval_const_expressions(&scope->binder->root, expr));
+    }
+    if (operation->op != SETOP_UNION)
+        exprs = lappend(exprs, integer(list_length(all->inputs)));
+    all->inputs = lappend(all->inputs, branch.join);
+    all->exprs = lappend(all->exprs, exprs);
+}
+
+/* A modifier holds only if every branch's column enforces it. */
+static int32 common_modifier(const HoloStep *all, int index)
+{
+    const Var *left = list_nth(linitial(all->exprs), index);
+    const Var *right = list_nth(lsecond(all->exprs), index);
+    return IsA(left, Var) && IsA(right, Var) && left->vartypmod == right->vartypmod
+               ? left->vartypmod
+               : -1;
+}
+
+/* Each row is tagged with its side, 0 or 1, and a group's extreme tags say where it occurs. */
+static void keep_groups(HoloBinder *binder, HoloBound *bound, HoloStep *groups, Var *side,
+                        SetOperation operation)
+{
+    Var *last = holo_define(binder, groups, holo_make_aggregate(F_MAX_INT4, INT4OID, (Expr *)side));
+    Var *first =
+        holo_define(binder, groups, holo_make_aggregate(F_MIN_INT4, INT4OID, (Expr *)side));
+    bool is_intersection = operation == SETOP_INTERSECT;
+    OpExpr *test = (OpExpr *)make_opclause(Int4LessOperator, BOOLOID, false,
+                                           (Expr *)(is_intersection ? first : last),
+                                           is_intersection ? (Expr *)last : integer(1), 0, 0);
+    set_opfuncid(test);
+    bound->join->conditions = list_make1(test);
+}
+
+static HoloBound bind_set_operation(HoloScope *scope, Node *node)
+{
+    check_stack_depth();
+    if (IsA(node, RangeTblRef))
+        return holo_bind_subquery(scope, ((RangeTblRef *)node)->rtindex);
+
+    HoloBinder *binder = scope->binder;
+    const SetOperationStmt *operation = castNode(SetOperationStmt, node);
+    HoloStep *all = holo_step(HOLO_STEP_UNION, NIL);
+    add_branch(scope, operation, operation->larg, all);
+    add_branch(scope, operation, operation->rarg, all);
+    ListCell *type;
+    ListCell *collation;
+    forboth (type, operation->colTypes, collation, operation->colCollations)
+        all->columns =
+            lappend(all->columns, holo_new_column(binder, lfirst_oid(type),
+                                                  common_modifier(all, foreach_current_index(type)),
+                                                  lfirst_oid(collation)));
+    HoloBound bound = {holo_join_of(all), list_copy(all->columns)};
+    if (operation->all)
+        return bound;
+
+    HoloStep *groups = group_outputs(binder, &bound, all->columns, operation->groupClauses);
+    if (operation->op != SETOP_UNION) {
+        all->columns = lappend(all->columns, holo_new_column(binder, INT4OID, -1, InvalidOid));
+        keep_groups(binder, &bound, groups, llast(all->columns), operation->op);
+    }
+    return bound;
+}
+
+static HoloBound bind_select(HoloScope *scope)
+{
+    const Query *query = scope->query;
+    HoloBound bound = {holo_bind_from(scope)};
+    ListCell *cell;
+    foreach (cell, query->targetList)
+        bound.outputs =
+            lappend(bound.outputs, holo_resolve(scope, lfirst_node(TargetEntry, cell)->expr));
+    bool is_grouped = query->hasAggs || query->groupClause != NIL || query->havingQual != NULL;
+    if (is_grouped)
+        bind_grouping(scope, &bound);
+    bound.outputs = holo_join_subqueries(scope, bound.join, bound.outputs, !is_grouped);
+    if (query->distinctClause != NIL)
+        bind_distinct(scope, &bound);
+    return bound;
+}
+
+HoloBound holo_bind_query(HoloBinder *binder, const Query *query, const HoloScope *parent)
+{
+    check_stack_depth();
+    size_t size = (list_length(query->rtable) + 1) * sizeof(void *);
+    HoloScope scope = {binder,        query,        parent, parent != NULL ? parent->depth + 1 : 0,
+                       palloc0(size), palloc0(size)};
+    HoloBound bound = query->setOperations != NULL
+                          ? bind_set_operation(&scope, query->setOperations)
+                          : bind_select(&scope);
+    if (query->sortClause != NIL || query->limitCount != NULL || query->limitOffset != NULL)
+        bind_order(&scope, &bound);
+    return bound;
+}

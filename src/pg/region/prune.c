@@ -1,0 +1,101 @@
+#include "pg/region/binder.h"
+
+#include "miscadmin.h"
+
+/* The orders of more inputs than this cannot be told apart by one word. */
+#define MOST_JOIN_INPUTS 64
+
+/* Drops those of some definitions whose columns are not wanted. */
+static List *wanted_of(List *definitions, List *columns, const Bitmapset *wanted)
+{
+    List *kept = NIL;
+    ListCell *definition;
+    ListCell *column;
+    forboth (definition, definitions, column, columns)
+        if (bms_is_member(lfirst_node(Var, column)->varattno, wanted))
+            kept = lappend(kept, lfirst(definition));
+    return kept;
+}
+
+static void check(HoloBinder *binder, void *exprs, const Bitmapset *given)
+{
+    if (!holo_reads_only(exprs, given))
+        holo_refuse(binder, "a subquery that is correlated in this place");
+    if (!holo_accepts(exprs))
+        holo_refuse(binder, "an expression");
+}
+
+static bool is_removable(const HoloStep *input, const Bitmapset *wanted)
+{
+    return input->mark != NULL
+               ? !bms_is_member(input->mark->varattno, wanted)
+               : input->role == HOLO_SINGLE && !bms_overlap(holo_columns_given(input), wanted);
+}
+
+/* An input's conditions read only those before it. */
+static void prune_join(HoloBinder *binder, HoloStep *join, Bitmapset *wanted)
+{
+    wanted = bms_union(wanted, holo_columns_used(join->conditions));
+    for (int i = list_length(join->inputs) - 1; i >= 0; i--) {
+        HoloStep *input = list_nth(join->inputs, i);
+        if (is_removable(input, wanted))
+            join->inputs = list_delete_nth_cell(join->inputs, i);
+        else
+            wanted = bms_join(wanted, holo_columns_used(input->on));
+    }
+    if (list_length(join->inputs) > MOST_JOIN_INPUTS)
+        holo_refuse(binder, "a join of so many tables");
+
+    Bitmapset *given = holo_columns_given(join);
+    check(binder, join->conditions, given);
+    ListCell *cell;
+    foreach (cell, join->inputs) {
+        HoloStep *input = lfirst(cell);
+        check(binder, input->on, bms_union(given, holo_columns_given(input)));
+        holo_prune(binder, input, wanted);
+    }
+}
+
+static void prune_union(HoloBinder *binder, HoloStep *step, const Bitmapset *wanted)
+{
+    ListCell *input;
+    ListCell *exprs;
+    forboth (input, step->inputs, exprs, step->exprs) {
+        lfirst(exprs) = wanted_of(lfirst(exprs), step->columns, wanted);
+        check(binder, lfirst(exprs), holo_columns_given(lfirst(input)));
+        holo_prune(binder, lfirst(input), holo_columns_used(lfirst(exprs)));
+    }
+    step->columns = wanted_of(step->columns, step->columns, wanted);
+}
+
+/* Its conditions go to PostgreSQL, in the terms of its own table. */
+static void prune_input(HoloBinder *binder, HoloStep *input)
+{
+    if (!holo_reads_only(input->conditions, holo_columns_given(input)))
+        holo_refuse(binder, "a subquery that is correlated in this place");
+    input->conditions = holo_substitute(input->conditions, input->columns, input->exprs);
+}
+
+void holo_prune(HoloBinder *binder, HoloStep *step, Bitmapset *wanted)
+{
+    check_stack_depth();
+    if (step->kind == HOLO_STEP_JOIN) {
+        prune_join(binder, step, wanted);
+        return;
+    }
+    if (step->kind == HOLO_STEP_UNION) {
+        prune_union(binder, step, wanted);
+        return;
+    }
+    if (step->kind == HOLO_STEP_INPUT)
+        prune_input(binder, step);
+    step->exprs = wanted_of(step->exprs, step->columns, wanted);
+    step->columns = wanted_of(step->columns, step->columns, wanted);
+    if (step->kind == HOLO_STEP_INPUT)
+        return;
+
+    List *exprs = list_make4(step->exprs, step->keys, step->limit, step->offset);
+    check(binder, exprs, holo_columns_given(holo_first_input(step)));
+    holo_prune(binder, holo_first_input(step),
+               bms_join(holo_columns_used(exprs), bms_copy(wanted)));
+}

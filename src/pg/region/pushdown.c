@@ -1,0 +1,194 @@
+#include "pg/region/binder.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+
+/* Removes from a list the conditions that read only these columns, and returns them. */
+static List *take_conditions(List **conditions, const Bitmapset *columns)
+{
+    List *taken = NIL;
+    ListCell *cell;
+    foreach (cell, *conditions)
+        if (holo_reads_only(lfirst(cell), columns)) {
+            taken = lappend(taken, lfirst(cell));
+            *conditions = foreach_delete_current(*conditions, cell);
+        }
+    return taken;
+}
+
+/* PostgreSQL's test of strictness goes by relation, so these columns become relation 2's. */
+static Node *mark_columns(Node *node, void *columns)
+{
+    if (node == NULL || IsA(node, Query))
+        return node;
+    Node *copy = expression_tree_mutator(node, mark_columns, columns);
+    if (IsA(copy, Var) && bms_is_member(((Var *)copy)->varattno, columns))
+        ((Var *)copy)->varno = 2;
+    return copy;
+}
+
+static bool rejects_nulls(List *conditions, Bitmapset *columns)
+{
+    return bms_is_member(2, find_nonnullable_rels(mark_columns((Node *)conditions, columns)));
+}
+
+static bool is_full_join(const HoloStep *step)
+{
+    return step->kind == HOLO_STEP_JOIN && holo_first_input(step)->role == HOLO_FULL;
+}
+
+/* An outer join whose padded rows are all dropped is an inner one. Returns whether any was. */
+static bool reduce_outer_joins(HoloStep *join)
+{
+    bool has_changed = false;
+    ListCell *cell;
+    foreach (cell, join->inputs) {
+        HoloStep *input = lfirst(cell);
+        if ((input->role != HOLO_LEFT && input->role != HOLO_SINGLE) ||
+            !rejects_nulls(join->conditions, holo_columns_given(input)))
+            continue;
+        join->conditions = list_concat(input->on, join->conditions);
+        input->role = HOLO_INNER;
+        input->on = NIL;
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+/* Returns whether any input was an inner join itself. */
+static bool flatten(HoloStep *join)
+{
+    List *inputs = NIL;
+    bool has_changed = false;
+    ListCell *cell;
+    foreach (cell, join->inputs) {
+        HoloStep *input = lfirst(cell);
+        if (input->role != HOLO_INNER || input->kind != HOLO_STEP_JOIN || is_full_join(input)) {
+            inputs = lappend(inputs, input);
+            continue;
+        }
+        inputs = list_concat(inputs, input->inputs);
+        join->conditions = list_concat(input->conditions, join->conditions);
+        has_changed = true;
+    }
+    join->inputs = inputs;
+    return has_changed;
+}
+
+/* What an OR of several inputs' columns implies about some columns alone, or NULL. */
+static Expr *implied_by(const BoolExpr *choice, const Bitmapset *columns)
+{
+    List *branches = NIL;
+    ListCell *cell;
+    foreach (cell, choice->args) {
+        List *all = list_copy(make_ands_implicit(lfirst(cell)));
+        List *own = take_conditions(&all, columns);
+        if (holo_columns_used(own) == NULL || holo_may_fail(own))
+            return NULL;
+        branches = lappend(branches, make_ands_explicit(own));
+    }
+    return make_orclause(branches);
+}
+
+static List *implied_conditions(List *conditions, const Bitmapset *columns)
+{
+    List *implied = NIL;
+    ListCell *cell;
+    foreach (cell, conditions) {
+        Expr *condition = is_orclause(lfirst(cell)) ? implied_by(lfirst(cell), columns) : NULL;
+        if (condition != NULL)
+            implied = lappend(implied, condition);
+    }
+    return implied;
+}
+
+/* A condition on no column goes to every input, so that none is read unless it holds. */
+static HoloStep *push_into_join(HoloBinder *binder, HoloStep *join, List *conditions)
+{
+    join->conditions = list_concat(join->conditions, conditions);
+    while (!is_full_join(join) && (flatten(join) || reduce_outer_joins(join)))
+        continue;
+    List *gates = is_full_join(join) ? NIL : take_conditions(&join->conditions, NULL);
+    ListCell *cell;
+    foreach (cell, join->inputs) {
+        HoloStep *input = lfirst(cell);
+        Bitmapset *columns = holo_columns_given(input);
+        List *pushed = copyObject(gates);
+        if (input->role == HOLO_INNER) {
+            pushed = list_concat(pushed, take_conditions(&join->conditions, columns));
+            pushed = list_concat(pushed, implied_conditions(join->conditions, columns));
+        } else if (input->role != HOLO_FULL) {
+            pushed = list_concat(pushed, take_conditions(&input->on, columns));
+        }
+        lfirst(cell) = holo_push_down(binder, input, pushed);
+    }
+    if (list_length(join->inputs) > 1 || join->conditions != NIL)
+        return join;
+    holo_pass_role(join, holo_first_input(join));
+    return holo_first_input(join);
+}
+
+static List *over_input(HoloBinder *binder, List *conditions, List *columns, List *exprs)
+{
+    if (conditions == NIL)
+        return NIL;
+    Expr *all = holo_substitute(make_ands_explicit(conditions), columns, exprs);
+    return make_ands_implicit((Expr *)eval_const_expressions(&binder->root, (Node *)all));
+}
+
+/* A condition on the keys keeps or drops whole groups. */
+static List *take_key_conditions(const HoloStep *groups, List **conditions)
+{
+    Bitmapset *keys = NULL;
+    ListCell *column;
+    ListCell *expr;
+    forboth (column, groups->columns, expr, groups->exprs)
+        if (list_member(groups->keys, lfirst(expr)))
+            keys = bms_add_member(keys, lfirst_node(Var, column)->varattno);
+    return groups->keys != NIL ? take_conditions(conditions, keys) : NIL;
+}
+
+/* The rows of a WITH query are shared, so they are filtered in the engine. */
+static bool is_shared(const HoloBinder *binder, const HoloStep *input)
+{
+    const Query *query = list_nth(binder->queries, input->number);
+    return query->rtable != NIL && rt_fetch(1, query->rtable)->rtekind == RTE_CTE;
+}
+
+HoloStep *holo_push_down(HoloBinder *binder, HoloStep *step, List *conditions)
+{
+    check_stack_depth();
+    List *pushed = NIL;
+    ListCell *cell;
+    switch (step->kind) {
+    case HOLO_STEP_INPUT:
+        if (is_shared(binder, step))
+            return holo_filtered(step, conditions);
+        step->conditions = list_concat(step->conditions, conditions);
+        return step;
+    case HOLO_STEP_JOIN:
+        return push_into_join(binder, step, conditions);
+    case HOLO_STEP_UNION:
+        foreach (cell, step->inputs)
+            lfirst(cell) =
+                holo_push_down(binder, lfirst(cell),
+                               over_input(binder, conditions, step->columns,
+                                          list_nth(step->exprs, foreach_current_index(cell))));
+        return step;
+    case HOLO_STEP_AGGREGATE:
+        pushed = take_key_conditions(step, &conditions);
+        break;
+    default:
+        if (step->limit == NULL && step->offset == NULL) {
+            pushed = conditions;
+            conditions = NIL;
+        }
+    }
+    linitial(step->inputs) = holo_push_down(binder, holo_first_input(step),
+                                            over_input(binder, pushed, step->columns, step->exprs));
+    return holo_filtered(step, conditions);
+}

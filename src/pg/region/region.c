@@ -1,0 +1,106 @@
+#include "pg/region/binder.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteManip.h"
+
+#include "pg/plan/groups.h"
+
+static Var *output_for(HoloRegion *region, Expr *expr)
+{
+    return holo_var_for(expr, (AttrNumber)(holo_place_in(&region->outputs, expr) + 1));
+}
+
+static Node *over_outputs(Node *node, void *region)
+{
+    if (node == NULL || IsA(node, Query))
+        return node;
+    return IsA(node, Var) ? (Node *)output_for(region, (Expr *)node)
+                          : expression_tree_mutator(node, over_outputs, region);
+}
+
+/* What the engine cannot compute, PostgreSQL does from the columns that it reads. */
+static void choose_outputs(HoloRegion *region, const Query *query, List *exprs)
+{
+    ListCell *cell;
+    ListCell *expr;
+    forboth (cell, query->targetList, expr, exprs) {
+        TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
+        if (target->resjunk)
+            continue;
+        bool is_computed = holo_columns_used(lfirst(expr)) != NULL && holo_accepts(lfirst(expr));
+        target->expr = is_computed ? (Expr *)output_for(region, lfirst(expr))
+                                   : (Expr *)over_outputs(lfirst(expr), region);
+        target->ressortgroupref = 0;
+        region->targets = lappend(region->targets, target);
+    }
+}
+
+/* Whether it is no more than a scan, which may be grouped and then sorted. */
+static bool is_one_scan(const HoloStep *step)
+{
+    if (step->kind == HOLO_STEP_SORT)
+        step = holo_first_input(step);
+    if (step->kind == HOLO_STEP_JOIN && list_length(step->inputs) == 1)
+        step = holo_first_input(step);
+    if (step->kind == HOLO_STEP_AGGREGATE)
+        step = holo_first_input(step);
+    return step->kind == HOLO_STEP_INPUT;
+}
+
+/* They refer to WITH queries as from the region's level, and are now one below it. */
+static bool deepen_subqueries(Node *node, void *context)
+{
+    if (node != NULL && IsA(node, SubLink))
+        IncrementVarSublevelsUp(node, 1, 0);
+    return node != NULL && expression_tree_walker(node, deepen_subqueries, context);
+}
+
+static Query *complete_query(Query *query, HoloStep *input)
+{
+    ListCell *cell;
+    foreach (cell, input->exprs)
+        query->targetList =
+            lappend(query->targetList,
+                    makeTargetEntry(lfirst(cell), (AttrNumber)(foreach_current_index(cell) + 1),
+                                    psprintf("column%d", foreach_current_index(cell) + 1), false));
+
+    if (input->conditions != NIL)
+        query->jointree->quals = (Node *)make_ands_explicit(input->conditions);
+    deepen_subqueries(query->jointree->quals, NULL);
+    query->hasSubLinks = true;
+    input->conditions = NIL;
+    return query;
+}
+
+static HoloRegion *make_region(HoloBinder *binder, const Query *query, bool is_shared)
+{
+    HoloRegion *region = palloc0(sizeof *region);
+    HoloBound bound = holo_bind_query(binder, query, NULL);
+    choose_outputs(region, query, bound.outputs);
+    region->root = holo_push_down(binder, bound.join, NIL);
+    if (is_one_scan(region->root) && !is_shared)
+        return NULL;
+    holo_prune(binder, region->root, holo_columns_used(region->outputs));
+
+    ListCell *cell;
+    foreach (cell, holo_steps_of_kind(region->root, HOLO_STEP_INPUT)) {
+        HoloStep *input = lfirst(cell);
+        region->queries = lappend(region->queries,
+                                  complete_query(list_nth(binder->queries, input->number), input));
+        input->number = foreach_current_index(cell);
+    }
+    region->dependencies = binder->global.invalItems;
+    return region;
+}
+
+HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, bool is_shared)
+{
+    HoloBinder *binder = palloc0(sizeof *binder);
+    binder->global = (PlannerGlobal){T_PlannerGlobal, .boundParams = parameters};
+    binder->root = (PlannerInfo){T_PlannerInfo, unconstify(Query *, query), &binder->global};
+    if (setjmp(binder->refusal) != 0)
+        return NULL;
+    return make_region(binder, query, is_shared);
+}

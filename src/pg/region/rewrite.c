@@ -1,0 +1,199 @@
+#include "pg/region/rewrite.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/syscache.h"
+
+#include "pg/plan/require.h"
+#include "pg/plan/scan_path.h"
+#include "pg/region/fallback.h"
+#include "pg/region/path.h"
+#include "pg/region/with.h"
+#include "pg/tam/options.h"
+
+/* A plan of PostgreSQL's that costs no more than this ends before a region could be planned. */
+#define NEGLIGIBLE_COST 200.0
+
+typedef struct Survey {
+    int item_count; /* of all FROM clauses */
+    bool has_steps; /* that one scan does not run */
+    bool has_holo;
+    bool has_shared_rows;
+    bool has_indexes;
+} Survey;
+
+static bool has_index(Oid table)
+{
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+    bool found = HeapTupleIsValid(row) && ((Form_pg_class)GETSTRUCT(row))->relhasindex;
+    if (HeapTupleIsValid(row))
+        ReleaseSysCache(row);
+    return found;
+}
+
+/* Only a partitioned table's own partitions are looked at, and none is locked yet. */
+static bool is_holo(const RangeTblEntry *entry)
+{
+    RangeTblEntry alone = *entry;
+    alone.inh = false;
+    if (entry->relkind != RELKIND_PARTITIONED_TABLE)
+        return entry->relkind != RELKIND_VIEW && holo_is_holo_scan(&alone);
+    ListCell *cell;
+    if (holo_manages(entry->relid))
+        return true;
+    foreach (cell, find_inheritance_children(entry->relid, NoLock))
+        if (holo_manages(lfirst_oid(cell)))
+            return true;
+    return false;
+}
+
+static bool survey_shape(Node *node, void *argument)
+{
+    Survey *survey = argument;
+    if (node == NULL)
+        return false;
+    survey->item_count += IsA(node, RangeTblRef);
+    if (!IsA(node, Query))
+        return expression_tree_walker(node, survey_shape, argument);
+    const Query *query = (Query *)node;
+    survey->has_steps |= query->hasWindowFuncs || query->groupingSets != NIL ||
+                         query->hasDistinctOn || (query->hasAggs && query->distinctClause != NIL);
+    return query_tree_walker((Query *)node, survey_shape, argument, 0);
+}
+
+static bool survey_tables(Node *node, void *argument)
+{
+    Survey *survey = argument;
+    if (node == NULL)
+        return false;
+    if (IsA(node, RangeTblEntry)) {
+        const RangeTblEntry *entry = (RangeTblEntry *)node;
+        survey->has_shared_rows |= entry->rtekind == RTE_CTE;
+        if (entry->rtekind == RTE_RELATION) {
+            survey->has_holo = survey->has_holo || is_holo(entry);
+            survey->has_indexes = survey->has_indexes || has_index(entry->relid) ||
+                                  entry->relkind == RELKIND_PARTITIONED_TABLE;
+        }
+        return false;
+    }
+    return IsA(node, Query)
+               ? query_tree_walker((Query *)node, survey_tables, argument, QTW_EXAMINE_RTES_BEFORE)
+               : expression_tree_walker(node, survey_tables, argument);
+}
+
+typedef struct Rewriter {
+    ParamListInfo parameters;
+    int region_count;
+} Rewriter;
+
+static Query *rewrite_query(Rewriter *rewriter, Query *query, bool is_shared);
+
+static Node *rewrite_within(Node *node, void *argument)
+{
+    if (node == NULL)
+        return NULL;
+    if (IsA(node, CommonTableExpr)) {
+        CommonTableExpr *with = (CommonTableExpr *)node;
+        if (!with->cterecursive)
+            with->ctequery = (Node *)rewrite_query(argument, (Query *)with->ctequery, true);
+        return node;
+    }
+    return IsA(node, Query) ? (Node *)rewrite_query(argument, (Query *)node, false)
+                            : expression_tree_mutator(node, rewrite_within, argument);
+}
+
+static Query *rewrite_parts(Rewriter *rewriter, Query *query)
+{
+    return query_tree_mutator(query, rewrite_within, rewriter, QTW_DONT_COPY_QUERY);
+}
+
+static void rewrite_step(Rewriter *rewriter, HoloStep *step)
+{
+    holo_step_rewrite(step, rewrite_within, rewriter);
+    ListCell *cell;
+    foreach (cell, step->inputs)
+        rewrite_step(rewriter, lfirst(cell));
+}
+
+/* Its inputs and subqueries may hold regions of their own. */
+static Query *install(Rewriter *rewriter, HoloRegion *region, Query *original)
+{
+    ListCell *cell;
+    foreach (cell, region->queries)
+        rewrite_parts(rewriter, lfirst(cell));
+    rewrite_step(rewriter, region->root);
+    region->outputs = (List *)rewrite_within((Node *)region->outputs, rewriter);
+    region->targets = (List *)rewrite_within((Node *)region->targets, rewriter);
+    rewrite_within((Node *)original->cteList, rewriter);
+    rewriter->region_count++;
+    return holo_query_for_region(region, original);
+}
+
+static bool is_worth_a_region(Query *query, bool is_shared)
+{
+    Survey survey = {0};
+    survey_shape((Node *)query, &survey);
+    if (survey.item_count < 2 && !survey.has_steps && !is_shared)
+        return false;
+    survey_tables((Node *)query, &survey);
+    return survey.has_holo || survey.has_shared_rows;
+}
+
+static Query *rewrite_query(Rewriter *rewriter, Query *query, bool is_shared)
+{
+    check_stack_depth();
+    if (!is_worth_a_region(query, is_shared))
+        return query;
+    if (query->commandType != CMD_SELECT || holo_is_correlated(query))
+        return rewrite_parts(rewriter, query);
+    if (holo_has_known_clauses(query)) {
+        HoloRegion *region = holo_region_of(query, rewriter->parameters, is_shared);
+        if (region != NULL)
+            return install(rewriter, region, query);
+    }
+
+    HoloSplit split;
+    if (holo_split_off_joins(query, &split)) {
+        HoloRegion *region = holo_region_of(split.joins, rewriter->parameters, false);
+        if (region != NULL) {
+            rewrite_parts(rewriter, split.rest);
+            linitial_node(RangeTblEntry, split.rest->rtable)->subquery =
+                install(rewriter, region, split.joins);
+            return split.rest;
+        }
+    }
+    return rewrite_parts(rewriter, query);
+}
+
+/* Only an index can make PostgreSQL's own plan the faster one. */
+PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const char *text,
+                                 int options, ParamListInfo parameters)
+{
+    Survey survey = {0};
+    survey_shape((Node *)query, &survey);
+    if (survey.item_count > 1 || survey.has_steps)
+        survey_tables((Node *)query, &survey);
+    if (!survey.has_holo)
+        return plan(query, text, options, parameters);
+
+    PlannedStmt *own = NULL;
+    if (survey.has_indexes && !holo_is_required()) {
+        own = plan(copyObject(query), text, options, parameters);
+        if (own->planTree->total_cost <= NEGLIGIBLE_COST)
+            return own;
+    }
+    Rewriter rewriter = {parameters};
+    Query *rewritten = copyObject(query);
+    holo_settle_with_queries(rewritten);
+    rewritten = rewrite_query(&rewriter, rewritten, false);
+    if (rewriter.region_count == 0)
+        return own != NULL ? own : plan(query, text, options, parameters);
+    PlannedStmt *regional = plan(rewritten, text, options, parameters);
+    return own != NULL && own->planTree->total_cost < regional->planTree->total_cost ? own
+                                                                                     : regional;
+}

@@ -1,0 +1,125 @@
+/* Columns, and the Vars that stand for them. */
+#include "pg/region/binder.h"
+
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "pg/compat/region.h"
+#include "pg/plan/require.h"
+
+void holo_refuse(HoloBinder *binder, const char *what)
+{
+    holo_decline(what);
+    longjmp(binder->refusal, 1);
+}
+
+Var *holo_new_column(HoloBinder *binder, Oid type, int32 modifier, Oid collation)
+{
+    if (binder->column_count == PG_INT16_MAX)
+        holo_refuse(binder, "so many columns");
+    if (get_typlen(type) < -1 || type == INTERNALOID)
+        holo_refuse(binder, "a column of a pseudo-type");
+    return makeVar(1, (AttrNumber)++binder->column_count, type, modifier, collation, 0);
+}
+
+/* Keys rely on a column's type modifier, which not every expression enforces. */
+Var *holo_define(HoloBinder *binder, HoloStep *step, Expr *expr)
+{
+    ListCell *column;
+    ListCell *known;
+    forboth (column, step->columns, known, step->exprs)
+        if (equal(lfirst(known), expr))
+            return lfirst(column);
+    Node *node = (Node *)expr;
+    Var *added = holo_new_column(binder, exprType(node), IsA(node, Var) ? exprTypmod(node) : -1,
+                                 exprCollation(node));
+    step->columns = lappend(step->columns, added);
+    step->exprs = lappend(step->exprs, expr);
+    return added;
+}
+
+static Node *resolve(Node *node, void *argument);
+
+static Node *resolve_var(const HoloScope *scope, const Var *var)
+{
+    HoloBinder *binder = scope->binder;
+    for (Index level = 0; level < var->varlevelsup && scope != NULL; level++)
+        scope = scope->parent;
+    if (scope == NULL)
+        holo_refuse(binder, "a subquery that refers to a row of PostgreSQL's executor");
+
+    if (scope->inputs[var->varno] != NULL) {
+        Var *own = makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
+        return (Node *)copyObject(holo_define(binder, scope->inputs[var->varno], (Expr *)own));
+    }
+    const RangeTblEntry *entry = rt_fetch(var->varno, scope->query->rtable);
+    List *aliases = holo_aliased_exprs(entry);
+    List *exprs = aliases != NIL ? aliases : scope->outputs[var->varno];
+    if (var->varattno <= 0 || var->varattno > list_length(exprs))
+        holo_refuse(binder, var->varattno == 0 ? "a whole row of a subquery or join" : "LATERAL");
+    Node *expr = list_nth(exprs, var->varattno - 1);
+    return aliases != NIL ? resolve(expr, (void *)scope) : copyObject(expr);
+}
+
+static Node *resolve(Node *node, void *argument)
+{
+    const HoloScope *scope = argument;
+    if (node == NULL || IsA(node, Query))
+        return node;
+    if (IsA(node, Var))
+        return resolve_var(scope, (Var *)node);
+    if (IsA(node, Aggref) && ((Aggref *)node)->agglevelsup > 0)
+        holo_refuse(scope->binder, "an aggregate of an outer query");
+    if (IsA(node, CurrentOfExpr))
+        holo_refuse(scope->binder, "WHERE CURRENT OF");
+    return expression_tree_mutator(node, resolve, argument);
+}
+
+void *holo_resolve(const HoloScope *scope, const void *expr)
+{
+    return eval_const_expressions(&scope->binder->root, resolve((Node *)expr, (void *)scope));
+}
+
+void holo_materialize(HoloBinder *binder, HoloBound *bound)
+{
+    HoloStep *compute = holo_step(HOLO_STEP_COMPUTE, list_make1(bound->join));
+    Bitmapset *given = holo_columns_given(bound->join);
+    ListCell *cell;
+    foreach (cell, bound->outputs)
+        if (!IsA(lfirst(cell), Var) || !holo_reads_only(lfirst(cell), given))
+            lfirst(cell) = holo_define(binder, compute, lfirst(cell));
+    if (compute->columns != NIL)
+        bound->join = holo_join_of(compute);
+}
+
+/* `level` is how many queries lie between the node and the one whose rows are looked for. */
+static bool reads_outer_row(Node *node, void *argument)
+{
+    Index *level = argument;
+    if (node == NULL)
+        return false;
+    if ((IsA(node, Var) && ((Var *)node)->varlevelsup >= *level) ||
+        (IsA(node, Aggref) && ((Aggref *)node)->agglevelsup >= *level) ||
+        (IsA(node, GroupingFunc) && ((GroupingFunc *)node)->agglevelsup >= *level))
+        return true;
+    if (!IsA(node, Query))
+        return expression_tree_walker(node, reads_outer_row, argument);
+    return query_tree_walker((Query *)node, reads_outer_row, &(Index){*level + 1}, 0);
+}
+
+bool holo_is_correlated(const Query *query)
+{
+    return reads_outer_row((Node *)query, &(Index){0});
+}
+
+/* Policies refer to the entry's own rows, and to no others. */
+bool holo_is_lateral(const RangeTblEntry *entry)
+{
+    RangeTblEntry bare = *entry;
+    bare.securityQuals = NIL;
+    return range_table_entry_walker(&bare, reads_outer_row, &(Index){0}, 0);
+}

@@ -1,0 +1,9 @@
+/* WITH queries. The planner would not find their references within a region, to inline them. */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/parsenodes.h"
+
+/* At every level, inlines those that PostgreSQL would, and has it materialize the rest. */
+void holo_settle_with_queries(Query *query);
