@@ -1,14 +1,17 @@
 /* FROM and WHERE, as one join. */
 #include "pg/region/binder.h"
 
+#include "catalog/pg_class_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 
 #include "pg/compat/region.h"
+#include "pg/region/equality.h"
 
 static Query *query_over(RangeTblEntry *entry)
 {
@@ -50,6 +53,27 @@ static HoloStep *bind_input(HoloScope *scope, Index index)
     return scope->inputs[index] = add_input(scope->binder, query);
 }
 
+/* Views are among them: no input reads one, but it must be locked and its privileges checked. */
+static void note_unread_relations(const HoloScope *scope)
+{
+    Query *holder = scope->binder->unread;
+    ListCell *cell;
+    foreach (cell, scope->query->rtable) {
+        const RangeTblEntry *entry = lfirst(cell);
+        if (scope->inputs[foreach_current_index(cell) + 1] != NULL ||
+            (entry->rtekind != RTE_RELATION && entry->relkind != RELKIND_VIEW))
+            continue;
+        RangeTblEntry *bare = palloc(sizeof *bare);
+        *bare = *entry;
+        bare->rtekind = RTE_RELATION;
+        bare->subquery = NULL;
+        bare->securityQuals = NIL;
+        bare->inh = bare->lateral = false;
+        holo_move_permissions(scope->query, bare, holder);
+        holder->rtable = lappend(holder->rtable, bare);
+    }
+}
+
 static bool becomes_steps(const RangeTblEntry *entry)
 {
     return entry->rtekind == RTE_SUBQUERY && !entry->security_barrier &&
@@ -58,8 +82,18 @@ static bool becomes_steps(const RangeTblEntry *entry)
            !contain_volatile_functions((Node *)entry->subquery);
 }
 
+static bool is_first_branch(const Query *query, Index index)
+{
+    const Node *node = query->setOperations;
+    while (node != NULL && IsA(node, SetOperationStmt))
+        node = ((const SetOperationStmt *)node)->larg;
+    return node != NULL && ((const RangeTblRef *)node)->rtindex == (int)index;
+}
+
 HoloBound holo_bind_subquery(HoloScope *scope, Index index)
 {
+    if (is_first_branch(scope->query, index))
+        note_unread_relations(scope);
     const RangeTblEntry *entry = rt_fetch(index, scope->query->rtable);
     if (becomes_steps(entry))
         return holo_bind_query(scope->binder, entry->subquery, scope);
@@ -81,14 +115,36 @@ static HoloStep *merged(HoloStep *join, const HoloStep *other)
     return join;
 }
 
-/* Where an outer join may put NULLs, a subquery's expressions must be computed before it does. */
+/*
+ * An expression that might not be NULL where an outer join puts NULLs must be computed before it
+ * does. The others wait, as in PostgreSQL, so that they fail only for rows that are joined.
+ */
+static void prepare_for_nulls(HoloBinder *binder, HoloBound *bound)
+{
+    Bitmapset *given = holo_columns_given(bound->join);
+    HoloBound early = {bound->join};
+    List *cells = NIL;
+    ListCell *cell;
+    foreach (cell, bound->outputs) {
+        if (holo_columns_used(lfirst(cell)) != NULL && holo_reads_only(lfirst(cell), given) &&
+            !contain_nonstrict_functions(lfirst(cell)))
+            continue;
+        early.outputs = lappend(early.outputs, lfirst(cell));
+        cells = lappend(cells, cell);
+    }
+    holo_materialize(binder, &early);
+    bound->join = early.join;
+    foreach (cell, cells)
+        lfirst((ListCell *)lfirst(cell)) = list_nth(early.outputs, foreach_current_index(cell));
+}
+
 static HoloStep *bind_reference(HoloScope *scope, Index index, bool is_nullable)
 {
     if (!becomes_steps(rt_fetch(index, scope->query->rtable)))
         return holo_join_of(bind_input(scope, index));
     HoloBound bound = holo_bind_subquery(scope, index);
     if (is_nullable)
-        holo_materialize(scope->binder, &bound);
+        prepare_for_nulls(scope->binder, &bound);
     scope->outputs[index] = bound.outputs;
     return bound.join;
 }
@@ -107,6 +163,17 @@ static List *bind_outer_conditions(const HoloScope *scope, Node *condition)
     if (holder->inputs != NIL)
         holo_refuse(scope->binder, "a subquery in the condition of an outer join");
     return holder->conditions;
+}
+
+static bool has_key(List *conditions, const HoloStep *left, const HoloStep *right)
+{
+    HoloEquality equality;
+    ListCell *cell;
+    foreach (cell, conditions)
+        if (holo_is_equality_of(lfirst(cell), holo_columns_given(left), holo_columns_given(right),
+                                &equality))
+            return true;
+    return false;
 }
 
 static HoloStep *bind_item(HoloScope *scope, Node *item, bool is_nullable);
@@ -128,6 +195,9 @@ static HoloStep *bind_join(HoloScope *scope, const JoinExpr *expr, bool is_nulla
     HoloStep *attached = type == JOIN_RIGHT ? left : right;
     attached->on = bind_outer_conditions(scope, expr->quals);
     if (type == JOIN_FULL) {
+        /* PostgreSQL has an error for most of these. */
+        if (!has_key(attached->on, kept, attached))
+            holo_refuse(scope->binder, "a full join without an equality");
         kept->role = attached->role = HOLO_FULL;
         return holo_join_of(holo_step(HOLO_STEP_JOIN, list_make2(kept, attached)));
     }
@@ -153,6 +223,7 @@ HoloStep *holo_bind_from(HoloScope *scope)
         merged(join, bind_item(scope, lfirst(cell), false));
     if (from->fromlist == NIL)
         join->inputs = list_make1(add_input(scope->binder, query_over(NULL)));
+    note_unread_relations(scope);
     holo_add_conditions(scope, join, resolve_condition(scope, from->quals), true);
     return join;
 }

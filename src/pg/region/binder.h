@@ -10,6 +10,7 @@ typedef struct HoloBinder {
     PlannerGlobal global;
     int column_count;
     List *queries; /* of the inputs, as yet with no targets or conditions */
+    Query *unread; /* as in HoloRegion */
     jmp_buf refusal;
 } HoloBinder;
 

@@ -42,8 +42,7 @@ static Node *redirect(Node *node, void *argument)
 
     Var *var = copyObject((Var *)node);
     if (holo_is_group_entry(rt_fetch(var->varno, redirection->original->rtable))) {
-        var->varno = 2;
-        var->varnosyn = 2;
+        ChangeVarNodes((Node *)var, var->varno, 2, (int)var->varlevelsup);
         return (Node *)var;
     }
     var->varlevelsup = 0;

@@ -64,9 +64,8 @@ static RangeTblEntry *entry_for_region(HoloRegion *region)
 }
 
 /*
- * The original stays in the range table, unplanned: so the executor locks and checks all that it
- * names, views too. OFFSET 0 keeps the query at its level, which references to WITH queries count
- * on.
+ * The original stays in the range table, unplanned, where the planner looks for what is unsafe in
+ * parallel. OFFSET 0 keeps the query at its level, which references to WITH queries count on.
  */
 Query *holo_query_for_region(HoloRegion *region, Query *original)
 {
@@ -89,6 +88,8 @@ Query *holo_query_for_region(HoloRegion *region, Query *original)
     Query *unplanned = memcpy(palloc(sizeof *unplanned), original, sizeof *original);
     unplanned->cteList = NIL;
     query->rtable = list_make2(entry_for_region(region), entry_for_subquery(unplanned));
+    query->rtable = list_concat(query->rtable, region->unread->rtable);
+    holo_pass_permissions(region->unread, query);
     RangeTblRef *reference = makeNode(RangeTblRef);
     reference->rtindex = 1;
     query->jointree = makeFromExpr(list_make1(reference), NULL);

@@ -1,11 +1,13 @@
 #include "pg/region/binder.h"
 
+#include "catalog/pg_type_d.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
 
 /* Removes from a list the conditions that read only these columns, and returns them. */
 static List *take_conditions(List **conditions, const Bitmapset *columns)
@@ -41,6 +43,32 @@ static bool is_full_join(const HoloStep *step)
     return step->kind == HOLO_STEP_JOIN && holo_first_input(step)->role == HOLO_FULL;
 }
 
+/* Those that were joined cannot overflow, which a type modifier tells holo_may_fail. */
+static List *with_bounded_totals(List *conditions, const HoloStep *groups)
+{
+    List *columns = copyObject(groups->columns);
+    ListCell *column;
+    ListCell *expr;
+    forboth (column, columns, expr, groups->exprs) {
+        const Aggref *aggregate = lfirst(expr);
+        if (IsA(aggregate, Aggref) && aggregate->aggfnoid != F_MIN_NUMERIC &&
+            aggregate->aggfnoid != F_MAX_NUMERIC && aggregate->aggtype == NUMERICOID)
+            lfirst_node(Var, column)->vartypmod = VARHDRSZ;
+    }
+    return holo_substitute(conditions, columns, columns);
+}
+
+/* In an inner join, conditions would meet a subquery's values for rows that do not exist. */
+static bool may_fail_on(List *conditions, const HoloStep *groups)
+{
+    ListCell *cell;
+    foreach (cell, with_bounded_totals(conditions, groups))
+        if (bms_overlap(holo_columns_used(lfirst(cell)), holo_columns_given(groups)) &&
+            holo_may_fail(lfirst(cell)))
+            return true;
+    return false;
+}
+
 /* An outer join whose padded rows are all dropped is an inner one. Returns whether any was. */
 static bool reduce_outer_joins(HoloStep *join)
 {
@@ -49,7 +77,8 @@ static bool reduce_outer_joins(HoloStep *join)
     foreach (cell, join->inputs) {
         HoloStep *input = lfirst(cell);
         if ((input->role != HOLO_LEFT && input->role != HOLO_SINGLE) ||
-            !rejects_nulls(join->conditions, holo_columns_given(input)))
+            !rejects_nulls(join->conditions, holo_columns_given(input)) ||
+            (input->role == HOLO_SINGLE && may_fail_on(join->conditions, input)))
             continue;
         join->conditions = list_concat(input->on, join->conditions);
         input->role = HOLO_INNER;
@@ -140,6 +169,16 @@ static List *over_input(HoloBinder *binder, List *conditions, List *columns, Lis
     return make_ands_implicit((Expr *)eval_const_expressions(&binder->root, (Node *)all));
 }
 
+/* As for INTERSECT and EXCEPT: it groups a union by all but a last column that tags the sides. */
+static bool compares_sides(const HoloStep *groups)
+{
+    const HoloStep *all = holo_first_input(groups);
+    all = all->kind == HOLO_STEP_JOIN ? holo_first_input(all) : all;
+    return all->kind == HOLO_STEP_UNION &&
+           list_length(all->columns) == list_length(groups->keys) + 1 &&
+           IsA(llast(linitial(all->exprs)), Const);
+}
+
 /* A condition on the keys keeps or drops whole groups. */
 static List *take_key_conditions(const HoloStep *groups, List **conditions)
 {
@@ -149,7 +188,7 @@ static List *take_key_conditions(const HoloStep *groups, List **conditions)
     forboth (column, groups->columns, expr, groups->exprs)
         if (list_member(groups->keys, lfirst(expr)))
             keys = bms_add_member(keys, lfirst_node(Var, column)->varattno);
-    return groups->keys != NIL ? take_conditions(conditions, keys) : NIL;
+    return groups->keys != NIL && !compares_sides(groups) ? take_conditions(conditions, keys) : NIL;
 }
 
 /* The rows of a WITH query are shared, so they are filtered in the engine. */

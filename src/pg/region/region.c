@@ -3,6 +3,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
 
 #include "pg/plan/groups.h"
@@ -20,6 +21,13 @@ static Node *over_outputs(Node *node, void *region)
                           : expression_tree_mutator(node, over_outputs, region);
 }
 
+/* A column forgets the modifier of its expression, which clients and new tables are told of. */
+static Expr *typed_as(Expr *expr, const Node *model)
+{
+    return (Expr *)applyRelabelType((Node *)expr, exprType(model), exprTypmod(model),
+                                    exprCollation(model), COERCE_IMPLICIT_CAST, -1, false);
+}
+
 /* What the engine cannot compute, PostgreSQL does from the columns that it reads. */
 static void choose_outputs(HoloRegion *region, const Query *query, List *exprs)
 {
@@ -30,8 +38,9 @@ static void choose_outputs(HoloRegion *region, const Query *query, List *exprs)
         if (target->resjunk)
             continue;
         bool is_computed = holo_columns_used(lfirst(expr)) != NULL && holo_accepts(lfirst(expr));
-        target->expr = is_computed ? (Expr *)output_for(region, lfirst(expr))
-                                   : (Expr *)over_outputs(lfirst(expr), region);
+        target->expr = typed_as(is_computed ? (Expr *)output_for(region, lfirst(expr))
+                                            : (Expr *)over_outputs(lfirst(expr), region),
+                                (Node *)target->expr);
         target->ressortgroupref = 0;
         region->targets = lappend(region->targets, target);
     }
@@ -74,15 +83,36 @@ static Query *complete_query(Query *query, HoloStep *input)
     return query;
 }
 
-static HoloRegion *make_region(HoloBinder *binder, const Query *query, bool is_shared)
+/* A region would skip a target for the rows before OFFSET, and may repeat its subqueries. */
+static bool would_miscount_calls(const Query *query)
+{
+    Node *targets = (Node *)query->targetList;
+    return (query->limitOffset != NULL || checkExprHasSubLink(targets)) &&
+           contain_volatile_functions(targets);
+}
+
+static bool computes_too_much(const HoloBinder *binder, const HoloRegion *region, HoloUse use)
+{
+    if (use != HOLO_USES_SOME_VALUES && use != HOLO_USES_SOME_ROWS)
+        return false;
+    return holo_may_fail(region->outputs) ||
+           holo_may_fail(get_tlist_exprs(region->targets, false)) ||
+           (use == HOLO_USES_SOME_ROWS && holo_step_may_fail(binder, region->root));
+}
+
+static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse use)
 {
     HoloRegion *region = palloc0(sizeof *region);
     HoloBound bound = holo_bind_query(binder, query, NULL);
     choose_outputs(region, query, bound.outputs);
     region->root = holo_push_down(binder, bound.join, NIL);
-    if (is_one_scan(region->root) && !is_shared)
+    if (is_one_scan(region->root) && use != HOLO_SHARES_ROWS)
         return NULL;
     holo_prune(binder, region->root, holo_columns_used(region->outputs));
+    if (would_miscount_calls(query))
+        holo_refuse(binder, "a volatile target beside OFFSET or a subquery");
+    if (computes_too_much(binder, region, use))
+        holo_refuse(binder, "a subquery that might fail for values that are not needed");
 
     ListCell *cell;
     foreach (cell, holo_steps_of_kind(region->root, HOLO_STEP_INPUT)) {
@@ -91,16 +121,18 @@ static HoloRegion *make_region(HoloBinder *binder, const Query *query, bool is_s
                                   complete_query(list_nth(binder->queries, input->number), input));
         input->number = foreach_current_index(cell);
     }
+    region->unread = binder->unread;
     region->dependencies = binder->global.invalItems;
     return region;
 }
 
-HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, bool is_shared)
+HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use)
 {
     HoloBinder *binder = palloc0(sizeof *binder);
     binder->global = (PlannerGlobal){T_PlannerGlobal, .boundParams = parameters};
     binder->root = (PlannerInfo){T_PlannerInfo, unconstify(Query *, query), &binder->global};
+    binder->unread = makeNode(Query);
     if (setjmp(binder->refusal) != 0)
         return NULL;
-    return make_region(binder, query, is_shared);
+    return make_region(binder, query, use);
 }

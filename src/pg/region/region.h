@@ -18,15 +18,27 @@ typedef struct HoloRegion {
 
     /* What PostgreSQL computes in place of the query's targets. Its Vars number the outputs. */
     List *targets;
+    Query *unread;      /* just a range table, of the relations that are named but are no input */
     List *dependencies; /* PlanInvalItems of the functions that were inlined */
 } HoloRegion;
+
+/*
+ * What the query around does with the result. PostgreSQL takes conditions into a subquery and drops
+ * the values that it does not need. It cannot do that with a region, so that part must not fail.
+ */
+typedef enum HoloUse {
+    HOLO_USES_ALL,
+    HOLO_SHARES_ROWS, /* all of them, as a WITH query */
+    HOLO_USES_SOME_VALUES,
+    HOLO_USES_SOME_ROWS, /* and some values */
+} HoloUse;
 
 /*
  * For a query whose clauses are known. NULL if the engine cannot run all of it, which under
  * `require` is an error; or if one scan can, unless its rows are to be shared. It leaves the query
  * as it was.
  */
-HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, bool is_shared);
+HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use);
 
 /* Whether a level of a query uses only clauses that a region has steps for. */
 bool holo_has_known_clauses(const Query *query);

@@ -89,9 +89,10 @@ static bool survey_tables(Node *node, void *argument)
 typedef struct Rewriter {
     ParamListInfo parameters;
     int region_count;
+    HoloUse use_of_from; /* in the query whose parts are being rewritten */
 } Rewriter;
 
-static Query *rewrite_query(Rewriter *rewriter, Query *query, bool is_shared);
+static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use);
 
 static Node *rewrite_within(Node *node, void *argument)
 {
@@ -100,16 +101,30 @@ static Node *rewrite_within(Node *node, void *argument)
     if (IsA(node, CommonTableExpr)) {
         CommonTableExpr *with = (CommonTableExpr *)node;
         if (!with->cterecursive)
-            with->ctequery = (Node *)rewrite_query(argument, (Query *)with->ctequery, true);
+            with->ctequery =
+                (Node *)rewrite_query(argument, (Query *)with->ctequery, HOLO_SHARES_ROWS);
         return node;
     }
-    return IsA(node, Query) ? (Node *)rewrite_query(argument, (Query *)node, false)
-                            : expression_tree_mutator(node, rewrite_within, argument);
+    if (IsA(node, SubLink)) {
+        SubLink *link = copyObject((SubLink *)node);
+        link->testexpr = rewrite_within(link->testexpr, argument);
+        link->subselect = (Node *)rewrite_query(
+            argument, (Query *)link->subselect,
+            link->subLinkType == EXISTS_SUBLINK ? HOLO_USES_SOME_VALUES : HOLO_USES_ALL);
+        return (Node *)link;
+    }
+    return IsA(node, Query)
+               ? (Node *)rewrite_query(argument, (Query *)node, ((Rewriter *)argument)->use_of_from)
+               : expression_tree_mutator(node, rewrite_within, argument);
 }
 
 static Query *rewrite_parts(Rewriter *rewriter, Query *query)
 {
-    return query_tree_mutator(query, rewrite_within, rewriter, QTW_DONT_COPY_QUERY);
+    HoloUse outer = rewriter->use_of_from;
+    rewriter->use_of_from = query->commandType == CMD_INSERT ? HOLO_USES_ALL : HOLO_USES_SOME_ROWS;
+    query = query_tree_mutator(query, rewrite_within, rewriter, QTW_DONT_COPY_QUERY);
+    rewriter->use_of_from = outer;
+    return query;
 }
 
 static void rewrite_step(Rewriter *rewriter, HoloStep *step)
@@ -144,22 +159,23 @@ static bool is_worth_a_region(Query *query, bool is_shared)
     return survey.has_holo || survey.has_shared_rows;
 }
 
-static Query *rewrite_query(Rewriter *rewriter, Query *query, bool is_shared)
+static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
 {
     check_stack_depth();
-    if (!is_worth_a_region(query, is_shared))
+    if (!is_worth_a_region(query, use == HOLO_SHARES_ROWS))
         return query;
     if (query->commandType != CMD_SELECT || holo_is_correlated(query))
         return rewrite_parts(rewriter, query);
     if (holo_has_known_clauses(query)) {
-        HoloRegion *region = holo_region_of(query, rewriter->parameters, is_shared);
+        HoloRegion *region = holo_region_of(query, rewriter->parameters, use);
         if (region != NULL)
             return install(rewriter, region, query);
     }
 
     HoloSplit split;
     if (holo_split_off_joins(query, &split)) {
-        HoloRegion *region = holo_region_of(split.joins, rewriter->parameters, false);
+        HoloRegion *region =
+            holo_region_of(split.joins, rewriter->parameters, Max(use, HOLO_USES_SOME_VALUES));
         if (region != NULL) {
             rewrite_parts(rewriter, split.rest);
             linitial_node(RangeTblEntry, split.rest->rtable)->subquery =
@@ -190,7 +206,7 @@ PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const cha
     Rewriter rewriter = {parameters};
     Query *rewritten = copyObject(query);
     holo_settle_with_queries(rewritten);
-    rewritten = rewrite_query(&rewriter, rewritten, false);
+    rewritten = rewrite_query(&rewriter, rewritten, HOLO_USES_ALL);
     if (rewriter.region_count == 0)
         return own != NULL ? own : plan(query, text, options, parameters);
     PlannedStmt *regional = plan(rewritten, text, options, parameters);
