@@ -99,7 +99,7 @@ void holo_survey_column(HoloDistinct *survey, const HoloPlan *plan, uint32_t col
 {
     for (uint32_t table = 0; table < plan->table_count; table++)
         for (uint32_t i = 0; i < plan->tables[table]->segment_count; i++) {
-            HoloMorsel morsel = {plan->tables[table], i};
+            HoloMorsel morsel = {.table = plan->tables[table], .segment = i};
             const HoloColumnSummary *summary = holo_morsel_summary(&morsel, column);
             if (summary != NULL)
                 add_summary(survey, summary,

@@ -115,7 +115,9 @@ static bool add_to_class(HoloJoinGraph *graph, const HoloEdge *edge, const HoloC
 static void add_condition(HoloJoinGraph *graph, Expr *condition, const HoloColumnFacts *facts)
 {
     HoloEdge *edge = palloc(sizeof *edge);
-    *edge = (HoloEdge){condition, inputs_of(graph, condition), holo_selectivity(condition, facts)};
+    *edge = (HoloEdge){.condition = condition,
+                       .inputs = inputs_of(graph, condition),
+                       .selectivity = holo_selectivity(condition, facts)};
     HoloEquality equality;
     if (holo_is_equality(condition, &equality)) {
         HoloInputSet left = inputs_of(graph, equality.left);
@@ -155,7 +157,8 @@ static void correct_composite_key(HoloJoinGraph *graph, int left, int right,
     if (count < 2 || assumed <= Max(rows, largest))
         return;
     HoloEdge *correction = palloc(sizeof *correction);
-    *correction = (HoloEdge){NULL, both, assumed / Max(rows, largest)};
+    *correction =
+        (HoloEdge){.condition = NULL, .inputs = both, .selectivity = assumed / Max(rows, largest)};
     graph->edges = lappend(graph->edges, correction);
 }
 

@@ -22,6 +22,9 @@
 #define PAIR_COST 3.0
 #define CACHED_ROWS 100000.0
 
+/* A join with no key is ruinous if an estimate of a few rows is wrong. */
+#define DOUBT_ROWS 1000.0
+
 typedef struct Tree {
     HoloInputSet set; /* 0 if it cannot be joined by itself */
     double rows;
@@ -45,7 +48,9 @@ static double pairs_of(const HoloJoinGraph *graph, const Tree *probe, const Tree
                        double rows)
 {
     if (!is_attached(graph, probe) && !is_attached(graph, build))
-        return holo_share_key(graph, probe->set, build->set) ? rows : probe->rows * build->rows;
+        return holo_share_key(graph, probe->set, build->set)
+                   ? rows
+                   : (probe->rows + DOUBT_ROWS) * (build->rows + DOUBT_ROWS);
 
     bool builds_attached = is_attached(graph, build);
     const Tree *outer = builds_attached ? probe : build;
@@ -75,7 +80,7 @@ static void consider(const HoloJoinGraph *graph, const Tree *probe, const Tree *
 
 static Tree leaf_of(const HoloJoinGraph *graph, int input)
 {
-    return (Tree){holo_only(input), graph->vertices[input].step->rows};
+    return (Tree){.set = holo_only(input), .rows = graph->vertices[input].step->rows};
 }
 
 static const Tree *search_all(const HoloJoinGraph *graph)
