@@ -14,6 +14,8 @@ from engines import DuckDB, Postgres
 from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
 from queries import time_queries
 from small import time_small_queries
+from tpc import MEASURES as TPC_MEASURES
+from tpc import measure_tpc
 from writes import measure_overwrites, narrow_shape, time_pgbench, time_statements, weblog_shape
 
 HERE = Path(__file__).parent
@@ -146,6 +148,13 @@ class Bench:
             measure_overwrites(self.holo, options.overwrite_rows, options.overwrite_cases,
                                self.note)
 
+    def tpc(self):
+        options = self.options
+        for suite in TPC_MEASURES:
+            if suite in options.measures:
+                self.wrong += measure_tpc(self.holo, self.duckdb, suite, options.scale_factor,
+                                          options.only, options.runs, options.reload, self.note)
+
     def run(self):
         chosen = [name for name in DATA_MEASURES if name in self.options.measures]
         cold = [name for name in COLD_MEASURES if name in self.options.measures]
@@ -158,6 +167,7 @@ class Bench:
                 measure_cold(self, data, cold)
         if "small" in self.options.measures:
             self.small()
+        self.tpc()
         self.writes()
 
         print("\nholo's ratios: below 1 is better")
@@ -170,7 +180,7 @@ class Bench:
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--measures", nargs="+", choices=MEASURES + WRITE_MEASURES + COLD_MEASURES,
+    add("--measures", nargs="+", choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES,
         help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)
@@ -182,6 +192,7 @@ def parse_options():
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="for holo's sessions")
     add("--queries", type=Path, help="another query file, whose answers are only counted")
     add("--duckdb-queries", type=Path, help="the same queries as DuckDB should get them")
+    add("--scale-factor", type=int, default=1, help="of tpch and tpcds")
     add("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="tables for dml and index")
     add("--write-rows", type=int, default=6_000_000, help="for dml and index")
     add("--write-runs", type=int, default=1, help="for dml and index; the median counts")

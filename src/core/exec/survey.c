@@ -54,7 +54,7 @@ double holo_sample_rows(HoloQueryRun *run, const HoloPlan *plan)
     HoloArena *arena = holo_worker_arena(run, 0);
     HoloPlan harmless = *plan;
     harmless.conditions =
-        (HoloExprList){HOLO_ARRAY(arena, const HoloExpr *, plan->conditions.count)};
+        (HoloExprList){HOLO_ARRAY(arena, const HoloExpr *, plan->conditions.count), 0};
     for (uint32_t i = 0; i < plan->conditions.count; i++)
         if (!holo_expr_can_fail(plan->conditions.items[i]))
             harmless.conditions.items[harmless.conditions.count++] = plan->conditions.items[i];
