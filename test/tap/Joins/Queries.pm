@@ -29,7 +29,7 @@ my %CONSTANTS = (
     float   => [qw(0::float8 1.5::float8)],
     time    => [q{date '2000-01-01'}],
     bool    => [qw(true false)],
-    uuid    => [q{md5('1')::uuid}],
+    uuid    => [q{'c4ca4238a0b923820dcc509a6f75849b'::uuid}],
 );
 my @SMALL_TABLES = (qw(empty single), (qw(s1 s2 s3 s4 s5 s6)) x 3);
 my @LARGE_TABLES = qw(s2 m1 m1 m2 m3 large large);
@@ -71,7 +71,7 @@ sub comparison {
     my $family = family_in($right, any_family($left));
     $family = family_in($right, 'int') if $is_large && $family eq 'bool';
     my $other = chance(0.1) ? $COUSINS{$family} // $family : $family;
-    my @operands = $is_large ? (column($left, $family), column($right, $other))
+    my @operands = $is_large || chance(0.4) ? (column($left, $family), column($right, $other))
       : (expression($left, $family, 0), expression($right, $other, 0));
     return join " $operator ", chance(0.5) ? @operands : reverse @operands;
 }
@@ -107,7 +107,7 @@ sub link_between {
 sub source {
     my ($depth, $outer, $count) = @_;
     my ($from, $columns) = from_item($count // pick(1, 1, 1, 2, 2, 3), $depth);
-    my @conditions = $outer ? link_between($columns, $outer) : ();
+    my @conditions = !$outer ? () : chance(0.5) ? comparison($columns, $outer, q{=}) : link_between($columns, $outer);
     my $visible = $outer && chance(0.15) ? [ @{$columns}, @{$outer} ] : $columns;
     push @conditions, condition($visible, $depth) while chance(0.35);
     return ("FROM $from" . (@conditions ? ' WHERE ' . join ' AND ', @conditions : q{}), $columns);
@@ -236,7 +236,7 @@ sub relation {
     my ($families, $depth, $outer, $count) = @_;
     my $text = simple_select($families, $depth, $outer, $count);
     while (chance(0.12)) {
-        my $operation = pick(('UNION ALL') x 4, ('UNION', 'INTERSECT', 'EXCEPT') x 2, 'EXCEPT ALL', 'INTERSECT ALL');
+        my $operation = pick(('UNION ALL') x 8, ('UNION', 'INTERSECT', 'EXCEPT') x 4, 'EXCEPT ALL', 'INTERSECT ALL');
         $is_exact = 0 if $operation ne 'UNION ALL';
         $text = "($text) $operation (@{[ relation($families, $depth - 1) ]})";
     }
@@ -245,7 +245,7 @@ sub relation {
 
 # Returns a query, and whether its values have just one right form each.
 sub query {
-    ($alias_count, $is_exact, $is_large, @with) = (0, 1, chance(0.1));
+    ($alias_count, $is_exact, $is_large, @with) = (0, 1, chance($ENV{JOINS_LARGE_SHARE} // 0.1));
     my @definitions;
     while (chance(0.2)) {
         my $families = [ some_families() ];

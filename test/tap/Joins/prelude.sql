@@ -98,7 +98,7 @@ BEGIN
         EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
     EXCEPTION WHEN feature_not_supported THEN
     END;
-    IF (plan #>> '{0, Plan, Total Cost}')::float8 > 30000 THEN
+    IF (plan #>> '{0, Plan, Total Cost}')::float8 > 100000 THEN
         RETURN 'skipped';
     END IF;
     expected := outcome(query, is_exact);
