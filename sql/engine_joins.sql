@@ -17,6 +17,7 @@ EXPLAIN (COSTS OFF) SELECT x, count(*) FROM a JOIN b USING (id) WHERE y > 0 GROU
 -- Rows that heap would not compute must not fail.
 SELECT same('SELECT * FROM a LEFT JOIN (SELECT id, 100 / y FROM b) s USING (id)');
 SELECT same('SELECT * FROM a LEFT JOIN (SELECT id, coalesce(y, 1), 2 FROM b) s USING (id)');
+SELECT same('SELECT * FROM a FULL JOIN b ON x = 4 / y WHERE y > 0');
 SELECT same('SELECT * FROM (SELECT x FROM a EXCEPT SELECT y FROM b) s WHERE 100 / x > 0');
 SELECT same('SELECT * FROM a WHERE 100 / (SELECT sum(y) FROM b WHERE b.id = a.id) > 30');
 SELECT same('SELECT * FROM a WHERE x = 4 / (SELECT sum(y) FROM b WHERE b.id = a.id)');

@@ -112,7 +112,7 @@ HoloOperator *holo_feed_operator(HoloQueryRun *run, PlanState *plan)
 {
     TupleDesc descriptor = ExecGetResultType(plan);
     Feed *feed = palloc(sizeof *feed);
-    *feed = (Feed){{open_feed, next, read_phase, run},
+    *feed = (Feed){{.open = open_feed, .next = next, .advance = read_phase, .run = run},
                    plan,
                    holo_lanes(run, sizeof(HoloStoreLane)),
                    descriptor->natts,

@@ -104,10 +104,12 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
                             List *filters)
 {
     Bitmapset *needed = bms_add_members(holo_columns_used(pair->conditions), wanted);
-    Side probe = {linitial(pair->inputs), pair->keys,
-                  holo_vars_given(linitial(pair->inputs), needed)};
-    Side build = {lsecond(pair->inputs), pair->exprs,
-                  holo_vars_given(lsecond(pair->inputs), needed)};
+    Side probe = {.step = linitial(pair->inputs),
+                  .keys = pair->keys,
+                  .columns = holo_vars_given(linitial(pair->inputs), needed)};
+    Side build = {.step = lsecond(pair->inputs),
+                  .keys = pair->exprs,
+                  .columns = holo_vars_given(lsecond(pair->inputs), needed)};
     probe.filters = filters_for(pair, &probe, &build, filters);
     build.filters = filters_for(pair, &build, &probe, filters);
 

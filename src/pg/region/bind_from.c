@@ -98,7 +98,7 @@ HoloBound holo_bind_subquery(HoloScope *scope, Index index)
     if (becomes_steps(entry))
         return holo_bind_query(scope->binder, entry->subquery, scope);
 
-    HoloBound bound = {holo_join_of(bind_input(scope, index))};
+    HoloBound bound = {.join = holo_join_of(bind_input(scope, index))};
     ListCell *cell;
     foreach (cell, entry->subquery->targetList)
         if (!lfirst_node(TargetEntry, cell)->resjunk)
@@ -122,7 +122,7 @@ static HoloStep *merged(HoloStep *join, const HoloStep *other)
 static void prepare_for_nulls(HoloBinder *binder, HoloBound *bound)
 {
     Bitmapset *given = holo_columns_given(bound->join);
-    HoloBound early = {bound->join};
+    HoloBound early = {.join = bound->join};
     List *cells = NIL;
     ListCell *cell;
     foreach (cell, bound->outputs) {

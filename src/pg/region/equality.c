@@ -38,7 +38,7 @@ bool holo_is_equality(Expr *condition, HoloEquality *equality)
     Expr *right = lsecond(test->args);
     Oid type = getBaseType(exprType((Node *)left));
     Oid other = getBaseType(exprType((Node *)right));
-    *equality = (HoloEquality){left, right};
+    *equality = (HoloEquality){.left = left, .right = right};
     if (is_integer(type) && is_integer(other))
         return get_op_opfamily_strategy(test->opno, INTEGER_BTREE_FAM_OID) == BTEqualStrategyNumber;
     if (type != other || test->opno != lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr)
@@ -50,8 +50,8 @@ bool holo_is_equality(Expr *condition, HoloEquality *equality)
                         exprCollation((Node *)left) == test->inputcollid &&
                         exprCollation((Node *)right) == test->inputcollid;
         if (!is_plain)
-            *equality = (HoloEquality){as_key(left, type, test->inputcollid),
-                                       as_key(right, type, test->inputcollid)};
+            *equality = (HoloEquality){.left = as_key(left, type, test->inputcollid),
+                                       .right = as_key(right, type, test->inputcollid)};
         equality->needs_test = !holo_key_is_word(equality->left);
     }
     return holo_expr_can_group(equality->left);

@@ -33,10 +33,9 @@ static Node *redirect(Node *node, void *argument)
     const Redirection *redirection = argument;
     if (node == NULL)
         return NULL;
+    Redirection deeper = {redirection->original, redirection->joins, redirection->depth + 1};
     if (IsA(node, Query))
-        return (Node *)query_tree_mutator(
-            (Query *)node, redirect,
-            &(Redirection){redirection->original, redirection->joins, redirection->depth + 1}, 0);
+        return (Node *)query_tree_mutator((Query *)node, redirect, &deeper, 0);
     if (!IsA(node, Var) || ((Var *)node)->varlevelsup != redirection->depth)
         return expression_tree_mutator(node, redirect, argument);
 
@@ -123,7 +122,8 @@ bool holo_split_off_joins(const Query *query, HoloSplit *split)
     reference->rtindex = 1;
     rest->jointree = makeFromExpr(list_make1(reference),
                                   others != NIL ? (Node *)make_ands_explicit(others) : NULL);
-    rest = query_tree_mutator(rest, redirect, &(Redirection){query, joins}, 0);
+    Redirection redirection = {query, joins, 0};
+    rest = query_tree_mutator(rest, redirect, &redirection, 0);
 
     entry = linitial(rest->rtable);
     entry->eref = makeAlias("holo", NIL);

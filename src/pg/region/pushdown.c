@@ -69,6 +69,22 @@ static bool may_fail_on(List *conditions, const HoloStep *groups)
     return false;
 }
 
+/* Makes it a left join if the rows that lack one of its sides are all dropped. */
+static bool reduce_full_join(HoloStep *full, List *conditions)
+{
+    HoloStep *first = linitial(full->inputs);
+    HoloStep *second = lsecond(full->inputs);
+    if (!rejects_nulls(conditions, holo_columns_given(first))) {
+        if (!rejects_nulls(conditions, holo_columns_given(second)))
+            return false;
+        holo_pass_role(second, first);
+        full->inputs = list_make2(second, first);
+    }
+    holo_first_input(full)->role = HOLO_INNER;
+    ((HoloStep *)lsecond(full->inputs))->role = HOLO_LEFT;
+    return true;
+}
+
 /* An outer join whose padded rows are all dropped is an inner one. Returns whether any was. */
 static bool reduce_outer_joins(HoloStep *join)
 {
@@ -76,6 +92,8 @@ static bool reduce_outer_joins(HoloStep *join)
     ListCell *cell;
     foreach (cell, join->inputs) {
         HoloStep *input = lfirst(cell);
+        if (input->role == HOLO_INNER && is_full_join(input))
+            has_changed |= reduce_full_join(input, join->conditions);
         if ((input->role != HOLO_LEFT && input->role != HOLO_SINGLE) ||
             !rejects_nulls(join->conditions, holo_columns_given(input)) ||
             (input->role == HOLO_SINGLE && may_fail_on(join->conditions, input)))

@@ -129,8 +129,9 @@ static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse u
 HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use)
 {
     HoloBinder *binder = palloc0(sizeof *binder);
-    binder->global = (PlannerGlobal){T_PlannerGlobal, .boundParams = parameters};
-    binder->root = (PlannerInfo){T_PlannerInfo, unconstify(Query *, query), &binder->global};
+    binder->global = (PlannerGlobal){.type = T_PlannerGlobal, .boundParams = parameters};
+    binder->root = (PlannerInfo){
+        .type = T_PlannerInfo, .parse = unconstify(Query *, query), .glob = &binder->global};
     binder->unread = makeNode(Query);
     if (setjmp(binder->refusal) != 0)
         return NULL;

@@ -203,7 +203,7 @@ PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const cha
         if (own->planTree->total_cost <= NEGLIGIBLE_COST)
             return own;
     }
-    Rewriter rewriter = {parameters};
+    Rewriter rewriter = {.parameters = parameters};
     Query *rewritten = copyObject(query);
     holo_settle_with_queries(rewritten);
     rewritten = rewrite_query(&rewriter, rewritten, HOLO_USES_ALL);

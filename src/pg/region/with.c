@@ -33,8 +33,8 @@ static bool inline_references(Node *node, void *argument)
             become_subquery(entry, inlining);
         return false;
     }
-    return IsA(node, Query) ? query_tree_walker((Query *)node, inline_references,
-                                                &(Inlining){inlining->with, inlining->depth + 1},
+    Inlining deeper = {inlining->with, inlining->depth + 1};
+    return IsA(node, Query) ? query_tree_walker((Query *)node, inline_references, &deeper,
                                                 QTW_EXAMINE_RTES_AFTER)
                             : expression_tree_walker(node, inline_references, argument);
 }
@@ -74,7 +74,8 @@ static void settle_list(Query *query)
             continue;
         }
         query->cteList = foreach_delete_current(query->cteList, cell);
-        query_tree_walker(query, inline_references, &(Inlining){with, 0}, QTW_EXAMINE_RTES_AFTER);
+        Inlining inlining = {with, 0};
+        query_tree_walker(query, inline_references, &inlining, QTW_EXAMINE_RTES_AFTER);
     }
 }
 
