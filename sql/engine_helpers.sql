@@ -13,9 +13,9 @@ BEGIN
     PERFORM set_config('search_path', schema || ', public', true);
     EXECUTE format(
         'WITH q AS MATERIALIZED (%s)
-         SELECT count(*) || '' rows, '' || coalesce(sum(hashtext(line)), 0)
-         FROM (SELECT q::text || %s AS line FROM q) lines',
-        query, CASE WHEN query ~ 'ORDER BY[^)]*$' THEN 'row_number() OVER ()' ELSE '''''' END)
+         SELECT count(*) || '' rows, '' || coalesce(sum(hashtext(line || %s)), 0)
+         FROM unnest(ARRAY(SELECT q::text FROM q)) WITH ORDINALITY lines (line, place)',
+        query, CASE WHEN query ~ 'ORDER BY[^)]*$' THEN 'place' ELSE '''''' END)
     INTO result;
     PERFORM set_config('search_path', path, true);
     RETURN result;

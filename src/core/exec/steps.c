@@ -3,7 +3,6 @@
 #include "core/base/threads.h"
 #include "core/exec/aggregate.h"
 #include "core/exec/filter.h"
-#include "core/exec/top_n.h"
 
 /* An operator that has the phases and lanes of its source. */
 typedef struct Relay {
@@ -79,19 +78,23 @@ static HoloVector read_computed(HoloBatch *batch, uint32_t column, const HoloSel
     return holo_evaluate(lane->input, lane->columns[column], rows);
 }
 
-static HoloChunk *next_computed(HoloOperator *self, int index)
+static HoloChunk *begin_computed(ComputeLane *lane, const HoloChunk *input, HoloExprList columns)
 {
-    Relay *relay = (Relay *)self;
-    const HoloChunk *input = holo_next(relay->source, index);
-    if (input == NULL)
-        return NULL;
-    ComputeLane *lane = holo_lane(self->run, &relay->lanes, index);
     lane->batch = (HoloBatch){input->rows.span, read_computed};
     lane->input = input->evaluator;
-    lane->columns = relay->exprs.items;
+    lane->columns = columns.items;
     holo_chunk_begin(&lane->chunk, &lane->batch);
     lane->chunk.rows = input->rows;
     return &lane->chunk;
+}
+
+static HoloChunk *next_computed(HoloOperator *self, int lane)
+{
+    Relay *relay = (Relay *)self;
+    const HoloChunk *input = holo_next(relay->source, lane);
+    return input != NULL
+               ? begin_computed(holo_lane(self->run, &relay->lanes, lane), input, relay->exprs)
+               : NULL;
 }
 
 HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns)
@@ -100,6 +103,67 @@ HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns)
     relay->exprs = columns;
     relay->lanes = holo_lanes(source->run, sizeof(ComputeLane));
     return &relay->self;
+}
+
+typedef struct Expansion {
+    Relay relay;
+    const HoloExprList *variants;
+    uint32_t count;
+    uint32_t constant_count;
+    bool is_ending; /* in a last phase, for the constant rows */
+} Expansion;
+
+typedef struct ExpansionLane {
+    ComputeLane compute;
+    const HoloChunk *input;
+    uint32_t left; /* of the variants */
+    HoloChunk blank;
+    HoloVectorBatch no_columns;
+} ExpansionLane;
+
+static HoloChunk *next_expanded(HoloOperator *self, int index)
+{
+    Expansion *expansion = (Expansion *)self;
+    ExpansionLane *lane = holo_lane(self->run, &expansion->relay.lanes, index);
+    if (lane->left == 0) {
+        lane->input = expansion->is_ending ? NULL : holo_next(expansion->relay.source, index);
+        if (lane->input == NULL)
+            return NULL;
+        lane->left = expansion->count - expansion->constant_count;
+    }
+    holo_poll();
+    uint32_t end = expansion->count - (expansion->is_ending ? 0 : expansion->constant_count);
+    return begin_computed(&lane->compute, lane->input, expansion->variants[end - lane->left--]);
+}
+
+static bool advance_expansion(HoloOperator *self)
+{
+    Expansion *expansion = (Expansion *)self;
+    if (expansion->is_ending)
+        return false;
+    if (advance_relay(self))
+        return true;
+    ExpansionLane *lane = holo_lane(self->run, &expansion->relay.lanes, 0);
+    lane->blank.evaluator = holo_evaluator_create(holo_worker_arena(self->run, 0));
+    lane->no_columns = holo_vector_batch(NULL, 1);
+    holo_chunk_begin(&lane->blank, &lane->no_columns.batch);
+    lane->input = &lane->blank;
+    lane->left = expansion->constant_count;
+    self->lanes = 1;
+    return expansion->is_ending = true;
+}
+
+HoloOperator *holo_expand_operator(HoloOperator *source, const HoloExprList *variants,
+                                   uint32_t count, uint32_t constant_count)
+{
+    Expansion *expansion = create_relay(sizeof *expansion, source, next_expanded);
+    expansion->relay.self.advance = advance_expansion;
+    expansion->relay.self.is_plain = false;
+    expansion->relay.lanes = holo_lanes(source->run, sizeof(ExpansionLane));
+    expansion->variants = variants;
+    expansion->count = count;
+    expansion->constant_count = constant_count;
+    return &expansion->relay.self;
 }
 
 typedef struct Limit {
@@ -210,10 +274,11 @@ HoloOperator *holo_union_operator(HoloQueryRun *run, HoloOperator **sources, uin
 {
     HoloArena *arena = holo_worker_arena(run, 0);
     Union *all = HOLO_NEW(arena, Union);
-    *all = (Union){{open_union, next_of_union, advance_union, run},
-                   sources,
-                   count,
-                   .places = HOLO_ARRAY(arena, uint32_t, run->workers)};
+    *all =
+        (Union){{.open = open_union, .next = next_of_union, .advance = advance_union, .run = run},
+                sources,
+                count,
+                .places = HOLO_ARRAY(arena, uint32_t, run->workers)};
     return &all->self;
 }
 
@@ -244,47 +309,13 @@ static bool end_aggregation(HoloOperator *self)
 HoloOperator *holo_aggregate_operator(HoloOperator *source, const HoloAggregatePlan *plan)
 {
     Aggregation *aggregation = HOLO_NEW(holo_worker_arena(source->run, 0), Aggregation);
-    *aggregation = (Aggregation){{open_aggregation, next_groups, end_aggregation, source->run},
+    *aggregation = (Aggregation){{.open = open_aggregation,
+                                  .next = next_groups,
+                                  .advance = end_aggregation,
+                                  .run = source->run},
                                  source,
                                  holo_aggregator_create(source->run, plan)};
     return &aggregation->self;
-}
-
-typedef struct Sort {
-    HoloOperator self;
-    HoloOperator *source;
-    const HoloPlan *plan;
-    HoloResult *result;
-    HoloLanes lanes;
-} Sort;
-
-static void open_sort(HoloOperator *self)
-{
-    Sort *sort = (Sort *)self;
-    holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->result));
-    self->lanes = 1;
-}
-
-static HoloChunk *next_sorted(HoloOperator *self, int index)
-{
-    Sort *sort = (Sort *)self;
-    HoloRows rows = sort->result->next(sort->result);
-    if (rows.count == 0)
-        return NULL;
-    HoloStoreLane *lane = holo_lane(self->run, &sort->lanes, index);
-    lane->batch = holo_vector_batch(rows.columns, rows.count);
-    holo_chunk_begin(&lane->chunk, &lane->batch.batch);
-    return &lane->chunk;
-}
-
-HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan)
-{
-    Sort *sort = HOLO_NEW(holo_worker_arena(source->run, 0), Sort);
-    *sort = (Sort){{open_sort, next_sorted, holo_no_more_phases, source->run},
-                   source,
-                   plan,
-                   .lanes = holo_lanes(source->run, sizeof(HoloStoreLane))};
-    return &sort->self;
 }
 
 typedef struct Stored {
@@ -299,7 +330,10 @@ static void open_stored(HoloOperator *self)
 {
     Stored *stored = (Stored *)self;
     const HoloRowStore *store = stored->reader.store = stored->fetch(stored->argument);
-    self->lanes = holo_lanes_for(self->run, store->rows, store->block_count);
+    int writers = 0;
+    for (int lane = 0; lane < self->run->workers; lane++)
+        writers += store->writers[lane] != NULL;
+    self->lanes = writers > 1 ? holo_lanes_for(self->run, store->rows, store->block_count) : 1;
 }
 
 static HoloChunk *next_stored(HoloOperator *self, int lane)
@@ -312,9 +346,10 @@ HoloOperator *holo_store_operator(HoloQueryRun *run, const HoloRowStore *(*fetch
                                   void *argument)
 {
     Stored *stored = HOLO_NEW(holo_worker_arena(run, 0), Stored);
-    *stored = (Stored){{open_stored, next_stored, holo_no_more_phases, run},
-                       fetch,
-                       argument,
-                       .lanes = holo_lanes(run, sizeof(HoloStoreLane))};
+    *stored = (Stored){
+        {.open = open_stored, .next = next_stored, .advance = holo_no_more_phases, .run = run},
+        fetch,
+        argument,
+        .lanes = holo_lanes(run, sizeof(HoloStoreLane))};
     return &stored->self;
 }

@@ -12,6 +12,13 @@ HoloOperator *holo_filter_operator(HoloOperator *source, HoloExprList conditions
 /* The same rows with other columns, each computed only for the rows that it is read for. */
 HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns);
 
+/*
+ * Each row once for each list of columns. The last `constant_count` lists, which are not all of
+ * them, read no column: each makes just one row, even of an empty source.
+ */
+HoloOperator *holo_expand_operator(HoloOperator *source, const HoloExprList *variants,
+                                   uint32_t count, uint32_t constant_count);
+
 /* Up to `limit` rows, after the first `offset`. */
 HoloOperator *holo_limit_operator(HoloOperator *source, uint64_t offset, uint64_t limit);
 
@@ -21,10 +28,8 @@ HoloOperator *holo_union_operator(HoloQueryRun *run, HoloOperator **sources, uin
 /* The plan's columns, for each group that passes HAVING. */
 HoloOperator *holo_aggregate_operator(HoloOperator *source, const HoloAggregatePlan *plan);
 
-/* A plan's outputs for the first `limit` rows in the order of its sort keys, in one lane. */
-HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan);
-
-/* The rows of a sealed store, which `fetch` gives when the operator opens. */
+/* The rows of a sealed store, which `fetch` gives when the operator opens. If one lane wrote them,
+ * they keep their order. */
 HoloOperator *holo_store_operator(HoloQueryRun *run, const HoloRowStore *(*fetch)(void *argument),
                                   void *argument);
 

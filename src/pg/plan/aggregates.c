@@ -13,6 +13,7 @@
 
 #include "pg/bridge/order.h"
 #include "pg/compat/plan.h"
+#include "pg/plan/build.h"
 #include "pg/plan/groups.h"
 
 /* Up to this precision, the squares and roots of a variance meet none of numeric's limits. */
@@ -103,6 +104,11 @@ static bool classify_extreme(const Aggref *aggref, HoloAggregate *aggregate)
            holo_order_of(type, aggref->inputcollid, &aggregate->order);
 }
 
+bool holo_is_extreme(const Aggref *aggref)
+{
+    return classify_extreme(aggref, &(HoloAggregate){0});
+}
+
 static bool can_spread(const Aggref *aggref)
 {
     Node *argument = (Node *)holo_aggregate_argument(aggref);
@@ -122,58 +128,17 @@ bool holo_can_aggregate(const Aggref *aggref)
     if (find_total(aggref->aggfnoid) != NULL)
         return aggref->aggdistinct == NIL ||
                holo_can_group_by(holo_aggregate_argument(aggref), linitial(aggref->aggdistinct));
-    return classify_extreme(aggref, &(HoloAggregate){0}) ||
-           (find_spread(aggref->aggfnoid) != NULL && can_spread(aggref));
-}
-
-/* `second` may be NULL. */
-static Expr *call(Oid function, Oid result_type, Expr *first, Expr *second)
-{
-    List *arguments = second != NULL ? list_make2(first, second) : list_make1(first);
-    return (Expr *)makeFuncExpr(function, result_type, arguments, InvalidOid, InvalidOid,
-                                COERCE_EXPLICIT_CALL);
+    return holo_is_extreme(aggref) || (find_spread(aggref->aggfnoid) != NULL && can_spread(aggref));
 }
 
 static Expr *compute(Oid function, Expr *first, Expr *second)
 {
-    return call(function, NUMERICOID, first, second);
+    return holo_call(function, NUMERICOID, first, second);
 }
 
 static Expr *part(int attnum, Oid type)
 {
     return (Expr *)makeVar(1, (AttrNumber)attnum, type, -1, InvalidOid, 0);
-}
-
-static Expr *integer(int32 value)
-{
-    return (Expr *)makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false,
-                             true);
-}
-
-static Expr *as_numeric(Expr *expr)
-{
-    switch (exprType((Node *)expr)) {
-    case INT2OID:
-        return compute(F_NUMERIC_INT2, expr, NULL);
-    case INT4OID:
-        return compute(F_NUMERIC_INT4, expr, NULL);
-    case INT8OID:
-        return compute(F_NUMERIC_INT8, expr, NULL);
-    default:
-        return expr;
-    }
-}
-
-static Expr *choose(Expr *condition, Expr *if_true, Expr *otherwise)
-{
-    CaseWhen *branch = makeNode(CaseWhen);
-    branch->expr = condition;
-    branch->result = if_true;
-    CaseExpr *choice = makeNode(CaseExpr);
-    choice->casetype = exprType((Node *)otherwise);
-    choice->args = list_make1(branch);
-    choice->defresult = otherwise;
-    return (Expr *)choice;
 }
 
 static Expr *express_total(const Aggref *aggref, const Total *total, HoloAggregateParts *parts)
@@ -184,18 +149,18 @@ static Expr *express_total(const Aggref *aggref, const Total *total, HoloAggrega
     if (!total->is_divided)
         return part(column, aggref->aggtype);
     if (aggref->aggtype == INTERVALOID)
-        return call(F_INTERVAL_DIV, INTERVALOID, part(column, INTERVALOID),
-                    call(F_FLOAT8_INT8, FLOAT8OID, count, NULL));
+        return holo_call(F_INTERVAL_DIV, INTERVALOID, part(column, INTERVALOID),
+                         holo_call(F_FLOAT8_INT8, FLOAT8OID, count, NULL));
     Expr *sum = part(column, total->kind == HOLO_SUM_INT ? INT8OID : NUMERICOID);
-    return compute(F_NUMERIC_DIV, as_numeric(sum), as_numeric(count));
+    return compute(F_NUMERIC_DIV, holo_as_numeric(sum), holo_as_numeric(count));
 }
 
 /* The root at the variance's own scale. Twice as many digits first make rounding twice harmless. */
 static Expr *exact_root(Expr *variance)
 {
-    Expr *scale = call(F_SCALE, INT4OID, variance, NULL);
-    Expr *finer = call(F_INT4PL, INT4OID, call(F_INT4PL, INT4OID, scale, scale),
-                       integer(MOST_SPREAD_DIGITS + 4));
+    Expr *scale = holo_call(F_SCALE, INT4OID, variance, NULL);
+    Expr *finer = holo_call(F_INT4PL, INT4OID, holo_call(F_INT4PL, INT4OID, scale, scale),
+                            holo_integer(MOST_SPREAD_DIGITS + 4));
     Expr *root = compute(F_SQRT_NUMERIC, compute(F_ROUND_NUMERIC_INT4, variance, finer), NULL);
     return compute(F_ROUND_NUMERIC_INT4, root, scale);
 }
@@ -205,27 +170,28 @@ static Expr *express_exact_spread(const Spread *spread, Expr *argument, HoloAggr
 {
     Oid type = exprType((Node *)argument);
     bool is_narrow = type == INT2OID || type == INT4OID;
-    Expr *value = is_narrow
-                      ? call(type == INT2OID ? F_INT8_INT2 : F_INT8_INT4, INT8OID, argument, NULL)
-                      : as_numeric(argument);
-    Expr *square =
-        is_narrow ? call(F_INT8MUL, INT8OID, value, value) : compute(F_NUMERIC_MUL, value, value);
+    Expr *value =
+        is_narrow ? holo_call(type == INT2OID ? F_INT8_INT2 : F_INT8_INT4, INT8OID, argument, NULL)
+                  : holo_as_numeric(argument);
+    Expr *square = is_narrow ? holo_call(F_INT8MUL, INT8OID, value, value)
+                             : compute(F_NUMERIC_MUL, value, value);
     HoloAggregate total = {.kind = is_narrow ? HOLO_SUM_LONG : HOLO_SUM_DECIMAL};
     AttrNumber column = parts->add(parts, total, value);
     Expr *sum = part(column, NUMERICOID);
     Expr *squares = part(parts->add(parts, total, square), NUMERICOID);
     *count = part(column + 1, INT8OID);
 
-    Expr *n = as_numeric(*count);
-    Expr *freedom = compute(F_NUMERIC_SUB, n, as_numeric(integer(spread->is_of_sample)));
+    Expr *n = holo_as_numeric(*count);
+    Expr *freedom = compute(F_NUMERIC_SUB, n, holo_as_numeric(holo_integer(spread->is_of_sample)));
     Expr *scatter = compute(F_NUMERIC_SUB, compute(F_NUMERIC_MUL, n, squares),
                             compute(F_NUMERIC_MUL, sum, sum));
     Expr *variance = compute(F_NUMERIC_DIV, scatter, compute(F_NUMERIC_MUL, n, freedom));
-    Expr *zero = as_numeric(integer(0));
+    Expr *zero = holo_as_numeric(holo_integer(0));
     /* NaN has no scale to round its root to. */
-    Expr *is_nan = call(F_NUMERIC_EQ, BOOLOID, scatter, compute(F_NUMERIC_ADD, scatter, n));
-    return choose(call(F_NUMERIC_LE, BOOLOID, scatter, zero), zero,
-                  spread->is_rooted ? choose(is_nan, scatter, exact_root(variance)) : variance);
+    Expr *is_nan = holo_call(F_NUMERIC_EQ, BOOLOID, scatter, compute(F_NUMERIC_ADD, scatter, n));
+    return holo_choose(holo_call(F_NUMERIC_LE, BOOLOID, scatter, zero), zero,
+                       spread->is_rooted ? holo_choose(is_nan, scatter, exact_root(variance))
+                                         : variance);
 }
 
 static Expr *express_spread(const Aggref *aggref, const Spread *spread, HoloAggregateParts *parts)
@@ -241,10 +207,10 @@ static Expr *express_spread(const Aggref *aggref, const Spread *spread, HoloAggr
         result = part(column, FLOAT8OID);
         count = part(column + 1, INT8OID);
         if (spread->is_rooted)
-            result = call(F_DSQRT, FLOAT8OID, result, NULL);
+            result = holo_call(F_DSQRT, FLOAT8OID, result, NULL);
     }
-    return choose(call(F_INT84LE, BOOLOID, count, integer(spread->is_of_sample)),
-                  (Expr *)makeNullConst(aggref->aggtype, -1, InvalidOid), result);
+    return holo_choose(holo_call(F_INT84LE, BOOLOID, count, holo_integer(spread->is_of_sample)),
+                       (Expr *)makeNullConst(aggref->aggtype, -1, InvalidOid), result);
 }
 
 Expr *holo_express_aggregate(const Aggref *aggref, HoloAggregateParts *parts)

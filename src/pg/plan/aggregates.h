@@ -13,6 +13,9 @@ bool holo_can_aggregate(const Aggref *aggref);
 /* NULL for count(*). */
 Expr *holo_aggregate_argument(const Aggref *aggref);
 
+/* Whether it is min, max or their like, whose result is one of its values. */
+bool holo_is_extreme(const Aggref *aggref);
+
 typedef struct HoloAggregateParts {
     /*
      * Has the engine compute an aggregate, of which `kind` and `order` are set, with the Aggref's

@@ -102,7 +102,9 @@ static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
     case HOLO_STEP_JOIN:
         return holo_order_join(step, arranger->facts);
     case HOLO_STEP_UNION:
-        step->rows = rows;
+    case HOLO_STEP_EXPAND:
+        step->rows =
+            step->kind == HOLO_STEP_UNION ? rows : rows * (list_length(step->exprs) - step->number);
         foreach (cell, step->exprs)
             estimate_columns(arranger, step, lfirst(cell));
         break;
@@ -116,8 +118,25 @@ static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
     return step;
 }
 
+/* Queries do rely on the order that windows leave rows in, up to the next join, grouping or sort.
+ */
+static void note_order(HoloStep *step, bool is_seen)
+{
+    check_stack_depth();
+    step->keeps_order = is_seen;
+    bool relays = step->kind == HOLO_STEP_COMPUTE || step->kind == HOLO_STEP_JOIN ||
+                  step->kind == HOLO_STEP_UNION;
+    bool sees =
+        step->kind == HOLO_STEP_WINDOW || (step->kind == HOLO_STEP_SORT && step->keys == NIL);
+    ListCell *cell;
+    foreach (cell, step->inputs)
+        note_order(lfirst(cell), sees || (relays && is_seen));
+}
+
 HoloStep *holo_arrange(HoloStep *root, HoloInput **inputs)
 {
-    return arrange(
+    root = arrange(
         &(Arranger){inputs, palloc0((holo_last_column(root) + 1) * sizeof(HoloColumnFacts))}, root);
+    note_order(root, true);
+    return root;
 }

@@ -22,7 +22,7 @@ static void add_meanings(Explainer *explainer, const HoloStep *step)
         add_meanings(explainer, lfirst(cell));
     if (step->kind == HOLO_STEP_INPUT || step->kind == HOLO_STEP_PAIR)
         return;
-    List *exprs = step->kind == HOLO_STEP_UNION ? linitial(step->exprs) : step->exprs;
+    List *exprs = holo_has_variants(step) ? linitial(step->exprs) : step->exprs;
     exprs = holo_substitute(exprs, explainer->columns, explainer->meanings);
     explainer->columns = list_concat(explainer->columns, step->columns);
     explainer->meanings = list_concat(explainer->meanings, exprs);
@@ -88,8 +88,12 @@ static void describe_keys(const Explainer *explainer, const HoloStep *step, Stri
     foreach (cell, step->keys) {
         int index = foreach_current_index(cell);
         bool descends =
-            step->kind == HOLO_STEP_SORT && linitial_int(list_nth(step->details, index));
-        appendStringInfo(line, "%s %s%s", index == 0 ? " by" : ",",
+            step->kind != HOLO_STEP_AGGREGATE && linitial_int(list_nth(step->details, index));
+        int partitioning = step->kind == HOLO_STEP_WINDOW ? step->number : 0;
+        appendStringInfo(line, "%s %s%s",
+                         index == partitioning ? " by"
+                         : index == 0          ? " for each"
+                                               : ",",
                          text_of(explainer, lfirst(cell)), descends ? " DESC" : "");
     }
 }
@@ -111,6 +115,14 @@ static char *describe(const Explainer *explainer, const HoloStep *step)
     case HOLO_STEP_COMPUTE:
     case HOLO_STEP_UNION:
         appendStringInfoString(line, step->kind == HOLO_STEP_UNION ? "Union All" : "Compute");
+        break;
+    case HOLO_STEP_EXPAND:
+        appendStringInfo(line, "Expand to %d grouping sets",
+                         list_length(step->exprs) - step->number);
+        break;
+    case HOLO_STEP_WINDOW:
+        appendStringInfoString(line, "Window");
+        describe_keys(explainer, step, line);
         break;
     case HOLO_STEP_AGGREGATE:
     case HOLO_STEP_SORT:

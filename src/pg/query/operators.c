@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
+#include "core/exec/sort.h"
 #include "core/exec/steps.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/lower.h"
@@ -20,7 +21,7 @@ HoloPlan *holo_plan_over(const HoloLowering *lowering, const HoloLowered *input,
     return plan;
 }
 
-static List *numbers_of(List *columns)
+List *holo_column_numbers(List *columns)
 {
     List *numbers = NIL;
     ListCell *cell;
@@ -50,10 +51,11 @@ List *holo_filters_through(List *filters, List *columns, List *counterparts)
     return passed;
 }
 
-static HoloLowered lower_first_input(const HoloLowering *lowering, const HoloStep *step,
-                                     const Bitmapset *passed_on, List *filters)
+HoloLowered holo_lower_first_input(const HoloLowering *lowering, const HoloStep *step,
+                                   const Bitmapset *passed_on, List *filters)
 {
-    Bitmapset *used = holo_columns_used(list_make3(step->exprs, step->keys, step->conditions));
+    Bitmapset *used =
+        holo_columns_used(list_make4(step->exprs, step->keys, step->conditions, step->frame));
     return holo_lower_step(lowering, holo_first_input(step), bms_add_members(used, passed_on),
                            filters);
 }
@@ -68,14 +70,14 @@ static HoloLowered lower_input(const HoloLowering *lowering, const HoloStep *ste
             if (lfirst_node(Var, column)->varattno == ((HoloColumnFilter *)lfirst(cell))->column)
                 holo_input_add_filter(input, foreach_current_index(column),
                                       ((HoloColumnFilter *)lfirst(cell))->filter);
-    return (HoloLowered){holo_input_operator(input), numbers_of(step->columns)};
+    return (HoloLowered){holo_input_operator(input), holo_column_numbers(step->columns)};
 }
 
 /* As outputs, since conditions would have their subqueries run before any row needs them. */
 static HoloLowered lower_filter(const HoloLowering *lowering, const HoloStep *step,
                                 const Bitmapset *wanted, List *filters)
 {
-    HoloLowered input = lower_first_input(lowering, step, wanted, filters);
+    HoloLowered input = holo_lower_first_input(lowering, step, wanted, filters);
     const HoloPlan *plan =
         holo_plan_over(lowering, &input, (HoloSpec){.outputs = step->conditions});
     return (HoloLowered){holo_filter_operator(input.source, plan->outputs), input.columns};
@@ -84,14 +86,14 @@ static HoloLowered lower_filter(const HoloLowering *lowering, const HoloStep *st
 static HoloLowered lower_compute(const HoloLowering *lowering, const HoloStep *step,
                                  const Bitmapset *wanted, List *filters)
 {
-    HoloLowered input = lower_first_input(
+    HoloLowered input = holo_lower_first_input(
         lowering, step, wanted,
         list_concat(holo_filters_through(filters, step->columns, step->exprs), filters));
     List *kept = holo_vars_given(holo_first_input(step), wanted);
     const HoloPlan *plan = holo_plan_over(
         lowering, &input, (HoloSpec){.outputs = list_concat_copy(kept, step->exprs)});
     return (HoloLowered){holo_compute_operator(input.source, plan->outputs),
-                         numbers_of(list_concat(kept, step->columns))};
+                         holo_column_numbers(list_concat(kept, step->columns))};
 }
 
 /* A filter on a key drops whole groups. */
@@ -100,13 +102,13 @@ static HoloLowered lower_aggregate(const HoloLowering *lowering, const HoloStep 
 {
     List *on_keys = holo_filters_through(holo_filters_through(filters, step->columns, step->exprs),
                                          step->keys, step->keys);
-    HoloLowered input = lower_first_input(lowering, step, NULL, on_keys);
+    HoloLowered input = holo_lower_first_input(lowering, step, NULL, on_keys);
     const HoloPlan *plan =
         holo_plan_over(lowering, &input,
                        (HoloSpec){.is_grouped = true, .keys = step->keys, .outputs = step->exprs});
     return (HoloLowered){holo_compute_operator(
                              holo_aggregate_operator(input.source, plan->aggregate), plan->outputs),
-                         numbers_of(step->columns)};
+                         holo_column_numbers(step->columns)};
 }
 
 static uint64 evaluate_bound(const HoloLowering *lowering, Expr *expr, bool is_limit)
@@ -120,20 +122,26 @@ static uint64 evaluate_bound(const HoloLowering *lowering, Expr *expr, bool is_l
     return bound;
 }
 
-static HoloLowered sort_input(const HoloLowering *lowering, const HoloStep *step,
-                              const HoloLowered *input, const Bitmapset *wanted, uint64 limit)
+HoloPlan *holo_sort_plan(const HoloLowering *lowering, const HoloStep *step,
+                         const HoloLowered *input, List *outputs)
 {
-    List *kept = holo_vars_given(holo_first_input(step), wanted);
-    HoloSpec spec = {.outputs = list_copy(kept)};
+    HoloSpec spec = {.outputs = list_copy(outputs)};
     ListCell *key;
     ListCell *direction;
     forboth (key, step->keys, direction, step->details)
         spec.sort_keys =
             lappend(spec.sort_keys, lcons_int(holo_place_in(&spec.outputs, lfirst(key)),
                                               list_copy(lfirst(direction))));
-    HoloPlan *plan = holo_plan_over(lowering, input, spec);
+    return holo_plan_over(lowering, input, spec);
+}
+
+static HoloLowered sort_input(const HoloLowering *lowering, const HoloStep *step,
+                              const HoloLowered *input, const Bitmapset *wanted, uint64 limit)
+{
+    List *kept = holo_vars_given(holo_first_input(step), wanted);
+    HoloPlan *plan = holo_sort_plan(lowering, step, input, kept);
     plan->limit = Max(limit, 1);
-    return (HoloLowered){holo_sort_operator(input->source, plan), numbers_of(kept)};
+    return (HoloLowered){holo_sort_operator(input->source, plan), holo_column_numbers(kept)};
 }
 
 static HoloLowered lower_sort(const HoloLowering *lowering, const HoloStep *step,
@@ -142,7 +150,7 @@ static HoloLowered lower_sort(const HoloLowering *lowering, const HoloStep *step
     bool is_bounded = step->limit != NULL || step->offset != NULL;
     uint64 offset = evaluate_bound(lowering, step->offset, false);
     uint64 limit = evaluate_bound(lowering, step->limit, true);
-    HoloLowered result = lower_first_input(lowering, step, wanted, is_bounded ? NIL : filters);
+    HoloLowered result = holo_lower_first_input(lowering, step, wanted, is_bounded ? NIL : filters);
     if (step->keys != NIL)
         result = sort_input(lowering, step, &result, wanted, offset + limit);
     if (is_bounded)
@@ -164,7 +172,25 @@ static HoloLowered lower_union(const HoloLowering *lowering, const HoloStep *ste
             holo_plan_over(lowering, &input, (HoloSpec){.outputs = lfirst(exprs)})->outputs);
     }
     return (HoloLowered){holo_union_operator(lowering->run, sources, list_length(step->inputs)),
-                         numbers_of(step->columns)};
+                         holo_column_numbers(step->columns)};
+}
+
+/* The lists are translated together, so that what they share is computed once. */
+static HoloLowered lower_expansion(const HoloLowering *lowering, const HoloStep *step)
+{
+    HoloLowered input = holo_lower_first_input(lowering, step, NULL, NIL);
+    HoloSpec spec = {0};
+    ListCell *cell;
+    foreach (cell, step->exprs)
+        spec.outputs = list_concat(spec.outputs, lfirst(cell));
+    const HoloExpr **all = holo_plan_over(lowering, &input, spec)->outputs.items;
+    uint32 count = list_length(step->exprs);
+    uint32 width = list_length(step->columns);
+    HoloExprList *variants = palloc(count * sizeof *variants);
+    for (size_t i = 0; i < count; i++)
+        variants[i] = (HoloExprList){all + i * width, width};
+    return (HoloLowered){holo_expand_operator(input.source, variants, count, step->number),
+                         holo_column_numbers(step->columns)};
 }
 
 static HoloLowered lower(const HoloLowering *lowering, HoloStep *step, const Bitmapset *wanted,
@@ -185,6 +211,10 @@ static HoloLowered lower(const HoloLowering *lowering, HoloStep *step, const Bit
         return lower_sort(lowering, step, wanted, filters);
     case HOLO_STEP_UNION:
         return lower_union(lowering, step, filters);
+    case HOLO_STEP_WINDOW:
+        return holo_lower_window(lowering, step, wanted, filters);
+    case HOLO_STEP_EXPAND:
+        return lower_expansion(lowering, step);
     }
     pg_unreachable();
 }

@@ -30,6 +30,19 @@ HoloLowered holo_lower_step(const HoloLowering *lowering, HoloStep *step, const 
 HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const Bitmapset *wanted,
                             List *filters);
 
+HoloLowered holo_lower_window(const HoloLowering *lowering, const HoloStep *window,
+                              const Bitmapset *wanted, List *filters);
+
+/* The columns that a step's own expressions read, and those `passed_on`. */
+HoloLowered holo_lower_first_input(const HoloLowering *lowering, const HoloStep *step,
+                                   const Bitmapset *passed_on, List *filters);
+
+/* A plan that sorts by a step's keys. Its outputs are these, and then any keys that they lack. */
+HoloPlan *holo_sort_plan(const HoloLowering *lowering, const HoloStep *step,
+                         const HoloLowered *input, List *outputs);
+
+List *holo_column_numbers(List *columns);
+
 /* Translates a spec's expressions, over the columns of an operator. */
 HoloPlan *holo_plan_over(const HoloLowering *lowering, const HoloLowered *input, HoloSpec spec);
 

@@ -1,5 +1,5 @@
 /* The clauses after WHERE, and set operations. */
-#include "pg/region/binder.h"
+#include "pg/region/clauses.h"
 
 #include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
@@ -14,6 +14,7 @@
 
 #include "pg/bridge/order.h"
 #include "pg/plan/aggregates.h"
+#include "pg/plan/build.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
 
@@ -26,27 +27,14 @@ static bool has_unknown_aggregate(Node *node, void *context)
     return expression_tree_walker(node, has_unknown_aggregate, context);
 }
 
-static bool has_counted_set_operation(const Node *node)
-{
-    const SetOperationStmt *operation = (const SetOperationStmt *)node;
-    return node != NULL && IsA(node, SetOperationStmt) &&
-           ((operation->all && operation->op != SETOP_UNION) ||
-            has_counted_set_operation(operation->larg) ||
-            has_counted_set_operation(operation->rarg));
-}
-
 static const char *unknown_clause(const Query *query)
 {
-    return query->commandType != CMD_SELECT                  ? "a change of rows"
-           : query->rowMarks != NIL                          ? "row locks"
-           : query->hasModifyingCTE                          ? "a change of rows in WITH"
-           : query->hasTargetSRFs                            ? "a set-returning function"
-           : query->hasWindowFuncs                           ? "window functions"
-           : query->groupingSets != NIL                      ? "grouping sets"
-           : query->hasDistinctOn                            ? "DISTINCT ON"
-           : query->limitOption == LIMIT_OPTION_WITH_TIES    ? "WITH TIES"
-           : has_counted_set_operation(query->setOperations) ? "INTERSECT ALL or EXCEPT ALL"
-                                                             : NULL;
+    return query->commandType != CMD_SELECT               ? "a change of rows"
+           : query->rowMarks != NIL                       ? "row locks"
+           : query->hasModifyingCTE                       ? "a change of rows in WITH"
+           : query->hasTargetSRFs                         ? "a set-returning function"
+           : query->limitOption == LIMIT_OPTION_WITH_TIES ? "WITH TIES"
+                                                          : NULL;
 }
 
 bool holo_has_known_clauses(const Query *query)
@@ -72,12 +60,12 @@ Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
     return (Expr *)aggregate;
 }
 
-static Expr *output_for(const HoloScope *scope, List *outputs, SortGroupClause *clause)
+Expr *holo_output_for(const HoloScope *scope, List *outputs, SortGroupClause *clause)
 {
     return list_nth(outputs, get_sortgroupclause_tle(clause, scope->query->targetList)->resno - 1);
 }
 
-static Expr *group_key(HoloBinder *binder, Expr *expr, const SortGroupClause *clause)
+Expr *holo_group_key(HoloBinder *binder, Expr *expr, const SortGroupClause *clause)
 {
     if (!holo_can_group_by(expr, clause)) {
         holo_decline_expr("grouping by ", expr);
@@ -104,8 +92,10 @@ static Node *over_groups(Node *node, void *argument)
     forboth (written, grouping->written_keys, key, step->keys)
         if (equal(lfirst(written), node))
             return (Node *)holo_define(grouping->scope->binder, step, lfirst(key));
+    if (IsA(node, GroupingFunc) && ((GroupingFunc *)node)->agglevelsup > 0)
+        holo_refuse(grouping->scope->binder, "GROUPING of an outer query");
     if (IsA(node, GroupingFunc))
-        holo_refuse(grouping->scope->binder, "GROUPING");
+        return (Node *)holo_integer(0);
     if (!IsA(node, Var) && !IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
     Expr *expr = holo_join_subqueries(grouping->scope, holo_first_input(step), node, true);
@@ -114,14 +104,15 @@ static Node *over_groups(Node *node, void *argument)
 
 static void bind_grouping(const HoloScope *scope, HoloBound *bound)
 {
-    Grouping grouping = {scope, holo_step(HOLO_STEP_AGGREGATE, list_make1(bound->join))};
+    Grouping grouping = {.scope = scope,
+                         .step = holo_step(HOLO_STEP_AGGREGATE, list_make1(bound->join))};
     ListCell *cell;
     foreach (cell, scope->query->groupClause) {
-        Expr *written = output_for(scope, bound->outputs, lfirst(cell));
+        Expr *written = holo_output_for(scope, bound->outputs, lfirst(cell));
         Expr *key = holo_join_subqueries(scope, bound->join, written, true);
         grouping.written_keys = lappend(grouping.written_keys, written);
         grouping.step->keys =
-            lappend(grouping.step->keys, group_key(scope->binder, key, lfirst(cell)));
+            lappend(grouping.step->keys, holo_group_key(scope->binder, key, lfirst(cell)));
     }
     if (contain_volatile_functions(scope->query->havingQual))
         holo_refuse(scope->binder, "a volatile condition");
@@ -139,7 +130,8 @@ static HoloStep *group_outputs(HoloBinder *binder, HoloBound *bound, List *keys,
     ListCell *key;
     ListCell *clause;
     forboth (key, keys, clause, clauses)
-        step->keys = list_append_unique(step->keys, group_key(binder, lfirst(key), lfirst(clause)));
+        step->keys =
+            list_append_unique(step->keys, holo_group_key(binder, lfirst(key), lfirst(clause)));
     if (step->keys == NIL)
         holo_refuse(binder, "a set operation with no columns");
     foreach (key, bound->outputs)
@@ -153,12 +145,11 @@ static void bind_distinct(const HoloScope *scope, HoloBound *bound)
     List *keys = NIL;
     ListCell *cell;
     foreach (cell, scope->query->distinctClause)
-        keys = lappend(keys, output_for(scope, bound->outputs, lfirst(cell)));
+        keys = lappend(keys, holo_output_for(scope, bound->outputs, lfirst(cell)));
     group_outputs(scope->binder, bound, keys, scope->query->distinctClause);
 }
 
-static void add_sort_key(HoloBinder *binder, HoloStep *sort, Expr *key,
-                         const SortGroupClause *clause)
+void holo_add_sort_key(HoloBinder *binder, HoloStep *sort, Expr *key, const SortGroupClause *clause)
 {
     Oid type = exprType((Node *)key);
     const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
@@ -187,20 +178,14 @@ static void bind_order(const HoloScope *scope, HoloBound *bound)
     HoloStep *sort = holo_step(HOLO_STEP_SORT, list_make1(bound->join));
     ListCell *cell;
     foreach (cell, scope->query->sortClause)
-        add_sort_key(scope->binder, sort, output_for(scope, bound->outputs, lfirst(cell)),
-                     lfirst(cell));
+        holo_add_sort_key(scope->binder, sort, holo_output_for(scope, bound->outputs, lfirst(cell)),
+                          lfirst(cell));
     sort->limit = bind_bound(scope, scope->query->limitCount);
     sort->offset = bind_bound(scope, scope->query->limitOffset);
     bound->join = holo_join_of(sort);
 }
 
 static HoloBound bind_set_operation(HoloScope *scope, Node *node);
-
-static Expr *integer(int32 value)
-{
-    return (Expr *)makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false,
-                             true);
-}
 
 static void add_branch(HoloScope *scope, const SetOperationStmt *operation, Node *node,
                        HoloStep *all)
@@ -214,7 +199,7 @@ static void add_branch(HoloScope *scope, const SetOperationStmt *operation, Node
         exprs = lappend(exprs, eval_const_expressions(&scope->binder->root, expr));
     }
     if (operation->op != SETOP_UNION)
-        exprs = lappend(exprs, integer(list_length(all->inputs)));
+        exprs = lappend(exprs, holo_integer(list_length(all->inputs)));
     all->inputs = lappend(all->inputs, branch.join);
     all->exprs = lappend(all->exprs, exprs);
 }
@@ -239,7 +224,7 @@ static void keep_groups(HoloBinder *binder, HoloBound *bound, HoloStep *groups, 
     bool is_intersection = operation == SETOP_INTERSECT;
     OpExpr *test = (OpExpr *)make_opclause(Int4LessOperator, BOOLOID, false,
                                            (Expr *)(is_intersection ? first : last),
-                                           is_intersection ? (Expr *)last : integer(1), 0, 0);
+                                           is_intersection ? (Expr *)last : holo_integer(1), 0, 0);
     set_opfuncid(test);
     bound->join->conditions = list_make1(test);
 }
@@ -263,14 +248,16 @@ static HoloBound bind_set_operation(HoloScope *scope, Node *node)
                                                   common_modifier(all, foreach_current_index(type)),
                                                   lfirst_oid(collation)));
     HoloBound bound = {holo_join_of(all), list_copy(all->columns)};
-    if (operation->all)
-        return bound;
-
-    HoloStep *groups = group_outputs(binder, &bound, all->columns, operation->groupClauses);
-    if (operation->op != SETOP_UNION) {
+    if (operation->op != SETOP_UNION)
         all->columns = lappend(all->columns, holo_new_column(binder, INT4OID, -1, InvalidOid));
-        keep_groups(binder, &bound, groups, llast(all->columns), operation->op);
+    if (operation->all) {
+        if (operation->op != SETOP_UNION)
+            holo_bind_counted_rows(binder, &bound, operation, llast(all->columns));
+        return bound;
     }
+    HoloStep *groups = group_outputs(binder, &bound, bound.outputs, operation->groupClauses);
+    if (operation->op != SETOP_UNION)
+        keep_groups(binder, &bound, groups, llast(all->columns), operation->op);
     return bound;
 }
 
@@ -278,16 +265,23 @@ static HoloBound bind_select(HoloScope *scope)
 {
     const Query *query = scope->query;
     HoloBound bound = {holo_bind_from(scope)};
-    ListCell *cell;
-    foreach (cell, query->targetList)
-        bound.outputs =
-            lappend(bound.outputs, holo_resolve(scope, lfirst_node(TargetEntry, cell)->expr));
-    bool is_grouped = query->hasAggs || query->groupClause != NIL || query->havingQual != NULL;
-    if (is_grouped)
-        bind_grouping(scope, &bound);
+    bool is_grouped = query->hasAggs || query->groupClause != NIL || query->havingQual != NULL ||
+                      query->groupingSets != NIL;
+    if (query->groupingSets != NIL) {
+        holo_bind_grouping_sets(scope, &bound);
+    } else {
+        ListCell *cell;
+        foreach (cell, query->targetList)
+            bound.outputs =
+                lappend(bound.outputs, holo_resolve(scope, lfirst_node(TargetEntry, cell)->expr));
+        if (is_grouped)
+            bind_grouping(scope, &bound);
+    }
     bound.outputs = holo_join_subqueries(scope, bound.join, bound.outputs, !is_grouped);
+    if (query->hasWindowFuncs)
+        holo_bind_windows(scope, &bound);
     if (query->distinctClause != NIL)
-        bind_distinct(scope, &bound);
+        (query->hasDistinctOn ? holo_bind_distinct_on : bind_distinct)(scope, &bound);
     return bound;
 }
 

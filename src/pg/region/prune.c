@@ -56,16 +56,19 @@ static void prune_join(HoloBinder *binder, HoloStep *join, Bitmapset *wanted)
     }
 }
 
-static void prune_union(HoloBinder *binder, HoloStep *step, const Bitmapset *wanted)
+static void prune_variants(HoloBinder *binder, HoloStep *step, const Bitmapset *wanted)
 {
-    ListCell *input;
-    ListCell *exprs;
-    forboth (input, step->inputs, exprs, step->exprs) {
-        lfirst(exprs) = wanted_of(lfirst(exprs), step->columns, wanted);
-        check(binder, lfirst(exprs), holo_columns_given(lfirst(input)));
-        holo_prune(binder, lfirst(input), holo_columns_used(lfirst(exprs)));
-    }
+    ListCell *cell;
+    foreach (cell, step->exprs)
+        lfirst(cell) = wanted_of(lfirst(cell), step->columns, wanted);
     step->columns = wanted_of(step->columns, step->columns, wanted);
+    foreach (cell, step->inputs) {
+        List *exprs = step->kind == HOLO_STEP_UNION
+                          ? list_nth(step->exprs, foreach_current_index(cell))
+                          : step->exprs;
+        check(binder, exprs, holo_columns_given(lfirst(cell)));
+        holo_prune(binder, lfirst(cell), holo_columns_used(exprs));
+    }
 }
 
 /* Its conditions go to PostgreSQL, in the terms of its own table. */
@@ -83,8 +86,8 @@ void holo_prune(HoloBinder *binder, HoloStep *step, Bitmapset *wanted)
         prune_join(binder, step, wanted);
         return;
     }
-    if (step->kind == HOLO_STEP_UNION) {
-        prune_union(binder, step, wanted);
+    if (holo_has_variants(step)) {
+        prune_variants(binder, step, wanted);
         return;
     }
     if (step->kind == HOLO_STEP_INPUT)
@@ -94,7 +97,11 @@ void holo_prune(HoloBinder *binder, HoloStep *step, Bitmapset *wanted)
     if (step->kind == HOLO_STEP_INPUT)
         return;
 
-    List *exprs = list_make4(step->exprs, step->keys, step->limit, step->offset);
+    if (step->kind == HOLO_STEP_WINDOW && step->exprs == NIL) {
+        step->kind = HOLO_STEP_COMPUTE;
+        step->keys = step->frame = NIL;
+    }
+    List *exprs = list_make5(step->exprs, step->keys, step->limit, step->offset, step->frame);
     check(binder, exprs, holo_columns_given(holo_first_input(step)));
     holo_prune(binder, holo_first_input(step),
                bms_join(holo_columns_used(exprs), bms_copy(wanted)));

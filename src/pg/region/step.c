@@ -20,6 +20,7 @@ void holo_step_rewrite(HoloStep *step, Node *(*rewrite)(Node *expr, void *contex
     step->exprs = (List *)rewrite((Node *)step->exprs, context);
     step->conditions = (List *)rewrite((Node *)step->conditions, context);
     step->keys = (List *)rewrite((Node *)step->keys, context);
+    step->frame = (List *)rewrite((Node *)step->frame, context);
     step->on = (List *)rewrite((Node *)step->on, context);
     step->limit = (Expr *)rewrite((Node *)step->limit, context);
     step->offset = (Expr *)rewrite((Node *)step->offset, context);
@@ -98,7 +99,7 @@ static List *all_vars_given(const HoloStep *step)
 {
     check_stack_depth();
     List *columns = step->kind != HOLO_STEP_PAIR ? list_copy(step->columns) : NIL;
-    if (step->kind == HOLO_STEP_AGGREGATE || step->kind == HOLO_STEP_UNION)
+    if (step->kind == HOLO_STEP_AGGREGATE || holo_has_variants(step))
         return columns;
     ListCell *cell;
     foreach (cell, step->inputs) {
@@ -188,7 +189,7 @@ void *holo_substitute(const void *expr, List *columns, List *counterparts)
 List *holo_step_exprs(const HoloStep *step)
 {
     check_stack_depth();
-    List *exprs = list_make1(step->on);
+    List *exprs = list_make2(step->on, step->frame);
     if (step->kind != HOLO_STEP_INPUT)
         exprs = lappend(exprs, list_make5(step->exprs, step->conditions, step->keys, step->limit,
                                           step->offset));

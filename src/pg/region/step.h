@@ -21,6 +21,8 @@ typedef enum HoloStepKind {
     HOLO_STEP_AGGREGATE, /* `exprs` by `keys`: each a key, an aggregate or a dependent column */
     HOLO_STEP_SORT,      /* its input by `keys`, if any, with `offset` and `limit` */
     HOLO_STEP_UNION,     /* the rows of each input, with a list of `exprs` for each */
+    HOLO_STEP_WINDOW,    /* its input's columns, and `exprs`: Aggrefs, of any window function */
+    HOLO_STEP_EXPAND, /* each row for each list of `exprs`; the last `number` give one row each */
 } HoloStepKind;
 
 /* How an input of a join, with its conditions `on`, acts on the rows of the inner ones. */
@@ -43,9 +45,17 @@ typedef struct HoloStep {
     List *exprs;
     List *conditions;
     List *keys;
-    List *details; /* of a sort: for each key, whether it descends and has NULLs first */
+    List *details; /* of a sort or window: for each key, whether it descends and has NULLs first */
     Expr *limit;
-    Expr *offset;
+    Expr *offset; /* even 0 keeps conditions above the step, as it does in SQL */
+
+    /*
+     * Of a window, whose first `number` keys partition it. `frame` is NIL if no function reads it,
+     * and otherwise has the offsets of its start and end, or NULLs. Those of RANGE are values of a
+     * third expression, and the others are constants that are negative if they precede.
+     */
+    List *frame;
+    int frame_options;
 
     HoloRole role;
     List *on;
@@ -58,6 +68,7 @@ typedef struct HoloStep {
     /* The rest is set for one execution. */
     HoloRole joins_as;    /* of a pair */
     bool builds_attached; /* its second input is the one with that role */
+    bool keeps_order;     /* of a window, if a reader could notice it */
     double rows;
     HoloOperatorProfile *profile;
 } HoloStep;
@@ -68,6 +79,12 @@ HoloStep *holo_step(HoloStepKind kind, List *inputs);
 static inline HoloStep *holo_first_input(const HoloStep *step)
 {
     return linitial(step->inputs);
+}
+
+/* Whether `exprs` holds several lists, each with an expression for every column. */
+static inline bool holo_has_variants(const HoloStep *step)
+{
+    return step->kind == HOLO_STEP_UNION || step->kind == HOLO_STEP_EXPAND;
 }
 
 /* The step itself if there are no conditions. The result has the step's role. */

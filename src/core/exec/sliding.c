@@ -1,0 +1,200 @@
+/*
+ * NULLs are dropped first, so that a frame is a stretch of an array. An exact sum is that of a
+ * stored suffix and a running total, and an extreme is the head of a queue of candidates: both take
+ * constant time a row. Floats are added anew whenever the start moves, which is how PostgreSQL
+ * rounds them.
+ */
+#include "core/exec/sliding.h"
+
+#include "core/base/threads.h"
+#include "core/exec/accumulator.h"
+
+struct HoloSliding {
+    const HoloWindowFunction *function;
+    HoloArena *arena;
+    HoloVector values;
+    uint32_t *before; /* how many values precede each row; NULL if no row is NULL */
+    uint32_t end;     /* of the values taken */
+
+    HoloAccumulator accumulator;
+    HoloGroup total; /* of the values from `middle` to `end` */
+    uint32_t middle;
+    uint64_t *suffixes; /* state i is of the i + 1 values before `middle` */
+    size_t suffix_capacity;
+
+    uint32_t *candidates; /* each better than all that follow it */
+    uint32_t head;
+    uint32_t tail;
+};
+
+static bool is_extreme(const HoloSliding *sliding)
+{
+    return sliding->function->aggregate >= HOLO_LEAST;
+}
+
+static void drop_nulls(HoloSliding *sliding, const HoloVector *values)
+{
+    void *kept = holo_alloc(sliding->arena, holo_type_width(values->type) * values->count);
+    sliding->before = HOLO_ARRAY(sliding->arena, uint32_t, (size_t)values->count + 1);
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < values->count; row++) {
+        sliding->before[row] = count;
+        holo_store_value(values->type, kept, count, holo_vector_value(values, row));
+        count += !holo_bit(values->nulls, row);
+    }
+    sliding->before[values->count] = count;
+    sliding->values = (HoloVector){.type = values->type, .count = count, .values = kept};
+}
+
+HoloSliding *holo_sliding_create(const HoloWindowFunction *function, const HoloVector *values,
+                                 HoloArena *arena)
+{
+    HoloSliding *sliding = HOLO_NEW(arena, HoloSliding);
+    sliding->function = function;
+    sliding->arena = arena;
+    if (values != NULL && values->nulls != NULL)
+        drop_nulls(sliding, values);
+    else if (values != NULL)
+        sliding->values = *values;
+    if (is_extreme(sliding)) {
+        sliding->candidates = HOLO_ARRAY(arena, uint32_t, sliding->values.count);
+    } else {
+        sliding->accumulator =
+            holo_accumulator(function->aggregate, sliding->values.type, function->order, 0);
+        sliding->total = HOLO_ZEROS(arena, uint64_t, sliding->accumulator.words);
+    }
+    return sliding;
+}
+
+static HoloFrame values_in(const HoloSliding *sliding, HoloFrame rows)
+{
+    return sliding->before == NULL
+               ? rows
+               : (HoloFrame){sliding->before[rows.start], sliding->before[rows.end]};
+}
+
+static void add_values(const HoloSliding *sliding, HoloGroup state, uint32_t start, uint32_t end)
+{
+    HoloVector part = sliding->values;
+    for (; start < end; start += part.count) {
+        part.count = HOLO_MIN(end - start, HOLO_VECTOR_ROWS);
+        part.values = (const char *)sliding->values.values + start * holo_type_width(part.type);
+        holo_accumulate_one(&sliding->accumulator, state, &part, sliding->arena);
+        if (part.count == HOLO_VECTOR_ROWS)
+            holo_poll();
+    }
+}
+
+static void store_suffixes(HoloSliding *sliding, uint32_t count)
+{
+    size_t words = sliding->accumulator.words;
+    if (count > sliding->suffix_capacity) {
+        sliding->suffix_capacity = HOLO_MAX(count, 2 * sliding->suffix_capacity);
+        sliding->suffixes = HOLO_ARRAY(sliding->arena, uint64_t, sliding->suffix_capacity * words);
+    }
+    memset(sliding->suffixes, 0, words * sizeof(uint64_t));
+    for (uint32_t i = 0; i < count; i++) {
+        HoloGroup state = sliding->suffixes + i * words;
+        if (i > 0)
+            memcpy(state, state - words, words * sizeof *state);
+        add_values(sliding, state, sliding->end - i - 1, sliding->end - i);
+        if (i % HOLO_VECTOR_ROWS == HOLO_VECTOR_ROWS - 1)
+            holo_poll();
+    }
+}
+
+static void sum_frame(HoloSliding *sliding, HoloFrame frame, HoloGroup state)
+{
+    size_t words = sliding->accumulator.words;
+    if (frame.start > sliding->middle) {
+        if (frame.start < sliding->end && sliding->values.type != HOLO_FLOAT)
+            store_suffixes(sliding, sliding->end - frame.start);
+        else
+            sliding->end = frame.start;
+        sliding->middle = sliding->end;
+        memset(sliding->total, 0, words * sizeof *state);
+    }
+    add_values(sliding, sliding->total, sliding->end, frame.end);
+    sliding->end = frame.end;
+    memcpy(state, sliding->total, words * sizeof *state);
+    if (frame.start < sliding->middle) {
+        HoloGroup suffix = sliding->suffixes + (sliding->middle - frame.start - 1) * words;
+        holo_accumulator_combine(&sliding->accumulator, &state, &suffix, 1, sliding->arena);
+    }
+}
+
+static HoloVector slide_sum(HoloSliding *sliding, const HoloFrame *frames, uint32_t count,
+                            HoloArena *arena)
+{
+    size_t words = sliding->accumulator.words;
+    uint64_t *states = HOLO_ARRAY(arena, uint64_t, count * words);
+    HoloGroup *groups = HOLO_ARRAY(arena, HoloGroup, count);
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_same = i > 0 && memcmp(&frames[i], &frames[i - 1], sizeof *frames) == 0;
+        groups[i] = is_same ? groups[i - 1] : states + i * words;
+        if (!is_same)
+            sum_frame(sliding, values_in(sliding, frames[i]), groups[i]);
+    }
+    return holo_accumulator_results(&sliding->accumulator, groups, count, arena);
+}
+
+static bool displaces(const HoloSliding *sliding, uint32_t later, uint32_t earlier)
+{
+    const HoloWindowFunction *function = sliding->function;
+    int order = holo_value_compare(sliding->values.type, &function->order,
+                                   holo_vector_value(&sliding->values, later),
+                                   holo_vector_value(&sliding->values, earlier));
+    return order == 0 ? !function->prefers_first
+                      : (order < 0) == (function->aggregate == HOLO_LEAST);
+}
+
+static HoloValue extreme_of(HoloSliding *sliding, HoloFrame frame)
+{
+    uint32_t *candidates = sliding->candidates;
+    while (sliding->head < sliding->tail && candidates[sliding->head] < frame.start)
+        sliding->head++;
+    for (uint32_t next = HOLO_MAX(sliding->end, frame.start); next < frame.end; next++) {
+        while (sliding->head < sliding->tail &&
+               displaces(sliding, next, candidates[sliding->tail - 1]))
+            sliding->tail--;
+        candidates[sliding->tail++] = next;
+        if (next % HOLO_VECTOR_ROWS == 0)
+            holo_poll();
+    }
+    sliding->end = frame.end;
+    return holo_vector_value(&sliding->values, candidates[sliding->head]);
+}
+
+static HoloVector slide_extreme(HoloSliding *sliding, const HoloFrame *frames, uint32_t count,
+                                HoloArena *arena)
+{
+    HoloType type = sliding->values.type;
+    void *elements = holo_alloc(arena, holo_type_width(type) * count);
+    uint64_t *nulls = HOLO_ZEROS(arena, uint64_t, HOLO_VECTOR_WORDS);
+    HoloVector result = {.type = type, .count = count, .values = elements};
+    for (uint32_t i = 0; i < count; i++) {
+        HoloFrame frame = values_in(sliding, frames[i]);
+        bool is_empty = frame.start == frame.end;
+        holo_store_value(type, elements, i,
+                         is_empty ? holo_blank_value(type) : extreme_of(sliding, frame));
+        if (is_empty) {
+            holo_set_bit(nulls, i);
+            result.nulls = nulls;
+        }
+    }
+    return result;
+}
+
+void holo_slide(HoloSliding *sliding, const HoloFrame *frames, uint32_t count, HoloVector *out,
+                HoloArena *arena)
+{
+    int64_t *counts = HOLO_ARRAY(arena, int64_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        HoloFrame frame = values_in(sliding, frames[i]);
+        counts[i] = frame.end - frame.start;
+    }
+    out[1] = (HoloVector){.type = HOLO_INT, .count = count, .ints = counts};
+    out[0] = sliding->function->aggregate == HOLO_COUNT ? out[1]
+             : is_extreme(sliding) ? slide_extreme(sliding, frames, count, arena)
+                                   : slide_sum(sliding, frames, count, arena);
+}

@@ -1,0 +1,338 @@
+/*
+ * Each key becomes a word. A string's is its rank among the strings of the rows that are still
+ * tied, so a collation compares only distinct values, and a key that breaks no tie costs nothing.
+ */
+#include "core/exec/sort.h"
+
+#include "core/base/threads.h"
+#include "core/exec/sorter.h"
+#include "core/exec/top_n.h"
+#include "core/vector/decimal.h"
+
+/* Up to here a heap is the faster, and it keeps no other rows. */
+#define LARGEST_HEAP 32768
+
+/* Strings that agree in so many bytes are compared whole. */
+#define RADIX_BYTES 32
+
+typedef struct Strings {
+    HoloCriterion criterion;
+    const HoloBytes *values;
+    size_t depth;
+    const HoloOrder *order;
+} Strings;
+
+static void load_bytes(const HoloCriterion *self, HoloRadixItem *items, uint32_t count)
+{
+    const Strings *strings = (const Strings *)self;
+    for (uint32_t i = 0; i < count; i++) {
+        HoloBytes value = strings->values[items[i].index];
+        uint64_t word = 0;
+        if (value.length > strings->depth)
+            memcpy(&word, value.data + strings->depth,
+                   HOLO_MIN(value.length - strings->depth, sizeof word));
+        items[i].key = __builtin_bswap64(word);
+    }
+}
+
+static void load_nothing(const HoloCriterion *self HOLO_UNUSED, HoloRadixItem *items,
+                         uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        items[i].key = 0;
+}
+
+static int compare_strings(const HoloCriterion *self, uint32_t left, uint32_t right)
+{
+    const Strings *strings = (const Strings *)self;
+    return holo_value_compare(HOLO_BYTES, strings->order,
+                              (HoloValue){.bytes = strings->values[left]},
+                              (HoloValue){.bytes = strings->values[right]});
+}
+
+/* Equal strings get the same rank, and no rank is skipped. A NULL order is that of bytes. */
+static uint32_t *rank_strings(HoloQueryRun *run, const HoloBytes *values, uint32_t count,
+                              const HoloOrder *order, HoloArena *arena)
+{
+    static const HoloOrder bytewise = {0};
+    HoloArena scratch = holo_arena(run->memory);
+    HoloSorter *sorter =
+        holo_sorter_create(run, count, HOLO_ZEROS(&scratch, uint16_t, count), &scratch);
+    for (uint32_t i = 0; i < count; i++)
+        sorter->items[i].index = i;
+    for (size_t depth = 0; order == NULL && depth < RADIX_BYTES; depth += sizeof(uint64_t))
+        holo_sorter_refine(sorter, &(Strings){{.load = load_bytes}, values, depth}.criterion, 1);
+    Strings whole = {{load_nothing, compare_strings}, values, 0, order != NULL ? order : &bytewise};
+    holo_sorter_refine(sorter, &whole.criterion, 1);
+
+    uint32_t *ranks = HOLO_ARRAY(arena, uint32_t, count);
+    for (uint32_t i = 0, rank = 0; i < count; i++)
+        ranks[sorter->items[i].index] = rank += sorter->breaks[i];
+    holo_arena_free(&scratch);
+    return ranks;
+}
+
+static uint32_t *rank_in_order(HoloQueryRun *run, const HoloBytes *values, uint32_t count,
+                               const HoloOrder *order, HoloArena *arena)
+{
+    uint32_t *ranks = rank_strings(run, values, count, NULL, arena);
+    if (order->compare == NULL)
+        return ranks;
+    HoloBytes *distinct = HOLO_ARRAY(arena, HoloBytes, count);
+    uint32_t distinct_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        distinct[ranks[i]] = values[i];
+        distinct_count = HOLO_MAX(distinct_count, ranks[i] + 1);
+    }
+    const uint32_t *collated = rank_strings(run, distinct, distinct_count, order, arena);
+    for (uint32_t i = 0; i < count; i++)
+        ranks[i] = collated[ranks[i]];
+    return ranks;
+}
+
+typedef struct Column {
+    HoloCriterion criterion;
+    const HoloRowStore *store;
+    const HoloSortKey *key;
+    const uint32_t *ranks; /* by code */
+} Column;
+
+static inline const HoloVector *vector_of(const Column *column, uint32_t id)
+{
+    return &column->store->blocks[id / HOLO_VECTOR_ROWS]->columns[column->key->column];
+}
+
+static inline bool is_null(const Column *column, uint32_t id)
+{
+    return holo_vector_is_null(vector_of(column, id), id % HOLO_VECTOR_ROWS);
+}
+
+/* A NULL row's blank is no value of the type, and must not reach its comparison. */
+static const uint32_t *rank_codes(const Column *column, const HoloSorter *sorter, HoloArena *arena)
+{
+    HoloDictionary *dictionary = vector_of(column, 0)->dictionary;
+    uint32_t *ranks = HOLO_ZEROS(arena, uint32_t, dictionary->count);
+    for (uint32_t place = 0; place < sorter->count; place++) {
+        uint32_t id = sorter->items[place].index;
+        if (holo_sorter_is_tied(sorter, place) && !is_null(column, id))
+            ranks[vector_of(column, id)->codes[id % HOLO_VECTOR_ROWS]] = 1;
+    }
+    uint32_t *codes = HOLO_ARRAY(arena, uint32_t, dictionary->count);
+    uint32_t count = 0;
+    for (uint32_t code = 0; code < dictionary->count; code++)
+        if (ranks[code] != 0)
+            codes[count++] = code;
+
+    HoloBytes *values = HOLO_ARRAY(arena, HoloBytes, count);
+    dictionary->fetch(dictionary, codes, count, arena, values);
+    const uint32_t *found = rank_in_order(sorter->run, values, count, &column->key->order, arena);
+    for (uint32_t i = 0; i < count; i++)
+        ranks[codes[i]] = found[i];
+    return ranks;
+}
+
+static void load_nulls(const HoloCriterion *self, HoloRadixItem *items, uint32_t count)
+{
+    const Column *column = (const Column *)self;
+    for (uint32_t i = 0; i < count; i++)
+        items[i].key = is_null(column, items[i].index) != column->key->nulls_first;
+}
+
+/* By now NULLs are tied only with each other. */
+static void load_words(const HoloCriterion *self, HoloRadixItem *items, uint32_t count)
+{
+    const Column *column = (const Column *)self;
+    if (is_null(column, items[0].index)) {
+        load_nothing(self, items, count);
+        return;
+    }
+    uint64_t flip = column->key->descending ? UINT64_MAX : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const HoloVector *vector = vector_of(column, items[i].index);
+        uint32_t row = items[i].index % HOLO_VECTOR_ROWS;
+        int64_t word = vector->type == HOLO_BYTES   ? column->ranks[vector->codes[row]]
+                       : vector->type == HOLO_FLOAT ? holo_float_rank(vector->floats[row])
+                                                    : vector->ints[row];
+        items[i].key = holo_radix_key(word) ^ flip;
+    }
+}
+
+static int compare_decimals(const HoloCriterion *self, uint32_t left, uint32_t right)
+{
+    const Column *column = (const Column *)self;
+    if (is_null(column, left))
+        return 0;
+    HoloDecimal first = vector_of(column, left)->decimals[left % HOLO_VECTOR_ROWS];
+    HoloDecimal second = vector_of(column, right)->decimals[right % HOLO_VECTOR_ROWS];
+    return column->key->descending ? holo_decimal_compare(second, first)
+                                   : holo_decimal_compare(first, second);
+}
+
+static bool has_nulls(const HoloRowStore *store, uint32_t column)
+{
+    for (uint32_t i = 0; i < store->block_count; i++)
+        if (store->blocks[i]->columns[column].nulls != NULL)
+            return true;
+    return false;
+}
+
+static void sort_by_key(HoloSorter *sorter, const HoloRowStore *store, const HoloSortKey *key,
+                        uint16_t mark)
+{
+    HoloArena scratch = holo_arena(store->run->memory);
+    Column column = {.criterion = {.load = load_nulls}, .store = store, .key = key};
+    if (has_nulls(store, key->column))
+        holo_sorter_refine(sorter, &column.criterion, mark);
+    const HoloVector *sample = vector_of(&column, 0);
+    if (sample->type == HOLO_BYTES)
+        column.ranks = rank_codes(&column, sorter, &scratch);
+    column.criterion = sample->type == HOLO_DECIMAL && !sample->has_range
+                           ? (HoloCriterion){load_nothing, compare_decimals}
+                           : (HoloCriterion){.load = load_words};
+    holo_sorter_refine(sorter, &column.criterion, mark);
+    holo_arena_free(&scratch);
+}
+
+static void sort_ids(HoloSorted *sorted, const HoloPlan *plan)
+{
+    HoloArena scratch = holo_arena(sorted->arena.memory);
+    HoloSorter *sorter =
+        holo_sorter_create(sorted->store->run, sorted->count, sorted->breaks, &scratch);
+    for (uint32_t place = 0; place < sorted->count; place++)
+        sorter->items[place].index = sorted->ids[place];
+    for (uint32_t key = 0; key < plan->sort_key_count && sorter->has_ties; key++)
+        sort_by_key(sorter, sorted->store, &plan->sort_keys[key], (uint16_t)(key + 1));
+    for (uint32_t place = 0; place < sorted->count; place++)
+        sorted->ids[place] = sorter->items[place].index;
+    holo_arena_free(&scratch);
+}
+
+HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan)
+{
+    HoloRowStore *store = holo_row_store_of(source, plan->outputs);
+    HoloSorted sorted = {store, .arena = holo_arena(source->run->memory)};
+    sorted.ids = HOLO_ARRAY(&sorted.arena, uint32_t, store->rows);
+    sorted.breaks = HOLO_ZEROS(&sorted.arena, uint16_t, store->rows);
+    for (uint32_t block = 0; block < store->block_count; block++)
+        for (uint32_t row = 0; row < store->blocks[block]->count; row++)
+            sorted.ids[sorted.count++] = block * HOLO_VECTOR_ROWS + row;
+    if (plan->sort_key_count > 0)
+        sort_ids(&sorted, plan);
+    return sorted;
+}
+
+void holo_sorted_free(HoloSorted *sorted)
+{
+    if (sorted->store != NULL)
+        holo_row_store_free(sorted->store);
+    holo_arena_free(&sorted->arena);
+    *sorted = (HoloSorted){0};
+}
+
+static HoloVector read_sorted(HoloBatch *self, uint32_t column, const HoloSelection *rows,
+                              HoloArena *arena)
+{
+    const HoloSortedBatch *batch = (HoloSortedBatch *)self;
+    if (rows->count == self->count)
+        return holo_row_store_gather(batch->store, column, batch->ids, rows->count, arena);
+    uint32_t *ids = HOLO_ARRAY(arena, uint32_t, rows->count);
+    uint32_t count = 0;
+    HOLO_FOR_EACH_BIT (row, rows->bits, holo_words(rows->span))
+        ids[count++] = batch->ids[row];
+    return holo_row_store_gather(batch->store, column, ids, count, arena);
+}
+
+HoloSortedBatch holo_sorted_batch(const HoloSorted *sorted, uint32_t first, uint32_t count)
+{
+    return (HoloSortedBatch){{count, read_sorted}, sorted->store, sorted->ids + first};
+}
+
+HoloVector holo_sorted_column(const HoloSorted *sorted, uint32_t column, uint32_t first,
+                              uint32_t count, HoloArena *arena)
+{
+    HoloType type = holo_expr_type(sorted->store->inputs.items[column]);
+    size_t width = holo_type_width(type);
+    char *values = holo_alloc(arena, width * count);
+    uint64_t *nulls = HOLO_ZEROS(arena, uint64_t, holo_words(count));
+    HoloVector whole = {.type = type, .count = count, .values = values};
+    HoloArena scratch = holo_arena(arena->memory);
+    for (uint32_t done = 0, step; done < count; done += step) {
+        holo_poll();
+        holo_arena_reset(&scratch);
+        step = HOLO_MIN(count - done, HOLO_VECTOR_ROWS);
+        HoloVector part = holo_row_store_gather(sorted->store, column, sorted->ids + first + done,
+                                                step, &scratch);
+        memcpy(values + done * width, holo_vector_flatten(&part, &scratch).values, step * width);
+        if (part.nulls != NULL) {
+            memcpy(nulls + done / 64, part.nulls, holo_words(step) * sizeof *nulls);
+            whole.nulls = nulls;
+        }
+    }
+    holo_arena_free(&scratch);
+    return whole;
+}
+
+typedef struct Sort {
+    HoloOperator self;
+    HoloOperator *source;
+    const HoloPlan *plan;
+    HoloLanes lanes;
+    HoloResult *top; /* for a small limit */
+    HoloSorted sorted;
+    uint32_t given;
+} Sort;
+
+typedef struct SortLane {
+    HoloChunk chunk;
+    HoloVectorBatch top;
+    HoloSortedBatch sorted;
+} SortLane;
+
+static void open_sort(HoloOperator *self)
+{
+    Sort *sort = (Sort *)self;
+    if (sort->plan->limit <= LARGEST_HEAP)
+        holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->top));
+    else
+        sort->sorted = holo_sort(sort->source, sort->plan);
+    self->lanes = 1;
+}
+
+static HoloChunk *next_sorted(HoloOperator *self, int index)
+{
+    Sort *sort = (Sort *)self;
+    SortLane *lane = holo_lane(self->run, &sort->lanes, index);
+    HoloBatch *batch = sort->top != NULL ? &lane->top.batch : &lane->sorted.batch;
+    holo_poll();
+    if (sort->top != NULL) {
+        HoloRows rows = sort->top->next(sort->top);
+        lane->top = holo_vector_batch(rows.columns, rows.count);
+    } else {
+        lane->sorted =
+            holo_sorted_batch(&sort->sorted, sort->given,
+                              HOLO_MIN(sort->sorted.count - sort->given, HOLO_VECTOR_ROWS));
+        sort->given += batch->count;
+    }
+    if (batch->count == 0)
+        return NULL;
+    holo_chunk_begin(&lane->chunk, batch);
+    return &lane->chunk;
+}
+
+static bool end_sort(HoloOperator *self)
+{
+    holo_sorted_free(&((Sort *)self)->sorted);
+    ((Sort *)self)->given = 0;
+    return false;
+}
+
+HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan)
+{
+    Sort *sort = HOLO_NEW(holo_worker_arena(source->run, 0), Sort);
+    *sort = (Sort){
+        .self = {.open = open_sort, .next = next_sorted, .advance = end_sort, .run = source->run},
+        .source = source,
+        .plan = plan,
+        .lanes = holo_lanes(source->run, sizeof(SortLane))};
+    return &sort->self;
+}
