@@ -86,6 +86,13 @@ SELECT same($$SELECT (WITH own AS MATERIALIZED (SELECT a.x),
                            pairs AS MATERIALIZED (SELECT id FROM own JOIN b ON y = x)
                       SELECT count(*) FROM pairs p, pairs q) FROM a$$, 'on');
 
+-- References to WITH queries hold when PostgreSQL merges a level above the region.
+SELECT same($$WITH w AS MATERIALIZED (TABLE b)
+              SELECT array_agg(n ORDER BY n)
+              FROM (SELECT (SELECT max(x + (SELECT min(y) FROM w)) FROM a JOIN w USING (id)) AS n,
+                           (SELECT id FROM w WHERE y < x LIMIT 0)
+                    FROM a) s$$, 'on');
+
 -- Privileges.
 CREATE ROLE regress_joiner;
 GRANT USAGE ON SCHEMA col TO PUBLIC;

@@ -84,8 +84,8 @@ EXECUTE counts(8, 's2', NULL);
 EXECUTE counts(NULL, 's2', 5);
 RESET plan_cache_mode;
 RESET holo.enable_vectorized;
-SELECT same('SELECT x, (SELECT sum(id) FROM t WHERE k = x), (SELECT s FROM t WHERE k < x ORDER BY s DESC LIMIT 1) FROM generate_series(0, 11) x');
-SELECT same('SELECT x, top.* FROM generate_series(0, 3) x, LATERAL (SELECT k, count(*) + x FROM t GROUP BY k ORDER BY k LIMIT x) top');
+SELECT same('SELECT x, (SELECT sum(id) FROM t WHERE k = x), (SELECT s FROM t WHERE k < x ORDER BY s DESC LIMIT 1) FROM generate_series(0, 11) x', 'on');
+SELECT same('SELECT x, top.* FROM generate_series(0, 3) x, LATERAL (SELECT k, count(*) + x FROM t GROUP BY k ORDER BY k LIMIT x) top', 'on');
 SELECT same('SELECT count(*) FROM t WHERE k = (SELECT max(k) FROM t)');
 SELECT same('SELECT count(*) FROM t WHERE now() > ''2000-01-01'' AND current_date < ''1999-01-01''');
 

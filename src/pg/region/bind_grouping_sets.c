@@ -296,7 +296,6 @@ void holo_bind_grouping_sets(const HoloScope *scope, HoloBound *bound)
         sets.partial = holo_step(HOLO_STEP_AGGREGATE, list_make1(sets.input));
     sets.expansion =
         holo_step(HOLO_STEP_EXPAND, list_make1(sets.partial != NULL ? sets.partial : sets.input));
-    sets.expansion->offset = holo_bigint(0);
     sets.groups = holo_step(HOLO_STEP_AGGREGATE, list_make1(sets.expansion));
     list_sets(&sets);
     ListCell *cell;

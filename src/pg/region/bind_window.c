@@ -22,7 +22,6 @@ static HoloStep *window_over(const HoloBound *bound, int partition_count)
 {
     HoloStep *window = holo_step(HOLO_STEP_WINDOW, list_make1(bound->join));
     window->number = partition_count;
-    window->offset = holo_bigint(0);
     return window;
 }
 

@@ -7,7 +7,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
-#include "optimizer/subselect.h"
 #include "parser/parsetree.h"
 #include "utils/selfuncs.h"
 
@@ -18,6 +17,30 @@
 /* The engine's work on a row that it joins or groups, as a share of the row executor's on a tuple.
  */
 #define ROW_SHARE 0.2
+
+/*
+ * When the planner merges a level around a region, it renumbers the references to WITH queries that
+ * it can see. So the inputs are in the range table, from here on, and the subqueries of the steps
+ * are in a list of values, where it also plans them.
+ */
+#define FIRST_INPUT 3
+
+static Node *list_subqueries(Node *node, void *list)
+{
+    if (node == NULL || !IsA(node, SubLink))
+        return expression_tree_mutator(node, list_subqueries, list);
+    *(List **)list = lappend(*(List **)list, node);
+    return node;
+}
+
+static Node *take_subqueries(Node *node, void *list)
+{
+    if (node == NULL || !IsA(node, SubLink))
+        return expression_tree_mutator(node, take_subqueries, list);
+    Node *planned = linitial(*(List **)list);
+    *(List **)list = list_delete_first(*(List **)list);
+    return planned;
+}
 
 static Alias *alias_of(const char *name, int column_count)
 {
@@ -58,7 +81,10 @@ static RangeTblEntry *entry_for_region(HoloRegion *region)
     add_value(entry, &row,
               makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum), PointerGetDatum(region), false,
                         true));
-    entry->values_lists = list_make2(row, row);
+    List *subqueries = NIL;
+    holo_rewrite_steps(region->root, list_subqueries, &subqueries);
+    list_subqueries((Node *)region->outputs, &subqueries);
+    entry->values_lists = list_make2(row, subqueries);
     entry->eref = alias_of("holo", list_length(row));
     return entry;
 }
@@ -88,6 +114,9 @@ Query *holo_query_for_region(HoloRegion *region, Query *original)
     Query *unplanned = memcpy(palloc(sizeof *unplanned), original, sizeof *original);
     unplanned->cteList = NIL;
     query->rtable = list_make2(entry_for_region(region), entry_for_subquery(unplanned));
+    ListCell *cell;
+    foreach (cell, region->queries)
+        query->rtable = lappend(query->rtable, entry_for_subquery(lfirst(cell)));
     query->rtable = list_concat(query->rtable, region->unread->rtable);
     holo_pass_permissions(region->unread, query);
     RangeTblRef *reference = makeNode(RangeTblRef);
@@ -117,13 +146,9 @@ static void note_statistics(HoloStep *input, PlannerInfo *subroot)
 }
 
 /* As a subquery of the region's query, though none that its join tree names. */
-static Path *plan_input(PlannerInfo *root, Query *query, HoloStep *input)
+static Path *plan_input(PlannerInfo *root, int index, HoloStep *input)
 {
-    RangeTblEntry *entry = entry_for_subquery(query);
-    root->parse->rtable = lappend(root->parse->rtable, entry);
-    int index = list_length(root->parse->rtable);
-    expand_planner_arrays(root, 1);
-    root->simple_rte_array[index] = entry;
+    Query *query = planner_rt_fetch(index, root)->subquery;
     RelOptInfo *rel = build_simple_rel(root, index, NULL);
     rel->reloptkind = RELOPT_OTHER_MEMBER_REL;
     ListCell *cell;
@@ -136,19 +161,6 @@ static Path *plan_input(PlannerInfo *root, Query *query, HoloStep *input)
     rel->rows = input->rows = path->rows;
     note_statistics(input, rel->subroot);
     return (Path *)holo_subquery_path(root, rel, path);
-}
-
-static Node *plan_subqueries(Node *expr, void *root)
-{
-    return SS_process_sublinks(root, expr, false);
-}
-
-static void plan_step_subqueries(PlannerInfo *root, HoloStep *step)
-{
-    holo_step_rewrite(step, plan_subqueries, root);
-    ListCell *cell;
-    foreach (cell, step->inputs)
-        plan_step_subqueries(root, lfirst(cell));
 }
 
 static Plan *plan_region(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
@@ -243,14 +255,15 @@ void holo_set_region_path(PlannerInfo *root, RelOptInfo *rel, const RangeTblEntr
     ListCell *cell;
     foreach (cell, holo_steps_of_kind(top, HOLO_STEP_INPUT)) {
         Query *query = list_nth(region->queries, foreach_current_index(cell));
-        Path *input = plan_input(root, query, lfirst(cell));
+        Path *input = plan_input(root, FIRST_INPUT + foreach_current_index(cell), lfirst(cell));
         path->custom_paths = lappend(path->custom_paths, input);
         path->path.total_cost += cost_of_input(input);
         names = lappend(names, names_of(query));
     }
-    plan_step_subqueries(root, top);
+    List *planned = list_copy(lsecond(entry->values_lists));
+    holo_rewrite_steps(top, take_subqueries, &planned);
     path->custom_private =
-        list_make3(top, plan_subqueries(copyObject((Node *)region->outputs), root), names);
+        list_make3(top, take_subqueries((Node *)region->outputs, &planned), names);
     root->glob->invalItems = list_concat(root->glob->invalItems, copyObject(region->dependencies));
 
     rel->rows = path->path.rows = guess_rows(top);

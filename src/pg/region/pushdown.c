@@ -9,6 +9,8 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 
+#include "pg/plan/translate.h"
+
 /* Removes from a list the conditions that read only these columns, and returns them. */
 static List *take_conditions(List **conditions, const Bitmapset *columns)
 {
@@ -209,6 +211,18 @@ static List *take_key_conditions(const HoloStep *groups, List **conditions)
     return groups->keys != NIL && !compares_sides(groups) ? take_conditions(conditions, keys) : NIL;
 }
 
+/* A condition on the columns that partition a window keeps or drops whole partitions. */
+static List *take_partition_conditions(const HoloStep *window, List **conditions)
+{
+    Bitmapset *keys = NULL;
+    for (int i = 0; i < window->number; i++) {
+        const Var *key = list_nth(window->keys, i);
+        if (IsA(key, Var) && holo_key_is_as_stored((Expr *)key))
+            keys = bms_add_member(keys, key->varattno);
+    }
+    return take_conditions(conditions, keys);
+}
+
 /* The rows of a WITH query are shared, so they are filtered in the engine. */
 static bool is_shared(const HoloBinder *binder, const HoloStep *input)
 {
@@ -238,6 +252,11 @@ HoloStep *holo_push_down(HoloBinder *binder, HoloStep *step, List *conditions)
         return step;
     case HOLO_STEP_AGGREGATE:
         pushed = take_key_conditions(step, &conditions);
+        break;
+    case HOLO_STEP_WINDOW:
+        pushed = take_partition_conditions(step, &conditions);
+        break;
+    case HOLO_STEP_EXPAND:
         break;
     default:
         if (step->limit == NULL && step->offset == NULL) {

@@ -137,3 +137,11 @@ HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse
         return NULL;
     return make_region(binder, query, use);
 }
+
+void holo_rewrite_steps(HoloStep *step, Node *(*rewrite)(Node *expr, void *context), void *context)
+{
+    holo_step_rewrite(step, rewrite, context);
+    ListCell *cell;
+    foreach (cell, step->inputs)
+        holo_rewrite_steps(lfirst(cell), rewrite, context);
+}

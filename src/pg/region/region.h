@@ -28,7 +28,7 @@ typedef struct HoloRegion {
  */
 typedef enum HoloUse {
     HOLO_USES_ALL,
-    HOLO_SHARES_ROWS, /* all of them, as a WITH query */
+    HOLO_SHARES_ROWS, /* all of them, as a WITH query that is read several times */
     HOLO_USES_SOME_VALUES,
     HOLO_USES_SOME_ROWS, /* and some values */
 } HoloUse;
@@ -45,3 +45,6 @@ bool holo_has_known_clauses(const Query *query);
 
 /* Whether it reads a row of a query around it. */
 bool holo_is_correlated(const Query *query);
+
+/* Replaces the expressions of a tree of steps, always in the same order. */
+void holo_rewrite_steps(HoloStep *step, Node *(*rewrite)(Node *expr, void *context), void *context);

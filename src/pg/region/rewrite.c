@@ -100,9 +100,9 @@ static Node *rewrite_within(Node *node, void *argument)
         return NULL;
     if (IsA(node, CommonTableExpr)) {
         CommonTableExpr *with = (CommonTableExpr *)node;
+        HoloUse use = with->cterefcount > 1 ? HOLO_SHARES_ROWS : HOLO_USES_ALL;
         if (!with->cterecursive)
-            with->ctequery =
-                (Node *)rewrite_query(argument, (Query *)with->ctequery, HOLO_SHARES_ROWS);
+            with->ctequery = (Node *)rewrite_query(argument, (Query *)with->ctequery, use);
         return node;
     }
     if (IsA(node, SubLink)) {
@@ -127,21 +127,13 @@ static Query *rewrite_parts(Rewriter *rewriter, Query *query)
     return query;
 }
 
-static void rewrite_step(Rewriter *rewriter, HoloStep *step)
-{
-    holo_step_rewrite(step, rewrite_within, rewriter);
-    ListCell *cell;
-    foreach (cell, step->inputs)
-        rewrite_step(rewriter, lfirst(cell));
-}
-
 /* Its inputs and subqueries may hold regions of their own. */
 static Query *install(Rewriter *rewriter, HoloRegion *region, Query *original)
 {
     ListCell *cell;
     foreach (cell, region->queries)
         rewrite_parts(rewriter, lfirst(cell));
-    rewrite_step(rewriter, region->root);
+    holo_rewrite_steps(region->root, rewrite_within, rewriter);
     region->outputs = (List *)rewrite_within((Node *)region->outputs, rewriter);
     region->targets = (List *)rewrite_within((Node *)region->targets, rewriter);
     rewrite_within((Node *)original->cteList, rewriter);

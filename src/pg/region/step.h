@@ -47,7 +47,7 @@ typedef struct HoloStep {
     List *keys;
     List *details; /* of a sort or window: for each key, whether it descends and has NULLs first */
     Expr *limit;
-    Expr *offset; /* even 0 keeps conditions above the step, as it does in SQL */
+    Expr *offset;
 
     /*
      * Of a window, whose first `number` keys partition it. `frame` is NIL if no function reads it,

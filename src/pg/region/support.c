@@ -1,11 +1,13 @@
 /* What the planner may ask of an expression before PostgreSQL has planned its subqueries. */
 #include "pg/region/binder.h"
 
+#include "catalog/pg_proc_d.h"
 #include "catalog/pg_type_d.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -112,6 +114,8 @@ static bool translation_may_fail(Expr *expr)
 static bool aggregate_may_fail(const Aggref *aggregate)
 {
     Expr *argument = holo_aggregate_argument(aggregate);
+    if (get_func_prokind(aggregate->aggfnoid) == PROKIND_WINDOW)
+        return holo_may_fail(get_tlist_exprs(aggregate->args, true));
     const char *name = get_func_name(aggregate->aggfnoid);
     Oid type = argument != NULL ? exprType((Node *)argument) : INT8OID;
     bool is_total = strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0;
