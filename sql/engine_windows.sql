@@ -69,7 +69,7 @@ SELECT same('SELECT id, sum(10 / few) FILTER (WHERE few > 0) OVER (ORDER BY id) 
 SELECT call, same(format('SELECT id, %s FROM t', call), 'on')
 FROM unnest(ARRAY['ntile(0) OVER ()', 'nth_value(id, 0) OVER ()', 'sum(id) OVER (ROWS -1 PRECEDING)',
                   'sum(id) OVER (ORDER BY id GROUPS NULL PRECEDING)',
-                  'rank() OVER (ORDER BY id ROWS -1 PRECEDING)',
+                  'lag(id) OVER (ORDER BY id ROWS -1 PRECEDING)',
                   'sum(id) OVER (ORDER BY ratio RANGE ''NaN'' PRECEDING)',
                   'sum(id) OVER (ORDER BY day RANGE ''-1 day'' PRECEDING)',
                   'sum(id) OVER (ORDER BY few RANGE CURRENT ROW EXCLUDE TIES)',
@@ -82,6 +82,27 @@ SELECT same('SELECT * FROM (SELECT DISTINCT ON (few) few, many FROM t ORDER BY f
 SELECT same('SELECT few, city FROM t WHERE flag INTERSECT ALL SELECT many % 3, city FROM t');
 SELECT same('SELECT few, city FROM t EXCEPT ALL SELECT many % 3, city FROM t EXCEPT ALL SELECT 1, NULL');
 SELECT same('SELECT count(*) FROM (SELECT few FROM t EXCEPT ALL SELECT many FROM t) q WHERE few > 1');
+
+SELECT same('SELECT DISTINCT ON (few) 1 / (id - 300) FROM t ORDER BY few, id');
+
+-- The first rows of each partition.
+SELECT keys, same(format('SELECT * FROM (SELECT id, rank() OVER (%s) r FROM big) q WHERE r <= 900', keys)),
+       same(format('SELECT * FROM (SELECT id, row_number() OVER (%s, id) r FROM big) q WHERE r = 3', keys))
+FROM unnest(ARRAY['ORDER BY wide DESC', 'PARTITION BY city, flag ORDER BY ratio DESC NULLS LAST',
+                  'PARTITION BY price ORDER BY many NULLS FIRST', 'PARTITION BY few ORDER BY price',
+                  'PARTITION BY mixed ORDER BY day', 'PARTITION BY word ORDER BY mixed']) keys;
+SELECT same('SELECT * FROM (SELECT id, rank() OVER w r, lead(id, 9) OVER w FROM big WINDOW w AS (ORDER BY id)) q WHERE r < 2');
+
+-- Aggregates that need an order.
+SELECT call, same(format('SELECT %s, count(*) FROM (TABLE t) t', call)), same(format('SELECT %s FROM (TABLE t) t WHERE id < 0', call)),
+       same(format('SELECT city, many, %s, sum(id), string_agg(city, ''-'') FROM (TABLE big) t GROUP BY 1, 2', call))
+FROM unnest(ARRAY['string_agg(word, '', '' ORDER BY day DESC, id)', 'string_agg(DISTINCT code::text, '''')',
+                  'string_agg((9 / few)::text, ''/'' ORDER BY 9 / few) FILTER (WHERE few > 0)',
+                  'percentile_cont(0.37) WITHIN GROUP (ORDER BY price DESC), percentile_cont(1) WITHIN GROUP (ORDER BY price DESC)',
+                  'percentile_disc(0) WITHIN GROUP (ORDER BY word), percentile_disc(0.5) WITHIN GROUP (ORDER BY day)',
+                  'percentile_disc(0.9) WITHIN GROUP (ORDER BY price) FILTER (WHERE flag)']) call;
+SELECT same('SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY id) FROM (TABLE t) t', 'on');
+SELECT same('SELECT few, string_agg(city, word ORDER BY id) FROM (TABLE t) t GROUP BY 1', 'on');
 
 -- Grouping sets.
 SELECT same('SELECT few, city, grouping(few, city), count(*), avg(price), max(word) FROM big GROUP BY CUBE (few, city)');

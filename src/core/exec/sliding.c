@@ -6,8 +6,13 @@
  */
 #include "core/exec/sliding.h"
 
+#include <math.h>
+
 #include "core/base/threads.h"
 #include "core/exec/accumulator.h"
+
+/* As long as PostgreSQL lets a value be. */
+#define LONGEST_STRING (((size_t)1 << 30) - 8)
 
 struct HoloSliding {
     const HoloWindowFunction *function;
@@ -58,7 +63,7 @@ HoloSliding *holo_sliding_create(const HoloWindowFunction *function, const HoloV
         sliding->values = *values;
     if (is_extreme(sliding)) {
         sliding->candidates = HOLO_ARRAY(arena, uint32_t, sliding->values.count);
-    } else {
+    } else if (function->kind == HOLO_FRAME_AGGREGATE) {
         sliding->accumulator =
             holo_accumulator(function->aggregate, sliding->values.type, function->order, 0);
         sliding->total = HOLO_ZEROS(arena, uint64_t, sliding->accumulator.words);
@@ -161,23 +166,78 @@ static HoloValue extreme_of(HoloSliding *sliding, HoloFrame frame)
         if (next % HOLO_VECTOR_ROWS == 0)
             holo_poll();
     }
-    sliding->end = frame.end;
     return holo_vector_value(&sliding->values, candidates[sliding->head]);
 }
 
-static HoloVector slide_extreme(HoloSliding *sliding, const HoloFrame *frames, uint32_t count,
-                                HoloArena *arena)
+static bool is_repeat(const HoloSliding *sliding, HoloFrame frame, uint32_t index)
+{
+    const HoloBytes *strings = sliding->values.bytes;
+    return sliding->function->number == 1 && index > frame.start &&
+           holo_bytes_equal(strings[index - 1], strings[index]);
+}
+
+static HoloBytes concatenate(const HoloSliding *sliding, HoloFrame frame, HoloArena *arena)
+{
+    const HoloBytes *strings = sliding->values.bytes;
+    HoloBytes delimiter = sliding->function->constant.bytes;
+    size_t length = 0;
+    for (uint32_t i = frame.start; i < frame.end; i++)
+        length += is_repeat(sliding, frame, i) ? 0 : delimiter.length + strings[i].length;
+    if (length - delimiter.length > LONGEST_STRING)
+        holo_raise(HOLO_LIMIT_EXCEEDED, "the result of string_agg would be longer than 1 GB");
+    char *start = holo_alloc_aligned(arena, length, 1);
+    char *next = start;
+    for (uint32_t i = frame.start; i < frame.end; i++) {
+        if (is_repeat(sliding, frame, i))
+            continue;
+        memcpy(next, delimiter.data, delimiter.length);
+        memcpy(next + delimiter.length, strings[i].data, strings[i].length);
+        next += delimiter.length + strings[i].length;
+    }
+    return (HoloBytes){start + delimiter.length, length - delimiter.length};
+}
+
+static HoloValue percentile_of(const HoloSliding *sliding, HoloFrame frame)
+{
+    double fraction = sliding->function->constant.real;
+    uint32_t count = frame.end - frame.start;
+    if (sliding->function->kind == HOLO_DISCRETE_PERCENTILE) {
+        uint32_t rank = (uint32_t)ceil(fraction * count);
+        return holo_vector_value(&sliding->values, frame.start + HOLO_MAX(rank, 1) - 1);
+    }
+    double place = fraction * (count - 1);
+    double share = place - floor(place);
+    const double *below = sliding->values.floats + frame.start + (uint32_t)place;
+    return (HoloValue){.real = share == 0 ? below[0] : below[0] + share * (below[1] - below[0])};
+}
+
+/* False if the result is NULL. */
+static bool value_of(HoloSliding *sliding, HoloFrame frame, HoloValue *value, HoloArena *arena)
+{
+    HoloWindowKind kind = sliding->function->kind;
+    if (frame.start == frame.end || (kind != HOLO_FRAME_AGGREGATE && frame.end == sliding->end))
+        return false;
+    if (kind == HOLO_CONCATENATION)
+        value->bytes = concatenate(sliding, frame, arena);
+    else
+        *value = kind == HOLO_FRAME_AGGREGATE ? extreme_of(sliding, frame)
+                                              : percentile_of(sliding, frame);
+    sliding->end = frame.end;
+    return true;
+}
+
+static HoloVector slide_values(HoloSliding *sliding, const HoloFrame *frames, uint32_t count,
+                               HoloArena *arena)
 {
     HoloType type = sliding->values.type;
     void *elements = holo_alloc(arena, holo_type_width(type) * count);
     uint64_t *nulls = HOLO_ZEROS(arena, uint64_t, HOLO_VECTOR_WORDS);
     HoloVector result = {.type = type, .count = count, .values = elements};
     for (uint32_t i = 0; i < count; i++) {
-        HoloFrame frame = values_in(sliding, frames[i]);
-        bool is_empty = frame.start == frame.end;
-        holo_store_value(type, elements, i,
-                         is_empty ? holo_blank_value(type) : extreme_of(sliding, frame));
-        if (is_empty) {
+        HoloValue value = holo_blank_value(type);
+        bool is_null = !value_of(sliding, values_in(sliding, frames[i]), &value, arena);
+        holo_store_value(type, elements, i, value);
+        if (is_null) {
             holo_set_bit(nulls, i);
             result.nulls = nulls;
         }
@@ -194,7 +254,10 @@ void holo_slide(HoloSliding *sliding, const HoloFrame *frames, uint32_t count, H
         counts[i] = frame.end - frame.start;
     }
     out[1] = (HoloVector){.type = HOLO_INT, .count = count, .ints = counts};
-    out[0] = sliding->function->aggregate == HOLO_COUNT ? out[1]
-             : is_extreme(sliding) ? slide_extreme(sliding, frames, count, arena)
-                                   : slide_sum(sliding, frames, count, arena);
+    if (sliding->total == NULL)
+        out[0] = slide_values(sliding, frames, count, arena);
+    else if (sliding->function->aggregate != HOLO_COUNT)
+        out[0] = slide_sum(sliding, frames, count, arena);
+    else
+        out[0] = out[1];
 }

@@ -37,31 +37,54 @@ static void *create_relay(size_t size, HoloOperator *source,
     return relay;
 }
 
-typedef struct FilterLane {
-    HoloChunk unused;
-    HoloFilter *filter;
-} FilterLane;
+typedef struct Narrowing {
+    Relay relay;
+    HoloNarrower *narrower;
+} Narrowing;
 
-static HoloChunk *next_filtered(HoloOperator *self, int index)
+static HoloChunk *next_narrowed(HoloOperator *self, int lane)
 {
-    Relay *relay = (Relay *)self;
-    FilterLane *lane = holo_lane(self->run, &relay->lanes, index);
-    if (lane->filter == NULL)
-        lane->filter = holo_filter_create(relay->exprs, holo_worker_arena(self->run, index));
-    for (HoloChunk *chunk; (chunk = holo_next(relay->source, index)) != NULL;) {
-        holo_filter_apply(lane->filter, chunk);
+    Narrowing *narrowing = (Narrowing *)self;
+    for (HoloChunk *chunk; (chunk = holo_next(narrowing->relay.source, lane)) != NULL;) {
+        narrowing->narrower->narrow(narrowing->narrower, chunk, lane);
         if (chunk->rows.count > 0)
             return chunk;
     }
     return NULL;
 }
 
+HoloOperator *holo_narrowing_operator(HoloOperator *source, HoloNarrower *narrower)
+{
+    Narrowing *narrowing = create_relay(sizeof *narrowing, source, next_narrowed);
+    narrowing->narrower = narrower;
+    return &narrowing->relay.self;
+}
+
+typedef struct Conditions {
+    HoloNarrower narrower;
+    HoloQueryRun *run;
+    HoloExprList exprs;
+    HoloFilter **filters; /* of each lane */
+} Conditions;
+
+static void apply_conditions(HoloNarrower *self, HoloChunk *chunk, int lane)
+{
+    const Conditions *conditions = (Conditions *)self;
+    HoloFilter **filter = &conditions->filters[lane];
+    if (*filter == NULL)
+        *filter = holo_filter_create(conditions->exprs, holo_worker_arena(conditions->run, lane));
+    holo_filter_apply(*filter, chunk);
+}
+
 HoloOperator *holo_filter_operator(HoloOperator *source, HoloExprList conditions)
 {
-    Relay *relay = create_relay(sizeof *relay, source, next_filtered);
-    relay->exprs = conditions;
-    relay->lanes = holo_lanes(source->run, sizeof(FilterLane));
-    return &relay->self;
+    HoloArena *arena = holo_worker_arena(source->run, 0);
+    Conditions *test = HOLO_NEW(arena, Conditions);
+    *test = (Conditions){{apply_conditions},
+                         source->run,
+                         conditions,
+                         HOLO_ZEROS(arena, HoloFilter *, source->run->workers)};
+    return holo_narrowing_operator(source, &test->narrower);
 }
 
 typedef struct ComputeLane {

@@ -9,6 +9,14 @@ HoloOperator *holo_scan_operator(HoloQueryRun *run, const HoloPlan *plan, HoloPr
 /* The rows that pass, with the same columns. */
 HoloOperator *holo_filter_operator(HoloOperator *source, HoloExprList conditions);
 
+typedef struct HoloNarrower {
+    /* May drop any of the chunk's rows from its selection. */
+    void (*narrow)(struct HoloNarrower *self, HoloChunk *chunk, int lane);
+} HoloNarrower;
+
+/* The same, for a test that is not an expression. */
+HoloOperator *holo_narrowing_operator(HoloOperator *source, HoloNarrower *narrower);
+
 /* The same rows with other columns, each computed only for the rows that it is read for. */
 HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns);
 

@@ -5,6 +5,7 @@
 #include "core/exec/window.h"
 
 #include "core/base/threads.h"
+#include "core/exec/group_top.h"
 #include "core/exec/sliding.h"
 #include "core/exec/sort.h"
 
@@ -105,7 +106,7 @@ static void begin_stretch(Lane *lane)
     stretch->aggregates = HOLO_ZEROS(&lane->arena, HoloSliding *, plan->function_count);
     for (uint32_t i = 0; i < plan->function_count; i++) {
         const HoloWindowFunction *function = &plan->functions[i];
-        if (function->kind != HOLO_FRAME_AGGREGATE)
+        if (function->kind < HOLO_FRAME_AGGREGATE)
             continue;
         bool counts_rows = function->argument == HOLO_NO_COLUMN;
         HoloVector values = counts_rows ? (HoloVector){0} : column_of(lane, function->argument);
@@ -281,7 +282,7 @@ static void compute_functions(Lane *lane, HoloArena *arena)
     for (size_t i = 0; i < plan->function_count; i++) {
         const HoloWindowFunction *function = &plan->functions[i];
         HoloVector *out = &lane->results[2 * i];
-        if (function->kind == HOLO_FRAME_AGGREGATE)
+        if (function->kind >= HOLO_FRAME_AGGREGATE)
             holo_slide(lane->stretch.aggregates[i], frames, count, out, arena);
         else if (function->kind >= HOLO_SHIFTED_VALUE)
             *out = pick_values(lane, function, places, frames, arena);
@@ -344,7 +345,7 @@ HoloOperator *holo_window_operator(HoloOperator *source, const HoloWindowPlan *p
     Window *window = HOLO_NEW(holo_worker_arena(source->run, 0), Window);
     window->self = (HoloOperator){
         .open = open_window, .next = next_window, .advance = end_window, .run = source->run};
-    window->source = source;
+    window->source = plan->top > 0 ? holo_group_top_operator(source, plan) : source;
     window->plan = plan;
     window->lanes = holo_lanes(source->run, sizeof(Lane));
     return &window->self;

@@ -18,6 +18,11 @@ typedef enum HoloWindowKind {
     HOLO_NTH_VALUE, /* by `number`, from 1 */
     HOLO_LAST_VALUE,
     HOLO_FRAME_AGGREGATE,
+
+    /* Aggregates of whole partitions, which are NULL in all but one row of each. */
+    HOLO_CONCATENATION, /* without repeats if `number` is 1 */
+    HOLO_DISCRETE_PERCENTILE,
+    HOLO_CONTINUOUS_PERCENTILE,
 } HoloWindowKind;
 
 typedef struct HoloWindowFunction {
@@ -28,6 +33,7 @@ typedef struct HoloWindowFunction {
     HoloAggregateKind aggregate;
     HoloOrder order;
     bool prefers_first; /* of equal extremes */
+    HoloValue constant; /* the delimiter or the fraction */
 } HoloWindowFunction;
 
 typedef enum HoloEdgeKind {
@@ -50,6 +56,7 @@ typedef struct HoloWindowPlan {
     uint32_t measure;         /* a column of words that is in the order of the last key */
     const HoloWindowFunction *functions;
     uint32_t function_count;
+    uint32_t top;     /* or 0. Rows of a later rank need not come out, or be counted. */
     bool keeps_order; /* and so has one lane */
 } HoloWindowPlan;
 

@@ -77,6 +77,9 @@ static HoloLowered lower_input(const HoloLowering *lowering, const HoloStep *ste
 static HoloLowered lower_filter(const HoloLowering *lowering, const HoloStep *step,
                                 const Bitmapset *wanted, List *filters)
 {
+    HoloStep *below = holo_first_input(step);
+    if (below->kind == HOLO_STEP_WINDOW)
+        below->top = holo_top_rows_of(below, step->conditions);
     HoloLowered input = holo_lower_first_input(lowering, step, wanted, filters);
     const HoloPlan *plan =
         holo_plan_over(lowering, &input, (HoloSpec){.outputs = step->conditions});
@@ -139,9 +142,10 @@ static HoloLowered sort_input(const HoloLowering *lowering, const HoloStep *step
                               const HoloLowered *input, const Bitmapset *wanted, uint64 limit)
 {
     List *kept = holo_vars_given(holo_first_input(step), wanted);
-    HoloPlan *plan = holo_sort_plan(lowering, step, input, kept);
+    HoloPlan *plan = holo_sort_plan(lowering, step, input, list_concat_copy(kept, step->exprs));
     plan->limit = Max(limit, 1);
-    return (HoloLowered){holo_sort_operator(input->source, plan), holo_column_numbers(kept)};
+    return (HoloLowered){holo_sort_operator(input->source, plan),
+                         holo_column_numbers(list_concat(kept, step->columns))};
 }
 
 static HoloLowered lower_sort(const HoloLowering *lowering, const HoloStep *step,

@@ -33,6 +33,10 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
 HoloLowered holo_lower_window(const HoloLowering *lowering, const HoloStep *window,
                               const Bitmapset *wanted, List *filters);
 
+/* The last rank of a window that conditions on it let through, if later rows are of no use; or 0.
+ */
+uint32 holo_top_rows_of(const HoloStep *window, List *conditions);
+
 /* The columns that a step's own expressions read, and those `passed_on`. */
 HoloLowered holo_lower_first_input(const HoloLowering *lowering, const HoloStep *step,
                                    const Bitmapset *passed_on, List *filters);

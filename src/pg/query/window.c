@@ -4,6 +4,7 @@
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
 #include "core/exec/steps.h"
@@ -11,6 +12,7 @@
 #include "pg/plan/aggregates.h"
 #include "pg/plan/build.h"
 #include "pg/plan/groups.h"
+#include "pg/translate/shape.h"
 
 typedef struct Functions {
     HoloAggregateParts parts;
@@ -53,7 +55,7 @@ static AttrNumber add_aggregate(HoloAggregateParts *parts, HoloAggregate aggrega
                                              .prefers_first = call->aggtype == BPCHAROID});
 }
 
-/* False for an aggregate. */
+/* False for one of the engine's own aggregates. */
 static bool classify(Oid oid, HoloWindowFunction *function)
 {
     static const struct {
@@ -76,6 +78,9 @@ static bool classify(Oid oid, HoloWindowFunction *function)
         {F_FIRST_VALUE, HOLO_NTH_VALUE, 1},
         {F_NTH_VALUE, HOLO_NTH_VALUE, 1},
         {.oid = F_LAST_VALUE, .kind = HOLO_LAST_VALUE},
+        {.oid = F_STRING_AGG_TEXT_TEXT, .kind = HOLO_CONCATENATION},
+        {.oid = F_PERCENTILE_DISC_FLOAT8_ANYELEMENT, .kind = HOLO_DISCRETE_PERCENTILE},
+        {.oid = F_PERCENTILE_CONT_FLOAT8_FLOAT8, .kind = HOLO_CONTINUOUS_PERCENTILE},
     };
     for (size_t i = 0; i < lengthof(known); i++)
         if (known[i].oid == oid) {
@@ -84,6 +89,15 @@ static bool classify(Oid oid, HoloWindowFunction *function)
             return true;
         }
     return false;
+}
+
+static HoloValue constant_of(const Aggref *call)
+{
+    const Const *constant = castNode(Const, llast_node(TargetEntry, call->args)->expr);
+    if (constant->consttype == FLOAT8OID)
+        return (HoloValue){.real = DatumGetFloat8(constant->constvalue)};
+    const char *delimiter = TextDatumGetCString(constant->constvalue);
+    return (HoloValue){.bytes = {delimiter, strlen(delimiter)}};
 }
 
 /* The call, as an expression over the results of the functions that it needs. */
@@ -95,7 +109,10 @@ static Expr *express(Functions *functions, const Aggref *call)
         return holo_express_aggregate(call, &functions->parts);
     if (function.kind >= HOLO_SHIFTED_VALUE)
         function.argument = store(functions, holo_aggregate_argument(call));
-    if (function.kind == HOLO_NTILE || list_length(call->args) > 1) {
+    if (function.kind > HOLO_FRAME_AGGREGATE) {
+        function.constant = constant_of(call);
+        function.number = call->aggdistinct != NIL;
+    } else if (function.kind == HOLO_NTILE || list_length(call->args) > 1) {
         Expr *number = llast_node(TargetEntry, call->args)->expr;
         if (IsA(number, Const) && !((Const *)number)->constisnull)
             function.number *= DatumGetInt32(((Const *)number)->constvalue);
@@ -118,6 +135,38 @@ static HoloFrameEdge lower_edge(Functions *functions, const HoloStep *window, in
                            offset != NULL ? DatumGetInt64(castNode(Const, offset)->constvalue) : 0};
 }
 
+/* The most that a condition lets a column be, or 0. */
+static int64 bound_on(const Var *column, Expr *condition)
+{
+    Oid function = holo_function_of(condition);
+    bool is_narrow = function == F_INT84LE || function == F_INT84LT || function == F_INT84EQ;
+    if (!is_narrow && function != F_INT8LE && function != F_INT8LT && function != F_INT8EQ)
+        return 0;
+    const Const *bound = lsecond(holo_operands_of(condition));
+    if (!equal(linitial(holo_operands_of(condition)), column) || !IsA(bound, Const) ||
+        bound->constisnull)
+        return 0;
+    return is_narrow ? DatumGetInt32(bound->constvalue) : DatumGetInt64(bound->constvalue);
+}
+
+/* Ranks depend on no later row. An input that is computed might owe an error for a dropped one. */
+uint32 holo_top_rows_of(const HoloStep *window, List *conditions)
+{
+    int64 top = 0;
+    ListCell *column;
+    ListCell *call;
+    ListCell *condition;
+    forboth (column, window->columns, call, window->exprs) {
+        Oid function = lfirst_node(Aggref, call)->aggfnoid;
+        if (function != F_ROW_NUMBER && function != F_RANK_)
+            return 0;
+        foreach (condition, conditions)
+            top = top > 0 ? top : bound_on(lfirst(column), lfirst(condition));
+    }
+    bool is_computed = holo_first_input(window)->kind == HOLO_STEP_COMPUTE;
+    return top > 0 && top < PG_INT32_MAX && !is_computed ? (uint32)top : 0;
+}
+
 /* A filter on a key that partitions the rows drops whole partitions. */
 HoloLowered holo_lower_window(const HoloLowering *lowering, const HoloStep *window,
                               const Bitmapset *wanted, List *filters)
@@ -138,6 +187,7 @@ HoloLowered holo_lower_window(const HoloLowering *lowering, const HoloStep *wind
     *plan = (HoloWindowPlan){.partition_count = window->number,
                              .functions = functions.items,
                              .function_count = functions.count,
+                             .top = window->top,
                              .keeps_order = window->keeps_order};
     if (window->frame != NIL) {
         plan->edges[0] = lower_edge(&functions, window, 0);

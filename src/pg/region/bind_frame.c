@@ -130,3 +130,10 @@ void holo_bind_frame(const HoloScope *scope, const WindowClause *clause, HoloSte
     window->frame = list_make3(edges[0], edges[1], measure);
     window->frame_options = options & ~(FRAMEOPTION_NONDEFAULT | FRAMEOPTION_BETWEEN);
 }
+
+void holo_frame_partitions(HoloStep *window)
+{
+    window->frame = list_make3(NULL, NULL, NULL);
+    window->frame_options = FRAMEOPTION_ROWS | FRAMEOPTION_START_UNBOUNDED_PRECEDING |
+                            FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
+}

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
@@ -18,13 +19,17 @@
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
 
-static bool has_unknown_aggregate(Node *node, void *context)
+/* PostgreSQL computes a target that costs no more than this before it sorts. */
+#define MOST_EAGER_OPERATORS 10
+
+static bool has_unknown_aggregate(Node *node, void *query)
 {
     if (node == NULL)
         return false;
-    if (IsA(node, Aggref) && !holo_can_aggregate((Aggref *)node))
+    if (IsA(node, Aggref) && !holo_can_aggregate((Aggref *)node) &&
+        (!holo_is_sorted_aggregate((Aggref *)node) || ((Query *)query)->groupingSets != NIL))
         return !holo_decline_expr("", (Expr *)node);
-    return expression_tree_walker(node, has_unknown_aggregate, context);
+    return expression_tree_walker(node, has_unknown_aggregate, query);
 }
 
 static const char *unknown_clause(const Query *query)
@@ -40,9 +45,10 @@ static const char *unknown_clause(const Query *query)
 bool holo_has_known_clauses(const Query *query)
 {
     const char *clause = unknown_clause(query);
-    return clause != NULL ? holo_decline(clause)
-                          : !has_unknown_aggregate(
-                                (Node *)list_make2(query->targetList, query->havingQual), NULL);
+    return clause != NULL
+               ? holo_decline(clause)
+               : !has_unknown_aggregate((Node *)list_make2(query->targetList, query->havingQual),
+                                        (void *)query);
 }
 
 Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
@@ -99,6 +105,8 @@ static Node *over_groups(Node *node, void *argument)
     if (!IsA(node, Var) && !IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
     Expr *expr = holo_join_subqueries(grouping->scope, holo_first_input(step), node, true);
+    if (IsA(expr, Aggref) && holo_is_sorted_aggregate((Aggref *)expr))
+        expr = holo_bind_sorted_aggregate(grouping->scope, step, (Aggref *)expr);
     return (Node *)holo_define(grouping->scope->binder, step, expr);
 }
 
@@ -173,6 +181,22 @@ static Expr *bind_bound(const HoloScope *scope, Node *expr)
     return bound;
 }
 
+/* It puts off only those that it takes to be costly. */
+void holo_compute_fallible(HoloBinder *binder, HoloStep *step, List *outputs)
+{
+    ListCell *cell;
+    foreach (cell, outputs) {
+        Expr *output = lfirst(cell);
+        if (holo_columns_used(output) == NULL || holo_expr_support(output, NULL) != HOLO_NATIVE ||
+            !holo_may_fail(output))
+            continue;
+        QualCost cost;
+        cost_qual_eval_node(&cost, (Node *)output, NULL);
+        if (cost.per_tuple <= MOST_EAGER_OPERATORS * cpu_operator_cost)
+            lfirst(cell) = holo_define(binder, step, output);
+    }
+}
+
 static void bind_order(const HoloScope *scope, HoloBound *bound)
 {
     HoloStep *sort = holo_step(HOLO_STEP_SORT, list_make1(bound->join));
@@ -182,6 +206,8 @@ static void bind_order(const HoloScope *scope, HoloBound *bound)
                           lfirst(cell));
     sort->limit = bind_bound(scope, scope->query->limitCount);
     sort->offset = bind_bound(scope, scope->query->limitOffset);
+    if (sort->keys != NIL && (sort->limit != NULL || sort->offset != NULL))
+        holo_compute_fallible(scope->binder, sort, bound->outputs);
     bound->join = holo_join_of(sort);
 }
 

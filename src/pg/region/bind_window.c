@@ -253,6 +253,10 @@ static Expr *row_number_in(HoloBinder *binder, HoloStep *window)
 
 void holo_bind_distinct_on(const HoloScope *scope, HoloBound *bound)
 {
+    HoloStep *compute = holo_step(HOLO_STEP_COMPUTE, list_make1(bound->join));
+    holo_compute_fallible(scope->binder, compute, bound->outputs);
+    if (compute->columns != NIL)
+        bound->join = holo_join_of(compute);
     List *keys = scope->query->distinctClause;
     HoloStep *window =
         window_by(scope, bound, list_concat_unique(list_copy(keys), scope->query->sortClause),
@@ -273,9 +277,7 @@ void holo_bind_counted_rows(HoloBinder *binder, HoloBound *bound, const SetOpera
         holo_add_sort_key(binder, window, lfirst(key), lfirst(clause));
     window->keys = lappend(window->keys, side);
     window->details = lappend(window->details, list_make2_int(false, false));
-    window->frame = list_make3(NULL, NULL, NULL);
-    window->frame_options = FRAMEOPTION_ROWS | FRAMEOPTION_START_UNBOUNDED_PRECEDING |
-                            FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
+    holo_frame_partitions(window);
 
     Expr *matches =
         (Expr *)holo_define(binder, window, holo_make_aggregate(F_SUM_INT4, INT8OID, (Expr *)side));

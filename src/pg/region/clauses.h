@@ -20,5 +20,15 @@ void holo_bind_distinct_on(const HoloScope *scope, HoloBound *bound);
 void holo_bind_counted_rows(HoloBinder *binder, HoloBound *bound, const SetOperationStmt *operation,
                             Var *side);
 
+/* string_agg or a percentile. The second gives a column that `groups` must then take. */
+bool holo_is_sorted_aggregate(const Aggref *call);
+Expr *holo_bind_sorted_aggregate(const HoloScope *scope, HoloStep *groups, const Aggref *call);
+
+/* Has a step compute those outputs whose errors PostgreSQL raises even for rows that it drops. */
+void holo_compute_fallible(HoloBinder *binder, HoloStep *step, List *outputs);
+
+/* Makes each row's frame its whole partition. */
+void holo_frame_partitions(HoloStep *window);
+
 /* Gives a window's step the frame of a clause, whose keys it has. */
 void holo_bind_frame(const HoloScope *scope, const WindowClause *clause, HoloStep *window);

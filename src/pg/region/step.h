@@ -18,8 +18,8 @@ typedef enum HoloStepKind {
     HOLO_STEP_JOIN,      /* its inputs, each in its role and in any order, after `conditions` */
     HOLO_STEP_PAIR,      /* a probe side and a build side, where `keys` equal `exprs` */
     HOLO_STEP_COMPUTE,   /* its input's columns, and `exprs` */
-    HOLO_STEP_AGGREGATE, /* `exprs` by `keys`: each a key, an aggregate or a dependent column */
-    HOLO_STEP_SORT,      /* its input by `keys`, if any, with `offset` and `limit` */
+    HOLO_STEP_AGGREGATE, /* `exprs` by `keys`: each a key, an aggregate or a column of one value */
+    HOLO_STEP_SORT,      /* its input and `exprs` by `keys`, if any, with `offset` and `limit` */
     HOLO_STEP_UNION,     /* the rows of each input, with a list of `exprs` for each */
     HOLO_STEP_WINDOW,    /* its input's columns, and `exprs`: Aggrefs, of any window function */
     HOLO_STEP_EXPAND, /* each row for each list of `exprs`; the last `number` give one row each */
@@ -69,6 +69,7 @@ typedef struct HoloStep {
     HoloRole joins_as;    /* of a pair */
     bool builds_attached; /* its second input is the one with that role */
     bool keeps_order;     /* of a window, if a reader could notice it */
+    uint32 top;           /* of a window: the last rank that is needed, or 0 */
     double rows;
     HoloOperatorProfile *profile;
 } HoloStep;
