@@ -32,6 +32,11 @@ SELECT same('SELECT id FROM (WITH w AS MATERIALIZED (TABLE a)
                              SELECT id, (SELECT id FROM w WHERE x = y) AS one FROM b) s', 'on');
 SELECT same($$SELECT * FROM (SELECT price FROM b WHERE id = 1 EXCEPT SELECT price FROM b WHERE id = 2) s
               WHERE price::text = '1.0'$$, 'on');
+SELECT same('SELECT id FROM a WHERE EXISTS (SELECT 1 / 0 FROM b WHERE b.id = a.id GROUP BY y)');
+SELECT same('WITH w AS MATERIALIZED (SELECT 1 / y AS n FROM b)
+             SELECT id > 0 OR id IN (SELECT n FROM w) FROM a', 'on');
+SELECT same('WITH RECURSIVE powers (n) AS (SELECT 1 UNION ALL SELECT n * 2 FROM powers)
+             SELECT n FROM powers WHERE n NOT IN (SELECT id FROM a) LIMIT 3', 'on');
 
 -- Those that it would compute must.
 SELECT same('SELECT * FROM ratios');
@@ -44,6 +49,8 @@ SELECT same('SELECT * FROM a, b LIMIT -1');
 SELECT nextval('calls') FROM a, b OFFSET 139;
 SELECT nextval('calls');
 SELECT x + (SELECT nextval('calls')) AS n FROM a, b ORDER BY n LIMIT 1;
+SELECT n FROM (SELECT nextval('calls') AS n FROM a) s WHERE n NOT IN (SELECT id FROM b) LIMIT 1;
+SELECT nextval('calls');
 
 -- Results keep their modifiers and collations.
 CREATE TABLE made AS

@@ -12,6 +12,7 @@
 
 #include "pg/compat/region.h"
 #include "pg/region/equality.h"
+#include "pg/region/with.h"
 
 static Query *query_over(RangeTblEntry *entry)
 {
@@ -40,6 +41,8 @@ static HoloStep *bind_input(HoloScope *scope, Index index)
         holo_refuse(scope->binder, "a lateral or correlated item of FROM");
     if (entry->rtekind == RTE_CTE && entry->self_reference)
         holo_refuse(scope->binder, "the recursive part of a recursive query");
+    if (entry->rtekind == RTE_SUBQUERY && holo_must_be_lazy(entry->subquery))
+        holo_refuse(scope->binder, "a subquery that is volatile or recursive, or locks rows");
     entry->lateral = false;
     ChangeVarNodes((Node *)entry->securityQuals, (int)index, 1, 0);
 

@@ -24,6 +24,7 @@ typedef struct Survey {
     bool has_steps; /* that one scan does not run */
     bool has_holo;
     bool has_shared_rows;
+    bool has_lazy_rows; /* a WITH query that must not be read ahead */
     bool has_indexes;
 } Survey;
 
@@ -71,6 +72,10 @@ static bool survey_tables(Node *node, void *argument)
     Survey *survey = argument;
     if (node == NULL)
         return false;
+    if (IsA(node, CommonTableExpr)) {
+        Query *with = (Query *)((CommonTableExpr *)node)->ctequery;
+        survey->has_lazy_rows |= with->commandType == CMD_SELECT && holo_must_be_lazy(with);
+    }
     if (IsA(node, RangeTblEntry)) {
         const RangeTblEntry *entry = (RangeTblEntry *)node;
         survey->has_shared_rows |= entry->rtekind == RTE_CTE;
@@ -88,6 +93,7 @@ static bool survey_tables(Node *node, void *argument)
 
 typedef struct Rewriter {
     ParamListInfo parameters;
+    bool has_lazy_rows;
     int region_count;
     HoloUse use_of_from; /* in the query whose parts are being rewritten */
 } Rewriter;
@@ -151,12 +157,22 @@ static bool is_worth_a_region(Query *query, bool is_shared)
     return survey.has_holo || survey.has_shared_rows;
 }
 
+/* One WITH query may read another, so any of them is taken to be the lazy one. */
+static bool may_read_lazy_rows(const Rewriter *rewriter, Query *query)
+{
+    Survey survey = {0};
+    if (rewriter->has_lazy_rows)
+        survey_tables((Node *)query, &survey);
+    return survey.has_shared_rows;
+}
+
 static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
 {
     check_stack_depth();
     if (!is_worth_a_region(query, use == HOLO_SHARES_ROWS))
         return query;
-    if (query->commandType != CMD_SELECT || holo_is_correlated(query))
+    if (query->commandType != CMD_SELECT || holo_is_correlated(query) ||
+        may_read_lazy_rows(rewriter, query))
         return rewrite_parts(rewriter, query);
     if (holo_has_known_clauses(query)) {
         HoloRegion *region = holo_region_of(query, rewriter->parameters, use);
@@ -195,7 +211,7 @@ PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const cha
         if (own->planTree->total_cost <= NEGLIGIBLE_COST)
             return own;
     }
-    Rewriter rewriter = {.parameters = parameters};
+    Rewriter rewriter = {.parameters = parameters, .has_lazy_rows = survey.has_lazy_rows};
     Query *rewritten = copyObject(query);
     holo_settle_with_queries(rewritten);
     rewritten = rewrite_query(&rewriter, rewritten, HOLO_USES_ALL);

@@ -42,9 +42,11 @@ static Query *simplified_for_exists(const Query *original)
         limit == NULL || (IsA(limit, Const) && limit->consttype == INT4OID && !limit->constisnull &&
                           DatumGetInt32(limit->constvalue) > 0);
     if (is_harmless && query->limitOffset == NULL && query->setOperations == NULL &&
-        !query->hasAggs && query->groupClause == NIL && query->havingQual == NULL) {
+        !query->hasAggs && query->groupingSets == NIL && query->havingQual == NULL) {
         query->limitCount = NULL;
-        query->targetList = query->sortClause = query->distinctClause = NIL;
+        query->hasDistinctOn = query->hasWindowFuncs = false;
+        query->targetList = query->groupClause = query->windowClause = NIL;
+        query->sortClause = query->distinctClause = NIL;
     }
     return query;
 }

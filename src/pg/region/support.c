@@ -8,7 +8,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -141,14 +140,33 @@ bool holo_may_fail(void *expr)
     return false;
 }
 
+static const RangeTblEntry *entry_of(const HoloBinder *binder, int input)
+{
+    const Query *query = list_nth(binder->queries, input);
+    return query->rtable != NIL ? linitial(query->rtable) : NULL;
+}
+
+/* A WITH query adds no error if an earlier input reads it anyway. */
+static bool input_may_fail(const HoloBinder *binder, int input)
+{
+    const RangeTblEntry *entry = entry_of(binder, input);
+    if (entry == NULL || entry->rtekind != RTE_CTE)
+        return entry != NULL && entry->rtekind != RTE_RELATION;
+    for (int i = 0; i < input; i++) {
+        const RangeTblEntry *earlier = entry_of(binder, i);
+        if (earlier != NULL && earlier->rtekind == RTE_CTE &&
+            earlier->ctelevelsup == entry->ctelevelsup &&
+            strcmp(earlier->ctename, entry->ctename) == 0)
+            return false;
+    }
+    return true;
+}
+
 bool holo_step_may_fail(const HoloBinder *binder, HoloStep *step)
 {
     ListCell *cell;
-    foreach (cell, holo_steps_of_kind(step, HOLO_STEP_INPUT)) {
-        const Query *query = list_nth(binder->queries, ((HoloStep *)lfirst(cell))->number);
-        RTEKind kind = query->rtable != NIL ? rt_fetch(1, query->rtable)->rtekind : RTE_RELATION;
-        if (kind != RTE_RELATION && kind != RTE_CTE)
+    foreach (cell, holo_steps_of_kind(step, HOLO_STEP_INPUT))
+        if (input_may_fail(binder, ((HoloStep *)lfirst(cell))->number))
             return true;
-    }
     return holo_may_fail(holo_step_exprs(step));
 }

@@ -53,12 +53,16 @@ static bool has_effects(Node *node, void *context)
            query_tree_walker(query, has_effects, context, QTW_EXAMINE_RTES_BEFORE);
 }
 
+bool holo_must_be_lazy(Query *query)
+{
+    return has_effects((Node *)query, NULL) || contain_volatile_functions((Node *)query);
+}
+
 static bool is_inlined(const CommonTableExpr *with)
 {
     bool is_wanted = with->ctematerialized == CTEMaterializeNever ||
                      (with->ctematerialized == CTEMaterializeDefault && with->cterefcount == 1);
-    return is_wanted && !has_effects(with->ctequery, NULL) &&
-           !contain_volatile_functions(with->ctequery);
+    return is_wanted && !holo_must_be_lazy((Query *)with->ctequery);
 }
 
 /* One that nothing refers to is never planned, so it must need no privileges either. */
