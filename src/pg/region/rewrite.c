@@ -11,6 +11,7 @@
 
 #include "pg/plan/require.h"
 #include "pg/plan/scan_path.h"
+#include "pg/region/clauses.h"
 #include "pg/region/fallback.h"
 #include "pg/region/path.h"
 #include "pg/region/with.h"
@@ -59,6 +60,7 @@ static bool survey_shape(Node *node, void *argument)
     if (node == NULL)
         return false;
     survey->item_count += IsA(node, RangeTblRef);
+    survey->has_steps |= IsA(node, Aggref) && holo_is_sorted_aggregate((Aggref *)node);
     if (!IsA(node, Query))
         return expression_tree_walker(node, survey_shape, argument);
     const Query *query = (Query *)node;
