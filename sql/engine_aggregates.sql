@@ -80,8 +80,8 @@ SELECT same(query, 'on'), regexp_replace(same(query), '^.*?0A000: (.*), not .*$'
 ) queries (query);
 SELECT same('SELECT few FROM t ORDER BY few FETCH FIRST 2 ROWS WITH TIES');
 
--- Memory follows the groups, not the rows; past the limit there is an error, and no harm.
-SET holo.max_memory = '2MB';
+-- Memory follows the groups, not the rows; if not even a vector fits there is an error, and no harm.
+SET holo.max_memory = '256kB';
 SELECT regexp_replace(outcome('SELECT id, word, count(*) FROM t GROUP BY 1, 2', 'col'), ':.*"(.*)".*', ' \1');
 SET holo.max_memory = '64MB';
 SELECT same('SELECT city || (many % 200), sum(mixed * 1e25), max(word || id) FROM t GROUP BY 1');

@@ -40,7 +40,8 @@ for my $round (0 .. 15)
 }
 
 is($node->safe_psql('postgres', 'SELECT count(DISTINCT s) FROM t'), 400_000, 'the memory is free again');
-my (undef, undef, $errors) = $node->psql('postgres', 'SELECT count(DISTINCT repeat(s, 50)) FROM t');
+is($node->safe_psql('postgres', 'SELECT count(DISTINCT repeat(s, 50 + i % 2)) FROM t'), 400_000, 'groups spill past the total');
+my (undef, undef, $errors) = $node->psql('postgres', 'SELECT count(DISTINCT repeat(s, 50000)) FROM t');
 like($errors, qr/more[ ]memory[ ]than[ ]"holo.total_memory"/x, 'the total is a limit');
 
 done_testing();

@@ -24,6 +24,14 @@ typedef struct HoloHost {
     /* Takes up to `wanted` threads from the server's total, and gives them back. */
     int (*acquire_threads)(int wanted);
     void (*release_threads)(int count);
+
+    /*
+     * Temporary files, on the host's thread. The first two may raise the host's errors. A file is
+     * written through its descriptor, and only below the size that it was extended to.
+     */
+    void *(*create_temp_file)(int *descriptor);
+    void (*extend_temp_file)(void *file, uint64_t size);
+    void (*remove_temp_file)(void *file);
 } HoloHost;
 
 extern HoloHost holo_host;

@@ -56,12 +56,12 @@ static struct {
     size_t bytes;
 } spares = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Four classes for each power of two, and whole huge pages. */
-static size_t round_to_class(size_t size)
+/* Four classes for each power of two, and whole huge pages unless the limit is tight. */
+static size_t round_to_class(size_t size, size_t limit)
 {
     size = HOLO_MAX(size, SMALLEST_BLOCK);
     size_t step = (size_t)1 << (holo_bit_width(size - 1) - 3);
-    if (size > HUGE_PAGE)
+    if (size > HUGE_PAGE && limit / ARENAS_PER_LIMIT >= HUGE_PAGE)
         step = HOLO_MAX(step, HUGE_PAGE);
     return (size + step - 1) & ~(step - 1);
 }
@@ -86,7 +86,31 @@ static void *map_huge_pages(size_t size)
     return start + lead;
 }
 
-static Block *obtain_block(size_t size)
+static void discard_block(Block *block)
+{
+    if (block->size >= HUGE_PAGE)
+        munmap(block, block->size);
+    else
+        free(block);
+}
+
+/* With the lock held. The largest go first. */
+static void trim_spares(size_t most)
+{
+    for (Block **list = spares.by_class + SIZE_CLASSES - 1; spares.bytes > most;) {
+        Block *block = *list;
+        if (block == NULL) {
+            list--;
+            continue;
+        }
+        *list = block->next;
+        spares.bytes -= block->size;
+        discard_block(block);
+    }
+}
+
+/* Spare blocks stay within `room`, so that a limit bounds what the process holds. */
+static Block *obtain_block(size_t size, size_t room)
 {
     pthread_mutex_lock(&spares.lock);
     Block **list = spare_list(size);
@@ -95,6 +119,7 @@ static Block *obtain_block(size_t size)
         *list = block->next;
         spares.bytes -= size;
     }
+    trim_spares(room);
     pthread_mutex_unlock(&spares.lock);
     if (block == NULL)
         block = size >= HUGE_PAGE ? map_huge_pages(size) : aligned_alloc(64, size);
@@ -115,12 +140,8 @@ static void release_block(Block *block)
         spares.bytes += size;
     }
     pthread_mutex_unlock(&spares.lock);
-    if (kept)
-        return;
-    if (size >= HUGE_PAGE)
-        munmap(block, size);
-    else
-        free(block);
+    if (!kept)
+        discard_block(block);
 }
 
 static void refund(HoloMemory *memory, size_t size)
@@ -196,13 +217,28 @@ size_t holo_memory_limit(const HoloMemory *memory)
     return memory->limits.total_used != NULL ? HOLO_MIN(own, memory->limits.total) : own;
 }
 
+static size_t room_under(size_t limit, size_t used)
+{
+    return limit > used ? limit - used : 0;
+}
+
+size_t holo_memory_room(const HoloMemory *memory)
+{
+    const HoloMemoryLimits *limits = &memory->limits;
+    size_t room = room_under(limits->own != 0 ? limits->own : SIZE_MAX,
+                             limits->own_used != NULL ? *limits->own_used : memory->used);
+    size_t shared =
+        limits->total_used != NULL ? room_under(limits->total, *limits->total_used) : SIZE_MAX;
+    return HOLO_MIN(room, shared);
+}
+
 void *holo_block_alloc(HoloMemory *memory, size_t size)
 {
     if (size > LARGEST_BLOCK)
         holo_raise(HOLO_OUT_OF_MEMORY, "out of memory on a request of %zu bytes", size);
-    size_t class_size = round_to_class(size + BLOCK_OVERHEAD);
+    size_t class_size = round_to_class(size + BLOCK_OVERHEAD, holo_memory_limit(memory));
     charge(memory, class_size);
-    Block *block = obtain_block(class_size);
+    Block *block = obtain_block(class_size, holo_memory_room(memory));
     if (block == NULL) {
         refund(memory, class_size);
         holo_raise(HOLO_OUT_OF_MEMORY, "out of memory on a request of %zu bytes", size);

@@ -36,6 +36,9 @@ void holo_memory_add_cleanup(HoloMemory *memory, HoloCleanup *cleanup);
 /* The most that this owner could ever hold; SIZE_MAX if it has no limit. */
 size_t holo_memory_limit(const HoloMemory *memory);
 
+/* How much more it could get just now. */
+size_t holo_memory_room(const HoloMemory *memory);
+
 /* A block is 64-byte aligned and not zeroed. Freeing NULL does nothing. */
 void *holo_block_alloc(HoloMemory *memory, size_t size);
 void holo_block_free(HoloMemory *memory, void *block);

@@ -83,6 +83,13 @@ void holo_accumulator_relocate(const HoloAccumulator *accumulator, HoloGroup gro
         accumulator->methods->relocate(accumulator, group + accumulator->offset, heap);
 }
 
+HoloType holo_accumulator_last_word(const HoloAccumulator *accumulator)
+{
+    bool may_point =
+        accumulator->methods->relocate != NULL && accumulator->input_type != HOLO_FLOAT;
+    return may_point ? accumulator->input_type : HOLO_INT;
+}
+
 HoloVector holo_accumulator_counts(const HoloAccumulator *accumulator, const HoloGroup *groups,
                                    uint32_t count, HoloArena *arena)
 {

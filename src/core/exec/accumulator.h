@@ -66,6 +66,9 @@ void holo_accumulator_combine(const HoloAccumulator *accumulator, const HoloGrou
 void holo_accumulator_relocate(const HoloAccumulator *accumulator, HoloGroup group,
                                HoloArena *heap);
 
+/* What the last word of its state is: HOLO_BYTES for a HoloKeptString or NULL, or a number. */
+HoloType holo_accumulator_last_word(const HoloAccumulator *accumulator);
+
 HoloVector holo_accumulator_results(const HoloAccumulator *accumulator, const HoloGroup *groups,
                                     uint32_t count, HoloArena *arena);
 

@@ -17,7 +17,9 @@ typedef struct HoloAccumulatorMethods {
     /* These see only states that have taken a value. */
     void (*combine)(const HoloAccumulator *self, void *into, const void *from, HoloArena *heap);
     HoloValue (*result)(const HoloAccumulator *self, const void *state, HoloArena *arena);
-    void (*relocate)(const HoloAccumulator *self, void *state, HoloArena *heap); /* or NULL */
+
+    /* Or NULL. Only a state's last word may point, and to a value of the input's type. */
+    void (*relocate)(const HoloAccumulator *self, void *state, HoloArena *heap);
 } HoloAccumulatorMethods;
 
 /* These two make loops of name##_step(self, state, value, heap), which need not count the value. */

@@ -235,9 +235,10 @@ static void consume_distinct_pairs(const Distinct *distinct, int worker, HoloGro
 
     uint32_t key_count = aggregator->plan->key_count;
     HoloVector *keys = HOLO_ARRAY(scratch, HoloVector, key_count);
+    bool are_interned = !holo_grouping_has_spilled(distinct->grouping);
     for (uint32_t i = 0; i < key_count; i++)
-        keys[i] =
-            holo_unpack_interned_key(finished->layout, i, finished->groups, pairs->count, scratch);
+        keys[i] = (are_interned ? holo_unpack_interned_key : holo_unpack_key)(
+            finished->layout, i, finished->groups, pairs->count, scratch);
     HoloRowGroups groups =
         holo_grouping_find(aggregator->grouping, worker, keys, pairs->count, scratch);
     HoloVector values = aggregator->plan->aggregates[distinct->aggregate].kind == HOLO_COUNT

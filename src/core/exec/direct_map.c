@@ -3,6 +3,7 @@
 #include "core/base/simd.h"
 
 #define MOST_SLOTS ((uint64_t)1 << 19)
+#define CACHES_PER_LIMIT 64
 
 /* A new shape must clear its slots. Each row earns this many, which bounds the cost of trying. */
 #define SLOTS_EARNED_PER_ROW 16
@@ -39,6 +40,19 @@ HoloDirectMap *holo_direct_map_create(uint32_t key_count, HoloArena *arena)
 void holo_direct_map_forget(HoloDirectMap *map)
 {
     map->is_shaped = false;
+}
+
+void holo_direct_map_release(HoloDirectMap *map)
+{
+    holo_direct_map_forget(map);
+    holo_buffer_free(&map->groups, map->memory);
+}
+
+uint64_t holo_cache_slots(const HoloMemory *memory, uint64_t most)
+{
+    uint64_t share = holo_memory_limit(memory) / CACHES_PER_LIMIT / sizeof(uint64_t);
+    share = HOLO_MAX(share, UINT64_C(4) * HOLO_VECTOR_ROWS);
+    return HOLO_MIN(UINT64_C(1) << (holo_bit_width(share) - 1), most);
 }
 
 static bool axis_of(const HoloVector *key, Axis *axis)
@@ -86,7 +100,8 @@ static bool covers(const Axis *axis, const Axis *wanted)
 static bool reshape(HoloDirectMap *map)
 {
     uint64_t size = shape_size(map->wanted, map->key_count);
-    uint64_t allowed = HOLO_MIN(MOST_SLOTS, map->credit);
+    uint64_t allowed = holo_cache_slots(map->memory, MOST_SLOTS);
+    allowed = HOLO_MIN(allowed, map->credit);
     if (size > allowed)
         return false;
     for (uint32_t i = 0; i < map->key_count; i++) {

@@ -13,7 +13,6 @@
 #define MOST_SLOTS ((uint64_t)1 << 18)
 #define SLOTS_WORTH_PREFETCHING 16384
 #define PREFETCH_DISTANCE 16
-#define GROUPS_WORTH_PARTITIONS 8192
 #define BYPASSED_ROWS (8 * MOST_SLOTS)
 
 struct HoloGroupFinder {
@@ -26,6 +25,7 @@ struct HoloGroupFinder {
 
     HoloBuffer table;
     uint64_t slot_count;
+    uint64_t most_slots;
     uint64_t lookups; /* since the table was cleared */
     uint64_t entries;
     int64_t rows_to_bypass;
@@ -45,6 +45,7 @@ HoloGroupFinder *holo_group_finder_create(HoloGroupStore *store, HoloArena *aren
     finder->layout = store->layout;
     finder->map = holo_direct_map_create(store->layout->key_count, arena);
     finder->memos = HOLO_ZEROS(arena, HoloCodeMemo, store->layout->key_count);
+    finder->most_slots = holo_cache_slots(arena->memory, MOST_SLOTS);
     return finder;
 }
 
@@ -58,15 +59,26 @@ void holo_group_finder_forget(HoloGroupFinder *finder)
     finder->slot_count = 0;
 }
 
+void holo_group_finder_release(HoloGroupFinder *finder)
+{
+    HoloMemory *memory = finder->store->rows.memory;
+    holo_group_finder_forget(finder);
+    holo_direct_map_release(finder->map);
+    holo_buffer_free(&finder->interner.buffer, memory);
+    for (uint32_t i = 0; i < finder->layout->key_count; i++)
+        holo_buffer_free(&finder->memos[i].buffer, memory);
+    holo_buffer_free(&finder->table, memory);
+}
+
 /* Leaves the table at most half full after `count` more entries. */
 static void make_room(HoloGroupFinder *finder, uint32_t count)
 {
     if (finder->entries + count <= finder->slot_count / 2)
         return;
-    if (finder->slot_count == MOST_SLOTS && finder->entries > finder->lookups / 10 * 7)
+    if (finder->slot_count == finder->most_slots && finder->entries > finder->lookups / 10 * 7)
         finder->rows_to_bypass = BYPASSED_ROWS;
     uint64_t slots = HOLO_MAX(finder->slot_count * 4, (uint64_t)2 << holo_bit_width(count));
-    finder->slot_count = HOLO_MIN(HOLO_MAX(slots, LEAST_SLOTS), MOST_SLOTS);
+    finder->slot_count = HOLO_MIN(HOLO_MAX(slots, LEAST_SLOTS), finder->most_slots);
     finder->lookups = finder->entries = 0;
     size_t size = finder->slot_count * sizeof(uint64_t);
     memset(holo_buffer_reserve(&finder->table, finder->store->rows.memory, size, 0), 0, size);
@@ -146,7 +158,7 @@ static HoloGroup *look_up(HoloGroupFinder *finder, const HoloVector *keys,
     holo_pack_keys(layout, flat, count, words);
     holo_hash_packed_keys(layout, words, count, hashes);
 
-    if (finder->store->first.page_rows > GROUPS_WORTH_PARTITIONS)
+    if (finder->store->first.page_rows > HOLO_GROUPS_WORTH_PARTITIONS)
         holo_group_store_partition(finder->store);
     make_room(finder, count);
     Lookup lookup = {words, hashes, count, HOLO_ARRAY(scratch, HoloGroup, count)};

@@ -16,6 +16,9 @@ HoloGroupFinder *holo_group_finder_create(HoloGroupStore *store, HoloArena *aren
 /* Call when the store's groups or strings have moved. */
 void holo_group_finder_forget(HoloGroupFinder *finder);
 
+/* The same, and frees its caches. */
+void holo_group_finder_release(HoloGroupFinder *finder);
+
 /* `keys` has a vector of `count` rows, for each key: in any form, or from holo_intern. */
 HoloRowGroups holo_find_groups(HoloGroupFinder *finder, const HoloVector *keys, uint32_t count,
                                HoloArena *scratch);

@@ -8,6 +8,7 @@
 #include "core/exec/group_layout.h"
 
 #define HOLO_PARTITIONS 256
+#define HOLO_GROUPS_WORTH_PARTITIONS UINT64_C(8192)
 
 typedef struct HoloGroupPage {
     struct HoloGroupPage *next;

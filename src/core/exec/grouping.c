@@ -3,7 +3,9 @@
 #include "core/base/threads.h"
 #include "core/exec/code_memo.h"
 #include "core/exec/group_merge.h"
+#include "core/exec/group_spill.h"
 #include "core/exec/interner.h"
+#include "core/exec/spill.h"
 
 /* A worker first looks for waste in its store at this size, or earlier if memory is short. */
 #define FIRST_REVIEW_BYTES ((size_t)256 << 20)
@@ -20,13 +22,14 @@ typedef struct Worker {
     /* Once sealed. */
     size_t given; /* of the merged groups */
     HoloGroupBatch batch;
-
+    uint64_t unmerged_lists; /* of a store that was read back */
 } Worker;
 
 struct HoloGrouping {
     HoloQueryRun *run;
     const HoloGroupLayout *layout;
     Worker **workers;
+    HoloGroupSpill *_Atomic spill; /* or NULL */
 
     /* Once sealed. */
     HoloGroupStore **stores;
@@ -61,11 +64,15 @@ static Worker *worker_of(HoloGrouping *grouping, int index)
     return grouping->workers[index] = worker;
 }
 
-static void merge_own_list(Worker *worker, uint64_t index, HoloArena *heap)
+static void merge_list(Worker *worker, const HoloGroupList *list, HoloArena *heap)
 {
-    const HoloGroupList *list = &worker->store.lists[index];
     holo_merge_groups(&worker->merge, worker->store.layout, &list, 1, worker->store.rows.memory,
                       heap);
+}
+
+static void merge_own_list(Worker *worker, uint64_t index, HoloArena *heap)
+{
+    merge_list(worker, &worker->store.lists[index], heap);
 }
 
 /* Judged by one partition. */
@@ -118,6 +125,68 @@ static size_t key_bytes(const HoloGroupStore *store)
     return store->rows.size + store->key_heap.size;
 }
 
+static void forget_groups(Worker *worker)
+{
+    holo_group_finder_forget(worker->finder);
+    for (uint32_t i = 0; i < worker->store.layout->accumulator_count; i++)
+        holo_code_memo_forget(&worker->last_groups[i]);
+}
+
+static void empty_store(HoloGroupStore *store)
+{
+    holo_group_store_free(store);
+    holo_group_store_init(store, store->layout, store->rows.memory);
+}
+
+static HoloGroupSpill *spill_of(HoloGrouping *grouping, int worker)
+{
+    if (grouping->spill == NULL) {
+        HoloGroupSpill *own = holo_group_spill_create(grouping->run, worker, grouping->layout);
+        HoloGroupSpill *none = NULL;
+        if (!atomic_compare_exchange_strong(&grouping->spill, &none, own))
+            holo_group_spill_release(own);
+    }
+    return grouping->spill;
+}
+
+/* Merging first bounds how often a key is in the file. */
+static void spill_list(HoloGroupSpill *spill, Worker *worker, int index, const HoloGroupList *list)
+{
+    merge_list(worker, list, &worker->store.state_heap);
+    holo_group_spill_write(spill, index, worker->merge.groups, worker->merge.count);
+}
+
+static void release_merge(Worker *worker)
+{
+    holo_buffer_free(&worker->merge.table, worker->store.rows.memory);
+    holo_buffer_free(&worker->merge.result, worker->store.rows.memory);
+    worker->merge.count = worker->given = 0;
+}
+
+static void spill_store(HoloGrouping *grouping, int index)
+{
+    Worker *worker = grouping->workers[index];
+    HoloGroupStore *store = &worker->store;
+    HoloGroupSpill *spill = spill_of(grouping, index);
+    spill_list(spill, worker, index, &store->first);
+    for (uint32_t i = 0; holo_group_store_is_partitioned(store) && i < HOLO_PARTITIONS; i++)
+        spill_list(spill, worker, index, &store->lists[i]);
+    release_merge(worker);
+    holo_group_spill_flush(spill, index);
+    empty_store(store);
+    forget_groups(worker);
+}
+
+/* Workers are taken to hold alike. Sealing or compacting a store copies its first list. */
+static bool is_short_of_memory(const HoloGrouping *grouping, const Worker *worker)
+{
+    size_t size = key_bytes(&worker->store) + worker->store.state_heap.size;
+    size_t first = worker->store.first.page_rows * grouping->layout->row_words * sizeof(uint64_t);
+    size_t workers = (size_t)grouping->run->workers;
+    return size > LEAST_REVIEW_BYTES &&
+           (size + first) * workers > holo_spill_allowance(grouping->run->memory, size * workers);
+}
+
 /* Keeps memory in step with the groups, not the rows, at a cost that doubling amortizes. */
 static void review_store(Worker *worker)
 {
@@ -127,9 +196,7 @@ static void review_store(Worker *worker)
         return;
     if (has_outgrown_states || repeats_many_keys(worker)) {
         compact_store(worker);
-        holo_group_finder_forget(worker->finder);
-        for (uint32_t i = 0; i < store->layout->accumulator_count; i++)
-            holo_code_memo_forget(&worker->last_groups[i]);
+        forget_groups(worker);
     }
     size_t keys = key_bytes(store);
     worker->review_bytes = HOLO_MAX(worker->review_bytes, keys + keys / 2);
@@ -141,6 +208,8 @@ HoloRowGroups holo_grouping_find(HoloGrouping *grouping, int worker, const HoloV
                                  uint32_t count, HoloArena *scratch)
 {
     Worker *own = worker_of(grouping, worker);
+    if (is_short_of_memory(grouping, own))
+        spill_store(grouping, worker);
     review_store(own);
     return holo_find_groups(own->finder, keys, count, scratch);
 }
@@ -225,9 +294,36 @@ static void scatter_store(void *argument, uint32_t index, int worker HOLO_UNUSED
     holo_group_store_scatter(((HoloGrouping *)argument)->stores[index]);
 }
 
+static void spill_last_groups(void *argument, uint32_t index, int worker HOLO_UNUSED)
+{
+    HoloGrouping *grouping = argument;
+    if (grouping->workers[index] != NULL)
+        spill_store(grouping, (int)index);
+}
+
+static void release_caches(Worker *worker)
+{
+    holo_group_finder_release(worker->finder);
+    for (uint32_t i = 0; i < worker->store.layout->accumulator_count; i++)
+        holo_buffer_free(&worker->last_groups[i].buffer, worker->store.rows.memory);
+}
+
+bool holo_grouping_has_spilled(const HoloGrouping *grouping)
+{
+    return grouping->spill != NULL;
+}
+
 int holo_grouping_seal(HoloGrouping *grouping)
 {
     HoloQueryRun *run = grouping->run;
+    for (int i = 0; i < run->workers; i++)
+        if (grouping->workers[i] != NULL)
+            release_caches(grouping->workers[i]);
+    if (grouping->spill != NULL) {
+        holo_run_each(run->workers, (uint32_t)run->workers, spill_last_groups, grouping);
+        holo_group_spill_seal(grouping->spill);
+        return run->workers;
+    }
     grouping->stores = HOLO_ARRAY(holo_worker_arena(run, 0), HoloGroupStore *, run->workers);
     bool is_partitioned = false;
     for (int i = 0; i < run->workers; i++)
@@ -260,12 +356,29 @@ static bool merge_next_partition(HoloGrouping *grouping, Worker *own)
     return true;
 }
 
+static bool merge_next_spilled(HoloGrouping *grouping, int index)
+{
+    Worker *own = grouping->workers[index];
+    uint64_t start = holo_profile_clock(grouping->run);
+    if (own->unmerged_lists == 0) {
+        empty_store(&own->store);
+        if (!holo_group_spill_load(grouping->spill, index, &own->store))
+            return false;
+        own->unmerged_lists = own->store.list_mask + 1;
+    }
+    merge_own_list(own, --own->unmerged_lists, &own->store.state_heap);
+    own->given = 0;
+    HOLO_PROFILE(grouping->run, aggregate, start, 0);
+    return true;
+}
+
 HoloGroupBatch *holo_grouping_next(HoloGrouping *grouping, int worker)
 {
     holo_poll();
     Worker *own = worker_of(grouping, worker);
     while (own->given == own->merge.count)
-        if (!merge_next_partition(grouping, own))
+        if (!(grouping->spill != NULL ? merge_next_spilled(grouping, worker)
+                                      : merge_next_partition(grouping, own)))
             return NULL;
     uint32_t count = (uint32_t)HOLO_MIN(own->merge.count - own->given, HOLO_VECTOR_ROWS);
     own->batch =
@@ -284,5 +397,8 @@ void holo_grouping_release(HoloGrouping *grouping, bool keeps_strings)
         holo_arena_free(&store->state_heap);
         if (!keeps_strings)
             holo_arena_free(&store->key_heap);
+        release_merge(grouping->workers[i]);
     }
+    if (grouping->spill != NULL)
+        holo_group_spill_release(grouping->spill);
 }

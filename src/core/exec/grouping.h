@@ -1,6 +1,7 @@
 /*
  * Groups rows by key on all workers, with accumulators in each group. Workers fill stores of their
- * own, and then merge them partition by partition.
+ * own, and then merge them partition by partition. A worker that runs short of memory spills its
+ * store and starts another.
  */
 #pragma once
 
@@ -35,6 +36,9 @@ typedef struct HoloGroupBatch {
 
 /* Once it has all its rows. Returns how many workers are worth reading its groups with. */
 int holo_grouping_seal(HoloGrouping *grouping);
+
+/* If so, the strings of a batch last only until the worker's next, and are not interned. */
+bool holo_grouping_has_spilled(const HoloGrouping *grouping);
 
 /* Merges as it goes, and hands out every group once. NULL at the end. */
 HoloGroupBatch *holo_grouping_next(HoloGrouping *grouping, int worker);

@@ -5,6 +5,7 @@
 #include "core/exec/join.h"
 
 #include "core/base/threads.h"
+#include "core/exec/join_spill.h"
 
 typedef struct Join {
     HoloOperator self;
@@ -12,6 +13,7 @@ typedef struct Join {
     HoloLanes lanes;
     HoloRowStore *store;
     HoloJoinTable *table;
+    HoloJoinSpill *spill; /* NULL if the build side fits in memory */
 
     uint8_t *matched; /* for each of the store's ids, if that side keeps any rows */
     bool is_probing;
@@ -84,6 +86,12 @@ static HoloVector read_build(const Lane *lane, uint32_t column, const HoloSelect
     return holo_row_store_gather(lane->join->store, column, ids, rows->count, arena);
 }
 
+static bool has_null_keys(const Join *join)
+{
+    return join->spill != NULL ? holo_join_spill_has_null_keys(join->spill)
+                               : join->table->has_null_keys;
+}
+
 static HoloVector read_marks(const Lane *lane, const HoloSelection *rows, HoloArena *arena)
 {
     const Join *join = lane->join;
@@ -94,8 +102,9 @@ static HoloVector read_marks(const Lane *lane, const HoloSelection *rows, HoloAr
     HoloVector vector = {HOLO_INT, count, .has_range = true, .max = 1, .ints = marks};
 
     const uint64_t *null_keys = join->plan->is_null_aware ? lane->keys[0].nulls : NULL;
-    bool is_never_false = join->plan->is_null_aware && join->table->has_null_keys;
-    if (join->store->rows > 0 && (is_never_false || null_keys != NULL)) {
+    bool is_never_false = join->plan->is_null_aware && has_null_keys(join);
+    bool has_rows = join->store->rows > 0 || join->spill != NULL;
+    if (has_rows && (is_never_false || null_keys != NULL)) {
         HoloSelection *unknown = HOLO_ARRAY(arena, HoloSelection, 1);
         holo_select_all(unknown, count);
         if (!is_never_false)
@@ -318,7 +327,9 @@ static HoloChunk *next_of_probe(Lane *lane)
             continue;
         }
         lane->is_spent = true;
-        if (plan->probe.kept == HOLO_KEEP_NONE)
+        HoloJoinSpill *spill = lane->join->spill;
+        if (plan->probe.kept == HOLO_KEEP_NONE ||
+            (spill != NULL && !holo_join_spill_settle(spill, lane->input, &lane->matched)))
             continue;
         keep_probe_rows(lane);
         if (lane->chunk.rows.count > 0)
@@ -356,11 +367,10 @@ static HoloChunk *next(HoloOperator *self, int index)
     return join->is_probing ? next_of_probe(lane) : next_of_store(lane);
 }
 
-static void open_join(HoloOperator *self)
+/* Once the store is sealed. */
+static void begin_probing(Join *join)
 {
-    Join *join = (Join *)self;
     const HoloJoinPlan *plan = join->plan;
-    join->store = holo_row_store_of(plan->build.source, plan->build.columns);
     join->table =
         holo_join_table_build(join->store, plan->build.keys, plan->key_count, needs_pairs(plan));
     if (join->store->rows == 0 && plan->probe.kept <= HOLO_KEEP_MATCHED)
@@ -370,12 +380,35 @@ static void open_join(HoloOperator *self)
     if (plan->build.kept != HOLO_KEEP_NONE)
         join->matched =
             HOLO_ZEROS(arena, uint8_t, (size_t)join->store->block_count * HOLO_VECTOR_ROWS);
-    for (uint32_t i = 0; i < plan->key_count; i++)
+    for (uint32_t i = 0; join->spill == NULL && i < plan->key_count; i++)
         if (plan->filters[i] != NULL)
             holo_join_filter_fill(plan->filters[i], join->store, plan->build.keys[i], arena);
     holo_open(plan->probe.source);
     join->is_probing = true;
-    self->lanes = plan->probe.source->lanes;
+    join->self.lanes = plan->probe.source->lanes;
+}
+
+static bool begin_round(Join *join)
+{
+    join->table = NULL;
+    if (join->spill == NULL || !holo_join_spill_next_round(join->spill))
+        return false;
+    join->next_block = 0;
+    begin_probing(join);
+    return true;
+}
+
+static void open_join(HoloOperator *self)
+{
+    Join *join = (Join *)self;
+    join->store = holo_row_store_create(self->run, join->plan->build.columns);
+    join->spill = holo_join_gather(join->plan, join->store);
+    if (join->spill == NULL) {
+        begin_probing(join);
+        return;
+    }
+    join->plan = holo_join_spill_plan(join->spill);
+    begin_round(join);
 }
 
 static bool advance(HoloOperator *self)
@@ -391,15 +424,17 @@ static bool advance(HoloOperator *self)
         self->lanes = holo_lanes_for(self->run, join->store->rows, join->store->block_count);
         return true;
     }
+    if (join->table == NULL)
+        return false;
     holo_arena_free(&join->table->arena);
     holo_row_store_free(join->store);
-    return false;
+    return begin_round(join);
 }
 
 HoloOperator *holo_join_create(HoloQueryRun *run, const HoloJoinPlan *plan)
 {
     Join *join = HOLO_NEW(holo_worker_arena(run, 0), Join);
-    join->self = (HoloOperator){open_join, next, advance, run};
+    join->self = (HoloOperator){.open = open_join, .next = next, .advance = advance, .run = run};
     join->plan = plan;
     join->lanes = holo_lanes(run, sizeof(Lane));
     return &join->self;

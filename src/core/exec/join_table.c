@@ -309,7 +309,7 @@ HoloJoinTable *holo_join_table_build(const HoloRowStore *store, const uint32_t *
     uint64_t span = measure_keys(table);
     table->is_exact = span > 0;
 
-    Builder builder = {table};
+    Builder builder = {.table = table};
     if (span > 0 &&
         span <= HOLO_MIN(HOLO_MAX(store->rows * SPAN_PER_ROW, SMALL_SPAN), LARGEST_SPAN)) {
         table->span = span;

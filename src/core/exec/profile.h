@@ -24,6 +24,7 @@ typedef struct HoloProfile {
     _Atomic uint64_t segments_skipped;
     _Atomic uint64_t vectors_skipped;
     _Atomic uint64_t memtable_rows;
+    _Atomic uint64_t spilled_bytes;
     bool has_remote_segments;
     HoloTraffic traffic;
     int threads;

@@ -1,8 +1,8 @@
 #include "core/exec/query.h"
 
 #include "core/exec/aggregate.h"
-#include "core/exec/collect.h"
 #include "core/exec/scan.h"
+#include "core/exec/steps.h"
 #include "core/exec/stream.h"
 #include "core/exec/top_n.h"
 
@@ -16,8 +16,39 @@ HoloQuery *holo_query_create(const HoloPlan *plan, HoloMemory *memory, HoloProfi
 {
     HoloQueryRun *run = holo_query_run_create(memory, profile);
     HoloQuery *query = HOLO_NEW(holo_worker_arena(run, 0), HoloQuery);
-    *query = (HoloQuery){plan, run};
+    *query = (HoloQuery){.plan = plan, .run = run};
     return query;
+}
+
+/* The groups of an aggregator that has all its input. */
+typedef struct Groups {
+    HoloOperator self;
+    HoloAggregator *aggregator;
+} Groups;
+
+static void open_groups(HoloOperator *self)
+{
+    self->lanes = holo_aggregator_seal(((Groups *)self)->aggregator);
+}
+
+static HoloChunk *next_groups(HoloOperator *self, int lane)
+{
+    HoloChunk *chunk = holo_aggregator_next(((Groups *)self)->aggregator, lane);
+    HOLO_TALLY(self->run, output.rows, chunk != NULL ? chunk->rows.count : 0);
+    return chunk;
+}
+
+static bool end_groups(HoloOperator *self)
+{
+    holo_aggregator_release(((Groups *)self)->aggregator);
+    return false;
+}
+
+static HoloAggregator *aggregate(HoloQueryRun *run, HoloScan *scan, const HoloPlan *plan)
+{
+    HoloAggregator *aggregator = holo_aggregator_create(run, plan->aggregate);
+    holo_scan_into(scan, holo_aggregator_sink(aggregator));
+    return aggregator;
 }
 
 static HoloResult *start(HoloQueryRun *run, const HoloPlan *plan)
@@ -26,16 +57,20 @@ static HoloResult *start(HoloQueryRun *run, const HoloPlan *plan)
     if (plan->aggregate == NULL && plan->sort_key_count == 0)
         return holo_stream_create(run, scan, plan);
 
-    HoloResult *result;
-    HoloSink *last = plan->sort_key_count > 0 ? holo_top_n_create(run, plan, &result)
-                                              : holo_collect_create(run, plan->outputs, &result);
-    if (plan->aggregate == NULL) {
-        holo_scan_into(scan, last);
-    } else {
-        HoloAggregator *aggregator = holo_aggregator_create(run, plan->aggregate);
-        holo_scan_into(scan, holo_aggregator_sink(aggregator));
-        holo_aggregator_into(aggregator, last);
+    if (plan->sort_key_count == 0) {
+        Groups *groups = HOLO_NEW(holo_worker_arena(run, 0), Groups);
+        *groups =
+            (Groups){{.open = open_groups, .next = next_groups, .advance = end_groups, .run = run},
+                     aggregate(run, scan, plan)};
+        return holo_result_of(&groups->self, plan->outputs);
     }
+
+    HoloResult *result;
+    HoloSink *best = holo_top_n_create(run, plan, &result);
+    if (plan->aggregate == NULL)
+        holo_scan_into(scan, best);
+    else
+        holo_aggregator_into(aggregate(run, scan, plan), best);
     return result;
 }
 

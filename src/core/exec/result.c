@@ -29,7 +29,9 @@ static void fill_lane(void *argument, uint32_t index, int worker HOLO_UNUSED)
     Lane *lane = &reader->lanes[index];
     holo_arena_reset(&lane->arena);
     lane->count = lane->given = 0;
-    while (!lane->has_ended && lane->count < reader->round_chunks) {
+    size_t share = holo_memory_room(lane->arena.memory) / 4 / (size_t)reader->source->lanes;
+    while (!lane->has_ended && lane->count < reader->round_chunks &&
+           (lane->count == 0 || lane->arena.size < share)) {
         HoloChunk *chunk = holo_next(reader->source, (int)index);
         lane->has_ended = chunk == NULL;
         if (chunk != NULL)

@@ -24,6 +24,8 @@ typedef struct HoloRowWriter {
     HoloBuffer blocks;
     uint32_t block_count;
     HoloBlock *open;
+    size_t held_bytes;
+    size_t entry_bytes;
     ColumnWriter columns[];
 } Writer;
 
@@ -44,7 +46,7 @@ static Writer *writer_of(HoloRowStore *store, int lane)
 {
     if (store->writers[lane] == NULL) {
         size_t size = sizeof(Writer) + store->inputs.count * sizeof(ColumnWriter);
-        Writer *writer = holo_alloc_zero(holo_worker_arena(store->run, lane), size);
+        Writer *writer = memset(holo_block_alloc(store->run->memory, size), 0, size);
         writer->arena = holo_arena(store->run->memory);
         writer->scratch = holo_arena(store->run->memory);
         store->writers[lane] = writer;
@@ -52,7 +54,7 @@ static Writer *writer_of(HoloRowStore *store, int lane)
     return store->writers[lane];
 }
 
-static void open_block(const HoloRowStore *store, Writer *writer)
+static void open_block(HoloRowStore *store, Writer *writer)
 {
     uint32_t width = store->inputs.count;
     HoloBlock *block = holo_alloc(&writer->arena, sizeof *block + width * sizeof(HoloVector));
@@ -66,13 +68,19 @@ static void open_block(const HoloRowStore *store, Writer *writer)
     HoloBlock **blocks =
         holo_buffer_reserve(&writer->blocks, store->run->memory, used + sizeof(HoloBlock *), used);
     writer->open = blocks[writer->block_count++] = block;
+    store->held_blocks++;
 }
 
 /* The range of decimals also says that they have one scale. */
 static void widen_range(HoloVector *summary, const HoloVector *added)
 {
     if (summary->count == 0) {
-        *summary = (HoloVector){added->type, 1, false, added->has_range, added->min, added->max};
+        *summary = (HoloVector){.type = added->type,
+                                .count = 1,
+                                .is_constant = false,
+                                .has_range = added->has_range,
+                                .min = added->min,
+                                .max = added->max};
         return;
     }
     summary->has_range &=
@@ -168,6 +176,20 @@ static void copy_rows(Writer *writer, HoloVector *to, const HoloVector *from, ui
     to->count += count;
 }
 
+static void note_size(HoloRowStore *store, Writer *writer)
+{
+    size_t entry_bytes = 0;
+    for (uint32_t i = 0; i < store->inputs.count; i++)
+        entry_bytes += writer->columns[i].entries.capacity;
+    size_t held_bytes = writer->arena.size + entry_bytes;
+    if (held_bytes == writer->held_bytes)
+        return;
+    store->held_bytes += held_bytes - writer->held_bytes;
+    store->entry_bytes += entry_bytes - writer->entry_bytes;
+    writer->held_bytes = held_bytes;
+    writer->entry_bytes = entry_bytes;
+}
+
 void holo_row_store_add(HoloRowStore *store, int lane, const HoloVector *columns, uint32_t count)
 {
     Writer *writer = writer_of(store, lane);
@@ -186,6 +208,7 @@ void holo_row_store_add(HoloRowStore *store, int lane, const HoloVector *columns
             copy_rows(writer, &writer->open->columns[i], &kept[i], done, step);
         writer->open->count += step;
     }
+    note_size(store, writer);
 }
 
 static void consume(HoloSink *sink, HoloChunk *chunk)
@@ -225,7 +248,8 @@ static void join_entries(HoloRowStore *store, uint32_t index)
             store->writers[lane] != NULL ? store->writers[lane]->columns[index].entry_count : 0;
     HoloBytes *entries = HOLO_ARRAY(&store->arena, HoloBytes, total);
     column->entries = entries;
-    column->dictionary = (HoloDictionary){holo_dictionary_identity(), 0, fetch_entries};
+    column->dictionary = (HoloDictionary){
+        .identity = holo_dictionary_identity(), .count = 0, .fetch = fetch_entries};
 
     for (int lane = 0; lane < store->run->workers; lane++) {
         Writer *writer = store->writers[lane];
@@ -287,15 +311,17 @@ void holo_row_store_seal(HoloRowStore *store)
         seal_column(store, i);
 }
 
+HoloExprList holo_columns_like(HoloExprList exprs, HoloArena *arena)
+{
+    HoloExprList columns = {HOLO_ARRAY(arena, const HoloExpr *, exprs.count), exprs.count};
+    for (uint32_t i = 0; i < columns.count; i++)
+        columns.items[i] = holo_expr_column(exprs.items[i]->type, i, exprs.items[i]->range, arena);
+    return columns;
+}
+
 HoloExprList holo_row_store_columns(const HoloRowStore *store)
 {
-    HoloArena *arena = holo_worker_arena(store->run, 0);
-    HoloExprList columns = {HOLO_ARRAY(arena, const HoloExpr *, store->inputs.count),
-                            store->inputs.count};
-    for (uint32_t i = 0; i < columns.count; i++)
-        columns.items[i] =
-            holo_expr_column(type_of(store, i), i, store->inputs.items[i]->range, arena);
-    return columns;
+    return holo_columns_like(store->inputs, holo_worker_arena(store->run, 0));
 }
 
 HoloRowStore *holo_row_store_of(HoloOperator *source, HoloExprList inputs)
@@ -320,11 +346,14 @@ void holo_row_store_free(HoloRowStore *store)
         holo_buffer_free(&writer->blocks, memory);
         holo_arena_free(&writer->scratch);
         holo_arena_free(&writer->arena);
+        holo_block_free(memory, writer);
         store->writers[lane] = NULL;
     }
     holo_arena_free(&store->arena);
     store->block_count = 0;
     store->rows = 0;
+    store->held_bytes = store->entry_bytes = 0;
+    store->held_blocks = 0;
 }
 
 HoloRange holo_row_store_range(const HoloRowStore *store, uint32_t column)

@@ -18,6 +18,11 @@ typedef struct HoloRowStore {
     HoloExprList inputs;
     struct HoloRowWriter **writers;
 
+    /* While it fills. Sealing it takes `entry_bytes` more, for a moment. */
+    _Atomic size_t held_bytes;
+    _Atomic size_t entry_bytes;
+    _Atomic uint32_t held_blocks;
+
     /* Once it is sealed. Each lane's blocks are in order. */
     HoloBlock **blocks;
     uint32_t block_count;
@@ -34,12 +39,16 @@ void holo_row_store_add(HoloRowStore *store, int lane, const HoloVector *columns
 /* From now on it is immutable, and shared by threads. */
 void holo_row_store_seal(HoloRowStore *store);
 
+/* Bare columns with the types and ranges of some expressions. */
+HoloExprList holo_columns_like(HoloExprList exprs, HoloArena *arena);
+
 /* Its inputs, as columns of its own blocks. */
 HoloExprList holo_row_store_columns(const HoloRowStore *store);
 
 /* Creates, fills and seals one. */
 HoloRowStore *holo_row_store_of(HoloOperator *source, HoloExprList inputs);
 
+/* It may then be filled again. */
 void holo_row_store_free(HoloRowStore *store);
 
 /* Bounds, which need not be tight, on the words of a column that is not of strings. */

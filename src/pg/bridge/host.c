@@ -11,6 +11,7 @@
 #include "core/base/host.h"
 #include "core/base/threads.h"
 #include "pg/bridge/settings.h"
+#include "pg/bridge/temp_files.h"
 
 /* What all the server's queries hold now. */
 typedef struct Usage {
@@ -250,6 +251,7 @@ void holo_host_init(void)
         .acquire_threads = acquire_threads,
         .release_threads = release_threads,
     };
+    holo_temp_files_init();
     next_request_hook = shmem_request_hook;
     shmem_request_hook = request_shared_memory;
     next_startup_hook = shmem_startup_hook;

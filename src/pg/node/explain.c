@@ -108,6 +108,8 @@ void holo_explain_resources(const HoloProfile *profile, ExplainState *explain)
         explain_traffic(&profile->traffic, explain);
     ExplainPropertyInteger("Threads", NULL, profile->threads, explain);
     ExplainPropertyUInteger("Peak Memory", "kB", (profile->peak_memory + 1023) / 1024, explain);
+    if (profile->spilled_bytes > 0)
+        ExplainPropertyUInteger("Spilled", "kB", (profile->spilled_bytes + 1023) / 1024, explain);
 }
 
 void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, ExplainState *explain)
