@@ -90,6 +90,7 @@ SELECT keys, same(format('SELECT * FROM (SELECT id, rank() OVER (%s) r FROM big)
        same(format('SELECT * FROM (SELECT id, row_number() OVER (%s, id) r FROM big) q WHERE r = 3', keys))
 FROM unnest(ARRAY['ORDER BY wide DESC', 'PARTITION BY city, flag ORDER BY ratio DESC NULLS LAST',
                   'PARTITION BY price ORDER BY many NULLS FIRST', 'PARTITION BY few ORDER BY price',
+                  'PARTITION BY city || code ORDER BY CASE WHEN flag THEN price ELSE 4 END DESC',
                   'PARTITION BY mixed ORDER BY day', 'PARTITION BY word ORDER BY mixed']) keys;
 SELECT same('SELECT * FROM (SELECT id, rank() OVER w r, lead(id, 9) OVER w FROM big WINDOW w AS (ORDER BY id)) q WHERE r < 2');
 
@@ -101,6 +102,10 @@ FROM unnest(ARRAY['string_agg(word, '', '' ORDER BY day DESC, id)', 'string_agg(
                   'percentile_cont(0.37) WITHIN GROUP (ORDER BY price DESC), percentile_cont(1) WITHIN GROUP (ORDER BY price DESC)',
                   'percentile_disc(0) WITHIN GROUP (ORDER BY word), percentile_disc(0.5) WITHIN GROUP (ORDER BY day)',
                   'percentile_disc(0.9) WITHIN GROUP (ORDER BY price) FILTER (WHERE flag)']) call;
+SELECT c, same(format('SELECT few, array_agg(%1$s ORDER BY id), array_agg(%1$s ORDER BY day, id) FILTER (WHERE many > 35)
+                       FROM (TABLE t) t GROUP BY 1', c))
+FROM unnest('{id, few, wide, flag, ratio, small, mixed, span, city, code}'::text[]) c;
+SELECT same('SELECT many, array_agg(DISTINCT city), array_agg(DISTINCT few) FILTER (WHERE flag) FROM (TABLE big) t GROUP BY 1');
 SELECT same('SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY id) FROM (TABLE t) t', 'on');
 SELECT same('SELECT few, string_agg(city, word ORDER BY id) FROM (TABLE t) t GROUP BY 1', 'on');
 

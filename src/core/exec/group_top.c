@@ -6,6 +6,7 @@
 #include "core/exec/group_top.h"
 
 #include "core/base/hash.h"
+#include "core/exec/interner.h"
 #include "core/exec/steps.h"
 #include "core/vector/decimal.h"
 
@@ -26,9 +27,9 @@ typedef struct GroupTop {
 } GroupTop;
 
 typedef struct Lane {
-    HoloChunk unused;
+    HoloChunk chunk;
     int64_t *slots;
-    unsigned scale; /* of the decimals in the heaps, plus 1 */
+    HoloInterner interner;
     uint64_t seen;
     uint64_t dropped;
 } Lane;
@@ -46,18 +47,22 @@ static HoloVector key_vector(const GroupTop *top, HoloChunk *chunk, uint32_t key
 }
 
 /* Two words for each key of each row, which are equal only for equal values. NULL if it cannot. */
-static const int64_t *partitions_of(const GroupTop *top, HoloChunk *chunk)
+static const int64_t *partitions_of(const GroupTop *top, Lane *lane, HoloChunk *chunk)
 {
     int64_t *words = HOLO_ARRAY(chunk->arena, int64_t, chunk->rows.count * top->key_words);
     for (size_t key = 0; key < top->plan->partition_count; key++) {
         HoloVector vector = key_vector(top, chunk, (uint32_t)key);
-        bool is_coded = vector.type == HOLO_BYTES;
-        if (is_coded ? vector.dictionary == NULL : vector.type == HOLO_DECIMAL && !vector.has_range)
+        if (vector.type == HOLO_DECIMAL && !vector.has_range)
             return NULL;
-        int64_t form = is_coded ? (int64_t)vector.dictionary->identity : 1;
+        bool is_coded = vector.dictionary != NULL;
+        const uint64_t *nulls = vector.nulls;
+        if (vector.type == HOLO_BYTES && !is_coded)
+            vector = holo_intern(&lane->interner, &vector, NULL,
+                                 holo_worker_arena(top->run, lane->chunk.worker), chunk->arena);
+        int64_t form = is_coded ? (int64_t)vector.dictionary->identity : -1;
         for (uint32_t row = 0; row < vector.count; row++) {
             int64_t *pair = words + row * top->key_words + 2 * key;
-            bool is_null = holo_vector_is_null(&vector, row);
+            bool is_null = nulls != NULL && holo_bit(nulls, row);
             pair[0] = is_null ? 0 : form;
             pair[1] = is_null ? 0 : is_coded ? vector.codes[row] : vector.ints[row];
         }
@@ -65,16 +70,31 @@ static const int64_t *partitions_of(const GroupTop *top, HoloChunk *chunk)
     return words;
 }
 
+/* Both operands are exact and the quotient is rounded correctly, so no two values change places. */
+static bool approximate(HoloDecimal value, double *out)
+{
+    const int64_t exact_limit = INT64_C(1) << 53;
+    const unsigned exact_digits = 18;
+    int64_t units = holo_decimal_units(value);
+    if (holo_decimal_tag(value) > exact_digits || units > exact_limit || units < -exact_limit)
+        return false;
+    *out = (double)units / (double)(int64_t)holo_powers_of_ten[holo_decimal_tag(value)];
+    return true;
+}
+
 /* A word for each row, which is less only for a row that comes earlier. NULL if it cannot. */
-static const int64_t *standings_of(const GroupTop *top, Lane *lane, HoloChunk *chunk)
+static const int64_t *standings_of(const GroupTop *top, HoloChunk *chunk)
 {
     const HoloSortKey *key = &top->plan->sort->sort_keys[top->plan->partition_count];
     HoloVector vector = key_vector(top, chunk, top->plan->partition_count);
     if (vector.type == HOLO_DECIMAL) {
-        unsigned scale = holo_decimal_tag(vector.min) + 1;
-        if (!vector.has_range || (lane->scale != 0 && lane->scale != scale))
-            return NULL;
-        lane->scale = scale;
+        double *floats = HOLO_ZEROS(chunk->arena, double, vector.count);
+        for (uint32_t row = 0; row < vector.count; row++)
+            if (!holo_vector_is_null(&vector, row) &&
+                !approximate(vector.decimals[row], &floats[row]))
+                return NULL;
+        vector.type = HOLO_FLOAT;
+        vector.floats = floats;
     }
     int64_t *words = HOLO_ARRAY(chunk->arena, int64_t, vector.count);
     for (uint32_t row = 0; row < vector.count; row++) {
@@ -134,8 +154,8 @@ static void narrow(HoloNarrower *self, HoloChunk *chunk, int index)
     lane->seen += count;
     if (lane->seen < IDLE_ROWS || (lane->seen > TRIAL_ROWS && lane->dropped < lane->seen / 4))
         return;
-    const int64_t *partitions = partitions_of(top, chunk);
-    const int64_t *standings = partitions != NULL ? standings_of(top, lane, chunk) : NULL;
+    const int64_t *partitions = partitions_of(top, lane, chunk);
+    const int64_t *standings = partitions != NULL ? standings_of(top, chunk) : NULL;
     if (standings == NULL)
         return;
     if (lane->slots == NULL)

@@ -18,6 +18,7 @@ struct HoloSliding {
     const HoloWindowFunction *function;
     HoloArena *arena;
     HoloVector values;
+    const uint64_t *absent;
     uint32_t *before; /* how many values precede each row; NULL if no row is NULL */
     uint32_t end;     /* of the values taken */
 
@@ -52,12 +53,13 @@ static void drop_nulls(HoloSliding *sliding, const HoloVector *values)
 }
 
 HoloSliding *holo_sliding_create(const HoloWindowFunction *function, const HoloVector *values,
-                                 HoloArena *arena)
+                                 const uint64_t *absent, HoloArena *arena)
 {
     HoloSliding *sliding = HOLO_NEW(arena, HoloSliding);
+    sliding->absent = absent;
     sliding->function = function;
     sliding->arena = arena;
-    if (values != NULL && values->nulls != NULL)
+    if (values != NULL && values->nulls != NULL && function->packer == NULL)
         drop_nulls(sliding, values);
     else if (values != NULL)
         sliding->values = *values;
@@ -169,11 +171,34 @@ static HoloValue extreme_of(HoloSliding *sliding, HoloFrame frame)
     return holo_vector_value(&sliding->values, candidates[sliding->head]);
 }
 
+static bool are_same(const HoloVector *values, uint32_t left, uint32_t right)
+{
+    if (holo_vector_is_null(values, left) || holo_vector_is_null(values, right))
+        return holo_vector_is_null(values, left) == holo_vector_is_null(values, right);
+    return values->type == HOLO_BYTES ? holo_bytes_equal(values->bytes[left], values->bytes[right])
+                                      : values->ints[left] == values->ints[right];
+}
+
 static bool is_repeat(const HoloSliding *sliding, HoloFrame frame, uint32_t index)
 {
-    const HoloBytes *strings = sliding->values.bytes;
-    return sliding->function->number == 1 && index > frame.start &&
-           holo_bytes_equal(strings[index - 1], strings[index]);
+    return sliding->function->drops_repeats && index > frame.start &&
+           are_same(&sliding->values, index - 1, index);
+}
+
+static bool pack_values(const HoloSliding *sliding, HoloFrame frame, HoloBytes *packed,
+                        HoloArena *arena)
+{
+    const HoloWindowFunction *function = sliding->function;
+    uint32_t *rows = HOLO_ARRAY(arena, uint32_t, frame.end - frame.start);
+    uint32_t count = 0;
+    for (uint32_t row = frame.start; row < frame.end; row++)
+        if ((sliding->absent == NULL || !holo_bit(sliding->absent, row)) &&
+            !(function->drops_repeats && count > 0 &&
+              are_same(&sliding->values, rows[count - 1], row)))
+            rows[count++] = row;
+    if (count > 0)
+        *packed = function->packer->pack(function->packer, &sliding->values, rows, count, arena);
+    return count > 0;
 }
 
 static HoloBytes concatenate(const HoloSliding *sliding, HoloFrame frame, HoloArena *arena)
@@ -217,19 +242,22 @@ static bool value_of(HoloSliding *sliding, HoloFrame frame, HoloValue *value, Ho
     HoloWindowKind kind = sliding->function->kind;
     if (frame.start == frame.end || (kind != HOLO_FRAME_AGGREGATE && frame.end == sliding->end))
         return false;
-    if (kind == HOLO_CONCATENATION)
+    bool has_value = true;
+    if (kind == HOLO_PACKED_VALUES)
+        has_value = pack_values(sliding, frame, &value->bytes, arena);
+    else if (kind == HOLO_CONCATENATION)
         value->bytes = concatenate(sliding, frame, arena);
     else
         *value = kind == HOLO_FRAME_AGGREGATE ? extreme_of(sliding, frame)
                                               : percentile_of(sliding, frame);
     sliding->end = frame.end;
-    return true;
+    return has_value;
 }
 
 static HoloVector slide_values(HoloSliding *sliding, const HoloFrame *frames, uint32_t count,
                                HoloArena *arena)
 {
-    HoloType type = sliding->values.type;
+    HoloType type = sliding->function->packer != NULL ? HOLO_BYTES : sliding->values.type;
     void *elements = holo_alloc(arena, holo_type_width(type) * count);
     uint64_t *nulls = HOLO_ZEROS(arena, uint64_t, HOLO_VECTOR_WORDS);
     HoloVector result = {.type = type, .count = count, .values = elements};

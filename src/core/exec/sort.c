@@ -61,7 +61,8 @@ static uint32_t *rank_strings(HoloQueryRun *run, const HoloBytes *values, uint32
     for (uint32_t i = 0; i < count; i++)
         sorter->items[i].index = i;
     for (size_t depth = 0; order == NULL && depth < RADIX_BYTES; depth += sizeof(uint64_t))
-        holo_sorter_refine(sorter, &(Strings){{.load = load_bytes}, values, depth}.criterion, 1);
+        holo_sorter_refine(sorter, &(Strings){{.load = load_bytes}, values, depth, NULL}.criterion,
+                           1);
     Strings whole = {{load_nothing, compare_strings}, values, 0, order != NULL ? order : &bytewise};
     holo_sorter_refine(sorter, &whole.criterion, 1);
 

@@ -110,8 +110,10 @@ static void begin_stretch(Lane *lane)
             continue;
         bool counts_rows = function->argument == HOLO_NO_COLUMN;
         HoloVector values = counts_rows ? (HoloVector){0} : column_of(lane, function->argument);
+        bool is_filtered = function->packer != NULL && function->presence != HOLO_NO_COLUMN;
+        const uint64_t *absent = is_filtered ? column_of(lane, function->presence).nulls : NULL;
         stretch->aggregates[i] =
-            holo_sliding_create(function, counts_rows ? NULL : &values, &lane->arena);
+            holo_sliding_create(function, counts_rows ? NULL : &values, absent, &lane->arena);
     }
 }
 

@@ -20,10 +20,17 @@ typedef enum HoloWindowKind {
     HOLO_FRAME_AGGREGATE,
 
     /* Aggregates of whole partitions, which are NULL in all but one row of each. */
-    HOLO_CONCATENATION, /* without repeats if `number` is 1 */
+    HOLO_CONCATENATION,
+    HOLO_PACKED_VALUES, /* NULLs too, but for rows where the column `presence` is NULL */
     HOLO_DISCRETE_PERCENTILE,
     HOLO_CONTINUOUS_PERCENTILE,
 } HoloWindowKind;
+
+typedef struct HoloPacker {
+    /* On any thread. One value for some rows, at least one, of a flat vector. */
+    HoloBytes (*pack)(const struct HoloPacker *self, const HoloVector *values, const uint32_t *rows,
+                      uint32_t count, HoloArena *arena);
+} HoloPacker;
 
 typedef struct HoloWindowFunction {
     HoloWindowKind kind;
@@ -34,6 +41,9 @@ typedef struct HoloWindowFunction {
     HoloOrder order;
     bool prefers_first; /* of equal extremes */
     HoloValue constant; /* the delimiter or the fraction */
+    bool drops_repeats; /* that are adjacent, and have the same bits or bytes */
+    const HoloPacker *packer;
+    uint32_t presence;
 } HoloWindowFunction;
 
 typedef enum HoloEdgeKind {

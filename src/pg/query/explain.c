@@ -183,7 +183,7 @@ static void explain_steps(const Explainer *explainer, List *steps, int depth)
 
 void holo_explain_steps(HoloStep *root, List *names, ExplainState *explain)
 {
-    Explainer explainer = {explain, names};
+    Explainer explainer = {.state = explain, .names = names};
     explainer.context = context_for(&explainer, root);
     add_meanings(&explainer, root);
     explain_steps(&explainer, list_make1(root), 0);

@@ -12,6 +12,7 @@
 #include "pg/plan/aggregates.h"
 #include "pg/plan/build.h"
 #include "pg/plan/groups.h"
+#include "pg/query/array_packer.h"
 #include "pg/translate/shape.h"
 
 typedef struct Functions {
@@ -78,14 +79,17 @@ static bool classify(Oid oid, HoloWindowFunction *function)
         {F_FIRST_VALUE, HOLO_NTH_VALUE, 1},
         {F_NTH_VALUE, HOLO_NTH_VALUE, 1},
         {.oid = F_LAST_VALUE, .kind = HOLO_LAST_VALUE},
+        {.oid = F_ARRAY_AGG_ANYNONARRAY, .kind = HOLO_PACKED_VALUES},
         {.oid = F_STRING_AGG_TEXT_TEXT, .kind = HOLO_CONCATENATION},
         {.oid = F_PERCENTILE_DISC_FLOAT8_ANYELEMENT, .kind = HOLO_DISCRETE_PERCENTILE},
         {.oid = F_PERCENTILE_CONT_FLOAT8_FLOAT8, .kind = HOLO_CONTINUOUS_PERCENTILE},
     };
     for (size_t i = 0; i < lengthof(known); i++)
         if (known[i].oid == oid) {
-            *function = (HoloWindowFunction){known[i].kind, HOLO_NO_COLUMN, HOLO_NO_COLUMN,
-                                             known[i].number};
+            *function = (HoloWindowFunction){.kind = known[i].kind,
+                                             .argument = HOLO_NO_COLUMN,
+                                             .distance = HOLO_NO_COLUMN,
+                                             .number = known[i].number};
             return true;
         }
     return false;
@@ -109,9 +113,14 @@ static Expr *express(Functions *functions, const Aggref *call)
         return holo_express_aggregate(call, &functions->parts);
     if (function.kind >= HOLO_SHIFTED_VALUE)
         function.argument = store(functions, holo_aggregate_argument(call));
-    if (function.kind > HOLO_FRAME_AGGREGATE) {
+    function.drops_repeats = call->aggdistinct != NIL;
+    if (function.kind == HOLO_PACKED_VALUES) {
+        function.packer = holo_array_packer(exprType((Node *)holo_aggregate_argument(call)));
+        function.presence = store(
+            functions,
+            call->aggfilter != NULL ? holo_choose(call->aggfilter, holo_integer(1), NULL) : NULL);
+    } else if (function.kind > HOLO_FRAME_AGGREGATE) {
         function.constant = constant_of(call);
-        function.number = call->aggdistinct != NIL;
     } else if (function.kind == HOLO_NTILE || list_length(call->args) > 1) {
         Expr *number = llast_node(TargetEntry, call->args)->expr;
         if (IsA(number, Const) && !((Const *)number)->constisnull)
@@ -127,12 +136,13 @@ static HoloFrameEdge lower_edge(Functions *functions, const HoloStep *window, in
     int options = window->frame_options;
     if (options &
         (side == 0 ? FRAMEOPTION_START_UNBOUNDED_PRECEDING : FRAMEOPTION_END_UNBOUNDED_FOLLOWING))
-        return (HoloFrameEdge){HOLO_EDGE_UNBOUNDED};
+        return (HoloFrameEdge){.kind = HOLO_EDGE_UNBOUNDED};
     Expr *offset = list_nth(window->frame, side);
     if (offset != NULL && (options & FRAMEOPTION_RANGE))
         return (HoloFrameEdge){HOLO_EDGE_VALUE, .column = store(functions, offset)};
-    return (HoloFrameEdge){options & FRAMEOPTION_ROWS ? HOLO_EDGE_ROWS : HOLO_EDGE_GROUPS,
-                           offset != NULL ? DatumGetInt64(castNode(Const, offset)->constvalue) : 0};
+    return (HoloFrameEdge){
+        .kind = options & FRAMEOPTION_ROWS ? HOLO_EDGE_ROWS : HOLO_EDGE_GROUPS,
+        .offset = offset != NULL ? DatumGetInt64(castNode(Const, offset)->constvalue) : 0};
 }
 
 /* The most that a condition lets a column be, or 0. */

@@ -94,7 +94,7 @@ static void list_sets(Sets *sets)
         }
     while (list_length(sets->expansion->exprs) < list_length(sets->sets))
         sets->expansion->exprs = lappend(sets->expansion->exprs, NIL);
-    add_key(sets, linitial(numbers), numbers);
+    add_key(sets, holo_integer(0), numbers);
 }
 
 static Node *without_join_aliases(Node *node, void *query)
@@ -144,7 +144,7 @@ static Var *bind_grouping_call(const Sets *sets, const GroupingFunc *call)
         values = lappend(values, holo_integer(absent));
     }
     return holo_define(sets->scope->binder, sets->groups,
-                       (Expr *)add_column(sets, linitial(values), values));
+                       (Expr *)add_column(sets, holo_integer(0), values));
 }
 
 static Node *stand_in_for(const Node *node, int index)

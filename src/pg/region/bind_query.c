@@ -290,7 +290,7 @@ static HoloBound bind_set_operation(HoloScope *scope, Node *node)
 static HoloBound bind_select(HoloScope *scope)
 {
     const Query *query = scope->query;
-    HoloBound bound = {holo_bind_from(scope)};
+    HoloBound bound = {.join = holo_bind_from(scope)};
     bool is_grouped = query->hasAggs || query->groupClause != NIL || query->havingQual != NULL ||
                       query->groupingSets != NIL;
     if (query->groupingSets != NIL) {

@@ -16,7 +16,7 @@
 
 bool holo_is_sorted_aggregate(const Aggref *call)
 {
-    return call->aggfnoid == F_STRING_AGG_TEXT_TEXT ||
+    return call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY || call->aggfnoid == F_STRING_AGG_TEXT_TEXT ||
            call->aggfnoid == F_PERCENTILE_CONT_FLOAT8_FLOAT8 ||
            call->aggfnoid == F_PERCENTILE_DISC_FLOAT8_ANYELEMENT;
 }
@@ -70,11 +70,15 @@ Expr *holo_bind_sorted_aggregate(const HoloScope *scope, HoloStep *groups, const
 {
     Expr *value = filtered(call, holo_aggregate_argument(call));
     if (call->aggdistinct != NIL && !holo_key_is_as_stored(value))
-        holo_refuse(scope->binder, "DISTINCT under a nondeterministic collation");
+        holo_refuse(scope->binder, "DISTINCT on values that can be equal without being the same");
     Aggref *own = (Aggref *)holo_make_aggregate(call->aggfnoid, call->aggtype, value);
-    Expr *constant = constant_of(scope->binder, call);
-    own->args = lappend(own->args, makeTargetEntry(constant, 2, NULL, false));
-    own->aggargtypes = lappend_oid(own->aggargtypes, exprType((Node *)constant));
+    if (call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY) {
+        own->aggfilter = call->aggfilter;
+    } else {
+        Expr *constant = constant_of(scope->binder, call);
+        own->args = lappend(own->args, makeTargetEntry(constant, 2, NULL, false));
+        own->aggargtypes = lappend_oid(own->aggargtypes, exprType((Node *)constant));
+    }
     own->aggcollid = call->aggcollid;
     own->aggdistinct = call->aggdistinct;
     return (Expr *)holo_define(scope->binder, window_for(scope, groups, call), (Expr *)own);

@@ -20,7 +20,7 @@ void holo_bind_distinct_on(const HoloScope *scope, HoloBound *bound);
 void holo_bind_counted_rows(HoloBinder *binder, HoloBound *bound, const SetOperationStmt *operation,
                             Var *side);
 
-/* string_agg or a percentile. The second gives a column that `groups` must then take. */
+/* array_agg, string_agg or a percentile. The second gives a column that `groups` must then take. */
 bool holo_is_sorted_aggregate(const Aggref *call);
 Expr *holo_bind_sorted_aggregate(const HoloScope *scope, HoloStep *groups, const Aggref *call);
 
