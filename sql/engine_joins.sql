@@ -45,6 +45,13 @@ SELECT same('SELECT id, (SELECT id FROM a WHERE x = y) FROM b');
 SELECT same('SELECT * FROM a FULL JOIN b ON x < y', 'on');
 SELECT same('SELECT * FROM a, b LIMIT -1');
 
+-- What PostgreSQL would hash is not left to a search of every pair.
+SET holo.enable_vectorized = require;
+SELECT * FROM a JOIN b ON x::float4 = y::float8;
+SELECT count(*) FROM a JOIN b ON x::float4 = y::float8 AND a.id = b.id;
+SELECT * FROM a WHERE (id, x) NOT IN (SELECT id, y FROM b);
+RESET holo.enable_vectorized;
+
 -- Volatile functions are called as often.
 SELECT nextval('calls') FROM a, b OFFSET 139;
 SELECT nextval('calls');

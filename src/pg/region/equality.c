@@ -71,3 +71,14 @@ bool holo_is_equality_of(Expr *condition, const Bitmapset *left, const Bitmapset
     *equality = (HoloEquality){equality->right, equality->left, equality->needs_test};
     return bms_is_subset(second, left) && bms_is_subset(first, right);
 }
+
+bool holo_is_key_of_postgres(const Expr *condition)
+{
+    const OpExpr *test = (const OpExpr *)condition;
+    if (!IsA(test, OpExpr) || list_length(test->args) != 2)
+        return false;
+    Oid type = exprType(linitial(test->args));
+    return holo_columns_used(linitial(test->args)) != NULL &&
+           holo_columns_used(lsecond(test->args)) != NULL &&
+           (op_hashjoinable(test->opno, type) || op_mergejoinable(test->opno, type));
+}

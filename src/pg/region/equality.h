@@ -20,3 +20,6 @@ bool holo_is_equality(Expr *condition, HoloEquality *equality);
 /* The same, if one operand reads just some of `left` and the other just some of `right`. */
 bool holo_is_equality_of(Expr *condition, const Bitmapset *left, const Bitmapset *right,
                          HoloEquality *equality);
+
+/* Whether PostgreSQL could hash or merge a join on it. */
+bool holo_is_key_of_postgres(const Expr *condition);

@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 
 #include "pg/plan/translate.h"
+#include "pg/region/equality.h"
 
 /* Removes from a list the conditions that read only these columns, and returns them. */
 static List *take_conditions(List **conditions, const Bitmapset *columns)
@@ -155,6 +156,41 @@ static List *implied_conditions(List *conditions, const Bitmapset *columns)
     return implied;
 }
 
+static Bitmapset *inputs_read_by(const HoloStep *join, const Expr *condition)
+{
+    Bitmapset *inputs = NULL;
+    ListCell *cell;
+    foreach (cell, join->inputs)
+        if (bms_overlap(holo_columns_used(condition), holo_columns_given(lfirst(cell))))
+            inputs = bms_add_member(inputs, foreach_current_index(cell));
+    return inputs;
+}
+
+static bool has_key_among(const HoloStep *join, List *conditions, const Bitmapset *inputs)
+{
+    HoloEquality equality;
+    ListCell *cell;
+    foreach (cell, conditions)
+        if (holo_is_equality(lfirst(cell), &equality) &&
+            bms_equal(inputs_read_by(join, lfirst(cell)), inputs))
+            return true;
+    return false;
+}
+
+/* The engine would try every pair of rows, where PostgreSQL need not. */
+static void refuse_unknown_keys(HoloBinder *binder, const HoloStep *join, List *conditions)
+{
+    HoloEquality equality;
+    ListCell *cell;
+    foreach (cell, conditions) {
+        if (!holo_is_key_of_postgres(lfirst(cell)) || holo_is_equality(lfirst(cell), &equality))
+            continue;
+        Bitmapset *inputs = inputs_read_by(join, lfirst(cell));
+        if (bms_num_members(inputs) > 1 && !has_key_among(join, conditions, inputs))
+            holo_refuse(binder, "a join on keys of these types");
+    }
+}
+
 /* A condition on no column goes to every input, so that none is read unless it holds. */
 static HoloStep *push_into_join(HoloBinder *binder, HoloStep *join, List *conditions)
 {
@@ -173,8 +209,10 @@ static HoloStep *push_into_join(HoloBinder *binder, HoloStep *join, List *condit
         } else if (input->role != HOLO_FULL) {
             pushed = list_concat(pushed, take_conditions(&input->on, columns));
         }
+        refuse_unknown_keys(binder, join, input->on);
         lfirst(cell) = holo_push_down(binder, input, pushed);
     }
+    refuse_unknown_keys(binder, join, join->conditions);
     if (list_length(join->inputs) > 1 || join->conditions != NIL)
         return join;
     holo_pass_role(join, holo_first_input(join));

@@ -128,6 +128,13 @@ static bool is_plain_in(const Site *site, const HoloStep *subquery, Expr *test, 
                                                      holo_columns_given(subquery), &equality);
 }
 
+/* PostgreSQL would then hash the subquery, where the engine would try every pair of rows. */
+static bool is_hashable(Expr *test)
+{
+    List *parts = make_ands_implicit(test);
+    return parts != NIL && holo_is_key_of_postgres(linitial(parts));
+}
+
 /* A condition of WHERE that is nothing but a subquery, or its negation. */
 static bool join_as_condition(const Site *site, Node *condition)
 {
@@ -154,6 +161,8 @@ static bool join_as_condition(const Site *site, Node *condition)
         attach(site, bound.join, HOLO_IN, list_make1(test), false);
         site->join->conditions =
             lappend(site->join->conditions, make_notclause((Expr *)bound.join->mark));
+    } else if (on == NIL && is_hashable(test)) {
+        holo_refuse(binder_of(site), "NOT IN on several columns, or on these types");
     } else {
         attach(site, bound.join, HOLO_ANTI, lappend(on, boolean_test(test, IS_NOT_FALSE)), false);
     }
