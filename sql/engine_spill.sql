@@ -1,4 +1,4 @@
--- Joins and groups that do not fit in holo.max_memory go through temporary files.
+-- What does not fit in holo.max_memory goes through temporary files.
 \i sql/engine_helpers.sql
 CALL on_both('CREATE TABLE a USING holo AS
     SELECT i, nullif(i % 50000, 7) * 1000003::int8 AS k, nullif(''a'' || i % 45000, ''a9'') AS s,
@@ -40,7 +40,12 @@ INSERT INTO queries VALUES
     ('SELECT DISTINCT pad, s FROM b'),
     ('SELECT s, count(DISTINCT k), sum(DISTINCT i), count(*) FROM a GROUP BY 1'),
     ('SELECT count(DISTINCT s || i), max(s) FROM a'),
-    ('SELECT b.s, sum(a.n) FROM a JOIN b USING (k) JOIN a c ON c.s = b.s GROUP BY 1');
+    ('SELECT b.s, sum(a.n) FROM a JOIN b USING (k) JOIN a c ON c.s = b.s GROUP BY 1'),
+    ('SELECT i, n, a.s, pad FROM a JOIN b USING (i) ORDER BY a.s DESC, n NULLS FIRST, i'),
+    ('SELECT a.skewed, b.skewed::text AS t FROM a JOIN b USING (i) ORDER BY 1, 2'),
+    ('SELECT i, pad, rank() OVER w, sum(k) OVER w FROM b WINDOW w AS (PARTITION BY i % 100 ORDER BY s)'),
+    ('SELECT n, s, lag(i) OVER (PARTITION BY s ORDER BY i) FROM a'),
+    ('WITH w AS (SELECT i, k, s, pad FROM b) SELECT * FROM w x JOIN w y ON x.i = y.i + 1');
 SELECT count(*) FROM queries WHERE spills(query);
 SET holo.max_threads = 2;
 SET holo.max_memory = '6MB';

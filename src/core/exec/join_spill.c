@@ -16,7 +16,6 @@ typedef struct Level {
 
 typedef struct Lane {
     HoloStoreLane rows;
-    HoloArena arena;
     const HoloSpillBlock *block;
 } Lane;
 
@@ -52,22 +51,15 @@ typedef struct ProbeSink {
 
 static bool is_full(const HoloRowStore *store)
 {
-    size_t held = store->held_bytes;
-    size_t table = (size_t)store->held_blocks * HOLO_VECTOR_ROWS * TABLE_BYTES_PER_ROW;
-    return held + table + store->entry_bytes > holo_spill_allowance(store->run->memory, held);
+    return holo_row_store_is_full(store, TABLE_BYTES_PER_ROW);
 }
 
 static HoloSpillShape shape_of(HoloJoinSpill *spill, const HoloJoinSide *side, HoloArena *arena)
 {
-    HoloSpillColumn *columns = HOLO_ARRAY(arena, HoloSpillColumn, side->columns.count);
-    for (uint32_t i = 0; i < side->columns.count; i++) {
-        const HoloExpr *expr = side->columns.items[i];
-        columns[i] = (HoloSpillColumn){
-            expr->type, expr->type == HOLO_INT &&
-                            holo_range_holds(holo_range_of_width(sizeof(int32_t)), expr->range)};
-    }
-    return (HoloSpillShape){spill->store->run,   &spill->file, columns,
-                            side->columns.count, side->keys,   spill->plan.key_count};
+    HoloSpillShape shape = holo_spill_shape(spill->store->run, &spill->file, side->columns, arena);
+    shape.keys = side->keys;
+    shape.key_count = spill->plan.key_count;
+    return shape;
 }
 
 /* Of the lanes that find the store full at once, the first has its way. */
@@ -135,18 +127,15 @@ static HoloChunk *next_probe_rows(HoloOperator *self, int index)
 {
     HoloJoinSpill *spill = (HoloJoinSpill *)self;
     Lane *lane = holo_lane(self->run, &spill->lanes, index);
-    lane->arena.memory = self->run->memory;
     lane->block = holo_spill_take(spill->probe_part);
-    if (lane->block == NULL) {
-        holo_arena_free(&lane->arena);
+    if (lane->block == NULL)
         return NULL;
-    }
-    holo_arena_reset(&lane->arena);
-    HoloVector *columns = holo_spill_read(spill->level->probe, lane->block, &lane->arena);
+    lane->rows.batch = holo_vector_batch(NULL, lane->block->count);
+    holo_chunk_begin(&lane->rows.chunk, &lane->rows.batch.batch);
+    HoloVector *columns = holo_spill_read(spill->level->probe, lane->block, lane->rows.chunk.arena);
     for (uint32_t i = 0; i < spill->probe_shape.column_count; i++)
         holo_vector_measure(&columns[i]);
-    lane->rows.batch = holo_vector_batch(columns, lane->block->count);
-    holo_chunk_begin(&lane->rows.chunk, &lane->rows.batch.batch);
+    lane->rows.batch.columns = columns;
     return &lane->rows.chunk;
 }
 
@@ -201,12 +190,7 @@ static bool gives_nothing(const HoloJoinSpill *spill)
 /* A few slices cost less than writing both sides again. */
 static bool is_worth_splitting(const HoloJoinSpill *spill)
 {
-    size_t row_size = TABLE_BYTES_PER_ROW;
-    for (uint32_t i = 0; i < spill->build_shape.column_count; i++)
-        row_size += spill->build_shape.columns[i].type == HOLO_BYTES
-                        ? sizeof(uint32_t) + 2 * sizeof(HoloBytes)
-                        : sizeof(int64_t);
-    size_t size = spill->build_part->rows * row_size + spill->build_part->tail_bytes;
+    size_t size = holo_row_store_size_of(spill->store, spill->build_part, TABLE_BYTES_PER_ROW);
     return size / 2 > holo_spill_allowance(spill->store->run->memory, 0) &&
            holo_spill_can_split(spill->level->build, spill->build_part);
 }

@@ -211,6 +211,22 @@ void holo_row_store_add(HoloRowStore *store, int lane, const HoloVector *columns
     note_size(store, writer);
 }
 
+bool holo_row_store_is_full(const HoloRowStore *store, size_t extra)
+{
+    size_t held = store->held_bytes;
+    size_t later = (size_t)store->held_blocks * HOLO_VECTOR_ROWS * extra + store->entry_bytes;
+    return held + later > holo_spill_allowance(store->run->memory, held);
+}
+
+size_t holo_row_store_size_of(const HoloRowStore *store, const HoloSpillPart *part, size_t extra)
+{
+    size_t row_size = extra;
+    for (uint32_t i = 0; i < store->inputs.count; i++)
+        row_size += type_of(store, i) == HOLO_BYTES ? sizeof(uint32_t) + 2 * sizeof(HoloBytes)
+                                                    : sizeof(int64_t);
+    return part->rows * row_size + part->tail_bytes;
+}
+
 static void consume(HoloSink *sink, HoloChunk *chunk)
 {
     HoloRowStore *store = (HoloRowStore *)sink;
@@ -352,6 +368,7 @@ void holo_row_store_free(HoloRowStore *store)
     holo_arena_free(&store->arena);
     store->block_count = 0;
     store->rows = 0;
+    store->overflow = (HoloOverflow){0};
     store->held_bytes = store->entry_bytes = 0;
     store->held_blocks = 0;
 }
@@ -401,16 +418,27 @@ HoloVector holo_row_store_gather(const HoloRowStore *store, uint32_t column, con
     return vector;
 }
 
+HoloRows holo_row_store_read(const HoloRowStore *store, uint32_t index, HoloArena *arena)
+{
+    if (index < store->block_count)
+        return (HoloRows){store->blocks[index]->columns, store->blocks[index]->count};
+    const HoloSpillBlock *block = store->overflow.blocks[index - store->block_count];
+    return (HoloRows){holo_spill_read(store->overflow.spill, block, arena), block->count};
+}
+
 HoloChunk *holo_store_reader_next(HoloStoreReader *reader, HoloStoreLane *lane)
 {
     holo_poll();
-    if (reader->next_block >= reader->store->block_count)
+    uint32_t count = holo_row_store_all_blocks(reader->store);
+    uint32_t index = reader->next_block < count ? reader->next_block++ : count;
+    if (index >= count)
         return NULL;
-    uint32_t index = reader->next_block++;
-    if (index >= reader->store->block_count)
-        return NULL;
-    const HoloBlock *block = reader->store->blocks[index];
-    lane->batch = holo_vector_batch(block->columns, block->count);
+    const HoloRowStore *store = reader->store;
+    uint32_t rows = index < store->block_count
+                        ? store->blocks[index]->count
+                        : store->overflow.blocks[index - store->block_count]->count;
+    lane->batch = holo_vector_batch(NULL, rows);
     holo_chunk_begin(&lane->chunk, &lane->batch.batch);
+    lane->batch.columns = holo_row_store_read(store, index, lane->chunk.arena).columns;
     return &lane->chunk;
 }

@@ -5,12 +5,17 @@
 #include "core/exec/sort.h"
 
 #include "core/base/threads.h"
+#include "core/exec/overflow.h"
+#include "core/exec/sort_ranges.h"
 #include "core/exec/sorter.h"
 #include "core/exec/top_n.h"
 #include "core/vector/decimal.h"
 
 /* Up to here a heap is the faster, and it keeps no other rows. */
 #define LARGEST_HEAP 32768
+
+/* About what sorting takes beside the rows themselves. */
+#define SORT_BYTES_PER_ROW 48
 
 /* Strings that agree in so many bytes are compared whole. */
 #define RADIX_BYTES 32
@@ -208,26 +213,46 @@ static void sort_ids(HoloSorted *sorted, const HoloPlan *plan)
     holo_arena_free(&scratch);
 }
 
-HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan)
+static void sort_piece(HoloSorted *sorted)
 {
-    HoloRowStore *store = holo_row_store_of(source, plan->outputs);
-    HoloSorted sorted = {store, .arena = holo_arena(source->run->memory)};
-    sorted.ids = HOLO_ARRAY(&sorted.arena, uint32_t, store->rows);
-    sorted.breaks = HOLO_ZEROS(&sorted.arena, uint16_t, store->rows);
+    const HoloRowStore *store = sorted->store;
+    sorted->ids = HOLO_ARRAY(&sorted->arena, uint32_t, store->rows);
+    sorted->breaks = HOLO_ZEROS(&sorted->arena, uint16_t, store->rows);
     for (uint32_t block = 0; block < store->block_count; block++)
         for (uint32_t row = 0; row < store->blocks[block]->count; row++)
-            sorted.ids[sorted.count++] = block * HOLO_VECTOR_ROWS + row;
-    if (plan->sort_key_count > 0)
-        sort_ids(&sorted, plan);
+            sorted->ids[sorted->count++] = block * HOLO_VECTOR_ROWS + row;
+    if (sorted->plan->sort_key_count > 0)
+        sort_ids(sorted, sorted->plan);
+}
+
+HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan, uint32_t whole_keys)
+{
+    HoloRowStore *store = whole_keys == 0
+                              ? holo_row_store_of(source, plan->outputs)
+                              : holo_row_store_keep(source, plan->outputs, SORT_BYTES_PER_ROW);
+    HoloSorted sorted = {.store = store, .arena = holo_arena(source->run->memory), .plan = plan};
+    if (store->overflow.spill != NULL) {
+        sorted.ranges =
+            holo_sort_ranges(store, plan->sort_keys, HOLO_MIN(whole_keys, plan->sort_key_count),
+                             whole_keys != HOLO_ANY_BREAK, SORT_BYTES_PER_ROW);
+        holo_sort_ranges_next(sorted.ranges);
+    }
+    sort_piece(&sorted);
     return sorted;
 }
 
-void holo_sorted_free(HoloSorted *sorted)
+bool holo_sorted_advance(HoloSorted *sorted)
 {
     if (sorted->store != NULL)
         holo_row_store_free(sorted->store);
     holo_arena_free(&sorted->arena);
-    *sorted = (HoloSorted){0};
+    sorted->count = 0;
+    if (sorted->ranges == NULL || !holo_sort_ranges_next(sorted->ranges)) {
+        *sorted = (HoloSorted){0};
+        return false;
+    }
+    sort_piece(sorted);
+    return true;
 }
 
 static HoloVector read_sorted(HoloBatch *self, uint32_t column, const HoloSelection *rows,
@@ -295,7 +320,7 @@ static void open_sort(HoloOperator *self)
     if (sort->plan->limit <= LARGEST_HEAP)
         holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->top));
     else
-        sort->sorted = holo_sort(sort->source, sort->plan);
+        sort->sorted = holo_sort(sort->source, sort->plan, HOLO_ANY_BREAK);
     self->lanes = 1;
 }
 
@@ -320,20 +345,21 @@ static HoloChunk *next_sorted(HoloOperator *self, int index)
     return &lane->chunk;
 }
 
-static bool end_sort(HoloOperator *self)
+static bool advance_sort(HoloOperator *self)
 {
-    holo_sorted_free(&((Sort *)self)->sorted);
     ((Sort *)self)->given = 0;
-    return false;
+    return holo_sorted_advance(&((Sort *)self)->sorted);
 }
 
 HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan)
 {
     Sort *sort = HOLO_NEW(holo_worker_arena(source->run, 0), Sort);
-    *sort = (Sort){
-        .self = {.open = open_sort, .next = next_sorted, .advance = end_sort, .run = source->run},
-        .source = source,
-        .plan = plan,
-        .lanes = holo_lanes(source->run, sizeof(SortLane))};
+    *sort = (Sort){.self = {.open = open_sort,
+                            .next = next_sorted,
+                            .advance = advance_sort,
+                            .run = source->run},
+                   .source = source,
+                   .plan = plan,
+                   .lanes = holo_lanes(source->run, sizeof(SortLane))};
     return &sort->self;
 }

@@ -11,11 +11,20 @@ typedef struct HoloSorted {
     /* The first key in which each row differs from the one before it, counted from 1; or 0. */
     uint16_t *breaks;
     HoloArena arena;
+    const HoloPlan *plan;
+    struct HoloSortRanges *ranges; /* NULL if all the rows fit in memory */
 } HoloSorted;
 
-/* Drains the source, and sorts the plan's outputs by its sort keys. */
-HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan);
-void holo_sorted_free(HoloSorted *sorted);
+#define HOLO_ANY_BREAK UINT32_MAX
+
+/*
+ * Drains the source, and sorts the plan's outputs by its sort keys. Rows that do not fit in memory
+ * come in several pieces, which break only where one of the first `whole_keys` keys changes.
+ */
+HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan, uint32_t whole_keys);
+
+/* Frees a piece, and moves to the next. False if none is left. */
+bool holo_sorted_advance(HoloSorted *sorted);
 
 /* Some rows of a store, which are gathered only as they are read. */
 typedef struct HoloSortedBatch {

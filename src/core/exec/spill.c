@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/host.h"
 #include "core/base/threads.h"
+#include "core/expr/node.h"
 #include "core/vector/decimal.h"
 
 #define PART_BITS 5
@@ -44,6 +45,20 @@ size_t holo_spill_allowance(const HoloMemory *memory, size_t held)
     if (holo_host.create_temp_file == NULL)
         return SIZE_MAX;
     return HOLO_MAX(holo_memory_room(memory) / 2 + held / 2, LEAST_ALLOWANCE);
+}
+
+HoloSpillShape holo_spill_shape(HoloQueryRun *run, HoloTempFile *file, HoloExprList exprs,
+                                HoloArena *arena)
+{
+    HoloSpillColumn *columns = HOLO_ARRAY(arena, HoloSpillColumn, exprs.count);
+    for (uint32_t i = 0; i < exprs.count; i++) {
+        const HoloExpr *expr = exprs.items[i];
+        columns[i] = (HoloSpillColumn){
+            expr->type, expr->type == HOLO_INT &&
+                            holo_range_holds(holo_range_of_width(sizeof(int32_t)), expr->range)};
+    }
+    return (HoloSpillShape){
+        .run = run, .file = file, .columns = columns, .column_count = exprs.count};
 }
 
 HoloSpill *holo_spill_create(const HoloSpillShape *shape)
@@ -210,7 +225,8 @@ static uint32_t part_of(const HoloSpill *spill, const Field *fields, uint32_t ro
     return (uint32_t)(hash >> (spill->level * PART_BITS)) % HOLO_SPILL_PARTS;
 }
 
-void holo_spill_add(HoloSpill *spill, int lane, const HoloVector *columns, uint32_t count)
+void holo_spill_add_to(HoloSpill *spill, int lane, const HoloVector *columns, uint32_t count,
+                       const uint8_t *parts)
 {
     const HoloSpillShape *shape = spill->shape;
     Writer *writer = writer_of(spill, lane);
@@ -222,10 +238,16 @@ void holo_spill_add(HoloSpill *spill, int lane, const HoloVector *columns, uint3
 
     size_t fixed = fixed_size(shape);
     size_t null_size = null_bytes(shape);
-    for (uint32_t row = 0; row < count; row++)
+    for (uint32_t row = 0; row < count; row++) {
+        uint32_t part = parts != NULL ? parts[row] : part_of(spill, fields, row);
         write_row(fields, shape->column_count, row,
-                  place_row(spill, writer, part_of(spill, fields, row), fixed + tail_sizes[row]),
-                  null_size);
+                  place_row(spill, writer, part, fixed + tail_sizes[row]), null_size);
+    }
+}
+
+void holo_spill_add(HoloSpill *spill, int lane, const HoloVector *columns, uint32_t count)
+{
+    holo_spill_add_to(spill, lane, columns, count, NULL);
 }
 
 void holo_spill_flush(HoloSpill *spill, int lane)

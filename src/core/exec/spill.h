@@ -53,6 +53,10 @@ typedef struct HoloSpill {
  */
 size_t holo_spill_allowance(const HoloMemory *memory, size_t held);
 
+/* For the values of some expressions, with no keys. */
+HoloSpillShape holo_spill_shape(HoloQueryRun *run, HoloTempFile *file, HoloExprList exprs,
+                                HoloArena *arena);
+
 /* Any thread may call these. The shape must outlive the spill. */
 HoloSpill *holo_spill_create(const HoloSpillShape *shape);
 void holo_spill_free(HoloSpill *spill);
@@ -61,6 +65,10 @@ void holo_spill_free(HoloSpill *spill);
  */
 void holo_spill_add(HoloSpill *spill, int lane, const HoloVector *columns, uint32_t count);
 void holo_spill_flush(HoloSpill *spill, int lane);
+
+/* Puts each row in a given part, in place of that of its keys. */
+void holo_spill_add_to(HoloSpill *spill, int lane, const HoloVector *columns, uint32_t count,
+                       const uint8_t *parts);
 
 /* Once no lane adds rows: flushes them all, and lets every part be read from its start. */
 void holo_spill_seal(HoloSpill *spill);

@@ -327,26 +327,36 @@ static HoloChunk *next_window(HoloOperator *self, int index)
     return &lane->chunk;
 }
 
+static void begin_piece(Window *window)
+{
+    uint32_t rows = window->sorted.count;
+    bool is_serial = window->plan->keeps_order || window->plan->partition_count == 0;
+    window->self.lanes =
+        is_serial ? 1 : holo_lanes_for(window->self.run, rows, rows / STRETCH_ROWS + 1);
+    window->claimed = 0;
+}
+
 static void open_window(HoloOperator *self)
 {
     Window *window = (Window *)self;
-    window->sorted = holo_sort(window->source, window->plan->sort);
-    uint32_t rows = window->sorted.count;
-    bool is_serial = window->plan->keeps_order || window->plan->partition_count == 0;
-    self->lanes = is_serial ? 1 : holo_lanes_for(self->run, rows, rows / STRETCH_ROWS + 1);
+    window->sorted = holo_sort(window->source, window->plan->sort, window->plan->partition_count);
+    begin_piece(window);
 }
 
-static bool end_window(HoloOperator *self)
+static bool advance_window(HoloOperator *self)
 {
-    holo_sorted_free(&((Window *)self)->sorted);
-    return false;
+    Window *window = (Window *)self;
+    if (!holo_sorted_advance(&window->sorted))
+        return false;
+    begin_piece(window);
+    return true;
 }
 
 HoloOperator *holo_window_operator(HoloOperator *source, const HoloWindowPlan *plan)
 {
     Window *window = HOLO_NEW(holo_worker_arena(source->run, 0), Window);
     window->self = (HoloOperator){
-        .open = open_window, .next = next_window, .advance = end_window, .run = source->run};
+        .open = open_window, .next = next_window, .advance = advance_window, .run = source->run};
     window->source = plan->top > 0 ? holo_group_top_operator(source, plan) : source;
     window->plan = plan;
     window->lanes = holo_lanes(source->run, sizeof(Lane));

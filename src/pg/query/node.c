@@ -5,6 +5,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
+#include "core/exec/overflow.h"
 #include "core/exec/steps.h"
 #include "pg/bridge/datum.h"
 #include "pg/bridge/host.h"
@@ -98,7 +99,7 @@ static void start_run(NodeState *state)
     HoloExprList outputs =
         holo_plan_over(&run->lowering, &top, (HoloSpec){.outputs = exprs})->outputs;
     if (state->is_shared) {
-        run->kept = holo_row_store_of(top.source, outputs);
+        run->kept = holo_row_store_keep(top.source, outputs, 0);
         top.source = holo_store_operator(run->lowering.run, kept_rows, run);
         outputs = holo_row_store_columns(run->kept);
     }
