@@ -107,9 +107,9 @@ void holo_group_spill_seal(HoloGroupSpill *spill)
 
 /* The strings of keys get no hash, so they must not go on as interned ones. */
 static void scatter_word(const HoloVector *column, uint32_t word, const HoloGroup *groups,
-                         HoloArena *heap)
+                         uint32_t count, HoloArena *heap)
 {
-    for (uint32_t row = 0; row < column->count; row++)
+    for (uint32_t row = 0; row < count; row++)
         if (column->type == HOLO_INT)
             groups[row][word] = (uint64_t)column->ints[row];
         else if (column->type == HOLO_DECIMAL)
@@ -129,7 +129,7 @@ static void load_block(const HoloVector *columns, uint32_t count, HoloGroupStore
         groups[row] = holo_group_store_add(store, hash, layout->row_words);
     }
     for (uint32_t word = 0; word < layout->row_words; word++)
-        scatter_word(&columns[word], word, groups,
+        scatter_word(&columns[word], word, groups, count,
                      word < layout->key_words ? &store->key_heap : &store->state_heap);
 }
 

@@ -242,6 +242,7 @@ HOLO_INLINE void list_block(HoloJoinTable *table, uint32_t block, HoloVector *ke
         holo_join_table_find(table, keys, table->store->blocks[block]->count, rows, slots);
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         uint32_t place = slots[first];
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): find sets these slots
         for (end++; listing != LIST_UNIQUE && end < count && slots[end] == place;)
             end++;
         if (listing == COUNT_REPEATS) {
