@@ -35,21 +35,22 @@ static bool is_integer_key(Expr *key)
 }
 
 /*
- * A filter drops every row that has none of its values, NULL too, so it may act on either side of
- * any join. It also holds for a column that is equal to its own, unless NULLs there count.
+ * A filter also holds for a column that is equal to its own. It must not take from another side's rows
+ * their matches: they would go on as unmatched, into expressions that could fail for them.
  */
 static List *filters_for(const HoloStep *pair, const Side *side, const Side *other, List *filters)
 {
+    bool is_attached = (side->step == lsecond(pair->inputs)) == pair->builds_attached;
+    if (pair->joins_as == HOLO_FULL ||
+        (is_attached && pair->joins_as != HOLO_INNER && pair->joins_as != HOLO_SEMI))
+        return NIL;
     List *passed = list_copy(filters);
     ListCell *key;
     ListCell *other_key;
-    forboth (key, side->keys, other_key, other->keys) {
-        bool is_kept_alone = pair->joins_as == HOLO_FULL || pair->joins_as == HOLO_IN;
-        if (!is_kept_alone && is_integer_key(lfirst(key)))
-            passed =
-                list_concat(passed, holo_filters_through(filters, list_make1(lfirst(other_key)),
-                                                         list_make1(lfirst(key))));
-    }
+    forboth (key, side->keys, other_key, other->keys)
+        if (is_integer_key(lfirst(key)))
+            passed = list_concat(passed, holo_filters_through(filters, list_make1(lfirst(other_key)),
+                                                              list_make1(lfirst(key))));
     return passed;
 }
 

@@ -10,6 +10,7 @@
 
 #include "pg/compat/region.h"
 #include "pg/plan/require.h"
+#include "pg/translate/shape.h"
 
 void holo_refuse(HoloBinder *binder, const char *what)
 {
@@ -79,9 +80,45 @@ static Node *resolve(Node *node, void *argument)
     return expression_tree_mutator(node, resolve, argument);
 }
 
+static bool cannot_host(Oid function, void *context pg_attribute_unused())
+{
+    return !holo_can_host_function(function);
+}
+
+/* Whether it calls a function whose failure may leave something to clean up. */
+static bool has_foreign_code(Node *node, void *context)
+{
+    return node != NULL && (check_functions_in_node(node, cannot_host, context) ||
+                            expression_tree_walker(node, has_foreign_code, context));
+}
+
+/* PostgreSQL never folds a target that nothing reads, so such an error is left for it to raise. */
+static Node *simplify(HoloBinder *binder, Node *expr)
+{
+    MemoryContext context = CurrentMemoryContext;
+    Node *volatile simplified = expr;
+    volatile bool has_failed = false;
+    PG_TRY();
+    {
+        simplified = eval_const_expressions(&binder->root, expr);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION || has_foreign_code(expr, NULL))
+            PG_RE_THROW();
+        FlushErrorState();
+        has_failed = true;
+    }
+    PG_END_TRY();
+    if (has_failed)
+        longjmp(binder->refusal, 1);
+    return simplified;
+}
+
 void *holo_resolve(const HoloScope *scope, const void *expr)
 {
-    return eval_const_expressions(&scope->binder->root, resolve((Node *)expr, (void *)scope));
+    return simplify(scope->binder, resolve((Node *)expr, (void *)scope));
 }
 
 void holo_materialize(HoloBinder *binder, HoloBound *bound)
