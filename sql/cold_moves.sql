@@ -1,8 +1,8 @@
 -- Moving tables to a file:// server and back, against a heap twin.
 \i sql/storage_twins.sql
-\getenv folder PG_ABS_BUILDDIR
-\set endpoint 'file://' :folder '/results/lake'
-\set other_endpoint 'file://' :folder '/results/pond'
+SELECT current_setting('data_directory') AS folder \gset
+\set endpoint 'file://' :folder '/test_moves/lake'
+\set other_endpoint 'file://' :folder '/test_moves/pond'
 CREATE SERVER lake FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint :'endpoint', object_size '1MB');
 CREATE SERVER pond FOREIGN DATA WRAPPER holo_s3 OPTIONS (endpoint :'other_endpoint');
 CREATE VIEW tiers AS
