@@ -40,7 +40,7 @@ SELECT segments FROM holo.tables WHERE relation = 'loaded'::regclass;
 TRUNCATE loaded;
 COPY loaded FROM PROGRAM 'seq 400000';
 SELECT rows FROM holo.segments WHERE relation = 'loaded'::regclass ORDER BY number;
-SELECT count(*) FROM (SELECT k, row_number() OVER () FROM loaded) r WHERE k = row_number;
+SELECT count(*) FROM unnest(ARRAY(SELECT k FROM loaded)) WITH ORDINALITY r (k, place) WHERE k = place;
 
 -- The clustering key orders each segment, and indexes find the rows there.
 CREATE TABLE clustered (k int PRIMARY KEY) USING holo WITH (clustering_key = 'k desc');
