@@ -35,8 +35,8 @@ static bool is_integer_key(Expr *key)
 }
 
 /*
- * A filter also holds for a column that is equal to its own. It must not take from another side's rows
- * their matches: they would go on as unmatched, into expressions that could fail for them.
+ * A filter also holds for a column that is equal to its own. It must not take from another side's
+ * rows their matches: they would go on as unmatched, into expressions that could fail for them.
  */
 static List *filters_for(const HoloStep *pair, const Side *side, const Side *other, List *filters)
 {
@@ -49,8 +49,9 @@ static List *filters_for(const HoloStep *pair, const Side *side, const Side *oth
     ListCell *other_key;
     forboth (key, side->keys, other_key, other->keys)
         if (is_integer_key(lfirst(key)))
-            passed = list_concat(passed, holo_filters_through(filters, list_make1(lfirst(other_key)),
-                                                              list_make1(lfirst(key))));
+            passed =
+                list_concat(passed, holo_filters_through(filters, list_make1(lfirst(other_key)),
+                                                         list_make1(lfirst(key))));
     return passed;
 }
 

@@ -43,7 +43,8 @@ static bool rejects_nulls(List *conditions, Bitmapset *columns)
 
 static bool is_full_join(const HoloStep *step)
 {
-    return step->kind == HOLO_STEP_JOIN && holo_first_input(step)->role == HOLO_FULL;
+    return step->kind == HOLO_STEP_JOIN && step->inputs != NIL &&
+           holo_first_input(step)->role == HOLO_FULL;
 }
 
 /* Those that were joined cannot overflow, which a type modifier tells holo_may_fail. */

@@ -105,7 +105,8 @@ static Node *simplify(HoloBinder *binder, Node *expr)
     PG_CATCH();
     {
         MemoryContextSwitchTo(context);
-        if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION || has_foreign_code(expr, NULL))
+        if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION ||
+            has_foreign_code(expr, NULL))
             PG_RE_THROW();
         FlushErrorState();
         has_failed = true;
