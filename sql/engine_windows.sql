@@ -63,9 +63,10 @@ SELECT same('SELECT sum(id) OVER (), ntile(3) OVER () FROM t WHERE id < 0');
 SELECT same('SELECT id, lead(1000 / (id - 1), 1, 7 / (id / 300)) OVER (ORDER BY id) FROM t');
 SELECT same('SELECT id, first_value(10 / (2 - id)) OVER (ORDER BY id) FROM t');
 SELECT same('SELECT id, lag(10 / (2 - id)) OVER (ORDER BY id) FROM t');
-SELECT same('SELECT id, sum(10 / few) FILTER (WHERE few > 0) OVER (ORDER BY id) FROM t');
+SELECT same('SELECT id, sum(few) FILTER (WHERE few > 0) OVER (ORDER BY id) FROM t');
 
 -- These are left to PostgreSQL.
+SELECT same('SELECT * FROM (SELECT id, sum(10 / (200 - id)) OVER (ORDER BY id) FROM t) q LIMIT 3', 'on');
 SELECT call, same(format('SELECT id, %s FROM t', call), 'on')
 FROM unnest(ARRAY['ntile(0) OVER ()', 'nth_value(id, 0) OVER ()', 'sum(id) OVER (ROWS -1 PRECEDING)',
                   'sum(id) OVER (ORDER BY id GROUPS NULL PRECEDING)',

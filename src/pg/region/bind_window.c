@@ -95,15 +95,11 @@ static Expr *positive_constant(const Windowing *windowing, Expr *expr)
 
 /*
  * PostgreSQL computes an argument only once it reaches a row, and the engine does so for all rows
- * first. They differ if the frames leave a row out, or if a limit ends the query.
+ * first. They differ if the frames leave a row out, or if a limit or a cursor stops short.
  */
 static void check_eager(const Windowing *windowing, List *exprs)
 {
-    const Query *query = windowing->scope->query;
-    int skips = FRAMEOPTION_START_OFFSET_FOLLOWING | FRAMEOPTION_END_OFFSET_PRECEDING;
-    if (((windowing->clause->frameOptions & skips) != 0 ||
-         (query->limitCount != NULL && query->sortClause == NIL)) &&
-        holo_may_fail(exprs))
+    if (holo_may_fail(exprs))
         holo_refuse(windowing->scope->binder, "a window's argument that might fail in unread rows");
 }
 
