@@ -165,3 +165,6 @@ EXECUTE total(5);
 RESET ROLE;
 DROP OWNED BY regress_joiner;
 DROP ROLE regress_joiner;
+
+-- An output that nobody reads raises no error.
+SELECT count(*) FROM (SELECT x FROM (SELECT x, 1 / 0 FROM a, b) s) q;

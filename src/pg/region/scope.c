@@ -7,6 +7,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
+#include "utils/resowner.h"
 
 #include "pg/compat/region.h"
 #include "pg/plan/require.h"
@@ -96,8 +97,12 @@ static bool has_foreign_code(Node *node, void *context)
 static Node *simplify(HoloBinder *binder, Node *expr)
 {
     MemoryContext context = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
     Node *volatile simplified = expr;
     volatile bool has_failed = false;
+    /* A failure leaves catalog rows pinned, which an owner of its own can let go. */
+    ResourceOwner folding = ResourceOwnerCreate(owner, "holo folding");
+    CurrentResourceOwner = folding;
     PG_TRY();
     {
         simplified = eval_const_expressions(&binder->root, expr);
@@ -106,12 +111,19 @@ static Node *simplify(HoloBinder *binder, Node *expr)
     {
         MemoryContextSwitchTo(context);
         if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION ||
-            has_foreign_code(expr, NULL))
+            has_foreign_code(expr, NULL)) {
+            CurrentResourceOwner = owner;
             PG_RE_THROW();
+        }
         FlushErrorState();
         has_failed = true;
     }
     PG_END_TRY();
+    ResourceOwnerRelease(folding, RESOURCE_RELEASE_BEFORE_LOCKS, !has_failed, false);
+    ResourceOwnerRelease(folding, RESOURCE_RELEASE_LOCKS, !has_failed, false);
+    ResourceOwnerRelease(folding, RESOURCE_RELEASE_AFTER_LOCKS, !has_failed, false);
+    CurrentResourceOwner = owner;
+    ResourceOwnerDelete(folding);
     if (has_failed)
         longjmp(binder->refusal, 1);
     return simplified;
