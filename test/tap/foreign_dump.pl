@@ -92,6 +92,13 @@ y
         "1|x|2\n|y|2\n1\n0", 'and each table has its one companion');
 }
 
+my $companion = $node->sql(q{SELECT oid::regclass FROM pg_class WHERE relname ~ '^heir_holo_' AND relkind = 'r'});
+my %grants = (
+    foreign => 'GRANT SELECT ON app.heir TO reader; REVOKE SELECT ON app.heir FROM reader',
+    companion => "GRANT SELECT ON $companion TO reader");
+$node->pgbench('--no-vacuum --client=4 --transactions=100',
+    0, [qr{400/400}], [qr/\A\z/], 'grants on both halves at once, as in a parallel restore', \%grants);
+
 my $whole = dump_to('whole', '--format=directory', '--jobs=2');
 create_database('whole');
 runs_quietly('pg_restore', '--jobs=3', '--dbname=whole', $whole);

@@ -2,6 +2,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_foreign_table.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -121,19 +122,24 @@ void holo_follow_changes(List *changes, List *commands, const char *new_id)
     holo_check_foreign_rows(changes);
 }
 
-void holo_follow_grant(const GrantStmt *statement)
+List *holo_lock_granted_tables(const GrantStmt *statement)
 {
     if (statement->objtype != OBJECT_TABLE || statement->targtype == ACL_TARGET_DEFAULTS)
-        return;
+        return NIL;
     List *tables = NIL;
     ListCell *cell;
     if (statement->targtype == ACL_TARGET_ALL_IN_SCHEMA)
         tables = holo_writable_foreign_tables();
     else
-        foreach (cell, statement->objects)
-            tables = lappend_oid(tables, RangeVarGetRelid(lfirst(cell), NoLock, true));
+        foreach (cell, statement->objects) {
+            Oid table = foreign_half(RangeVarGetRelid(lfirst(cell), NoLock, true));
+            if (OidIsValid(holo_companion_of(table)))
+                tables = lappend_oid(tables, table);
+        }
+    list_sort(tables, list_oid_cmp);
     foreach (cell, tables)
-        holo_align_companion_readers(foreign_half(lfirst_oid(cell)));
+        LockDatabaseObject(ForeignTableRelationId, lfirst_oid(cell), 0, ExclusiveLock);
+    return tables;
 }
 
 static void refuse_companion(const RangeVar *name)

@@ -150,12 +150,15 @@ static void run_ddl(HoloUtilityCall *call)
 {
     Node *statement = call->planned->utilityStmt;
     holo_protect_companions(statement);
+    List *granted =
+        IsA(statement, GrantStmt) ? holo_lock_granted_tables((GrantStmt *)statement) : NIL;
     if (may_change_foreign_tables(statement))
         run_and_follow(call);
     else
         holo_pass_on(call);
-    if (IsA(statement, GrantStmt))
-        holo_follow_grant((GrantStmt *)statement);
+    ListCell *cell;
+    foreach (cell, granted)
+        holo_align_companion_readers(lfirst_oid(cell));
 }
 
 static void process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
