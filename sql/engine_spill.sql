@@ -55,7 +55,7 @@ SELECT spills(query), same(query) FROM queries;
 CREATE VIEW files AS SELECT count(*) FROM pg_ls_tmpdir()
     WHERE name LIKE 'pgsql_tmp' || pg_backend_pid() || '.%';
 SET temp_file_limit = '100kB';
-SELECT outcome('SELECT max(a.s || b.s) FROM a JOIN b USING (k)', 'col');
+SELECT replace(outcome('SELECT max(a.s || b.s) FROM a JOIN b USING (k)', 'col'), '"', '');
 RESET temp_file_limit;
 SELECT outcome('SELECT max(a.s || b.s), sum(1 / (a.i - b.i - 20000)) FROM a JOIN b USING (k)', 'col');
 TABLE files;
