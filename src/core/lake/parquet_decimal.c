@@ -85,9 +85,10 @@ HoloDecimal holo_parquet_decimal_of_units(__int128 units, HoloParquetScales scal
                        units < holo_powers_of_ten[HOLO_DECIMAL_MAX_SCALE - added]))
         return holo_decimal_from_units(units * holo_powers_of_ten[added], (unsigned)scales.wanted,
                                        arena);
-    uint64_t words[2] = {__builtin_bswap64((uint64_t)(units >> 64)),
-                         __builtin_bswap64((uint64_t)units)};
-    return decimal_of_long_bytes((HoloBytes){(const char *)words, sizeof words}, scales, arena);
+    char bytes[sizeof units] = {0};
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)(units >> 8 * (sizeof bytes - 1 - i));
+    return decimal_of_long_bytes((HoloBytes){bytes, sizeof bytes}, scales, arena);
 }
 
 /* Of 1 to 16 bytes. */

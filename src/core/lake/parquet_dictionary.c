@@ -42,7 +42,7 @@ static bool find(HoloDictionary *self, HoloBytes value, uint32_t *code)
 
 HoloParquetDictionary holo_parquet_dictionary(HoloMemory *memory)
 {
-    return (HoloParquetDictionary){.plain = {memory}, .arena = holo_arena(memory)};
+    return (HoloParquetDictionary){.plain = {.memory = memory}, .arena = holo_arena(memory)};
 }
 
 void holo_parquet_dictionary_free(HoloParquetDictionary *dictionary)

@@ -268,7 +268,7 @@ void holo_page_decode_levels(HoloPageLevels levels, unsigned greatest, uint32_t 
         memset(out, 0, count);
         return;
     }
-    HoloParquetRuns runs = {.marks = {memory}};
+    HoloParquetRuns runs = {.marks.memory = memory};
     holo_runs_open(&runs, levels.input, width);
     uint32_t numbers[HOLO_VECTOR_ROWS + HOLO_RUNS_SPILL];
     uint32_t highest = 0;

@@ -52,7 +52,7 @@ static void open_boolean_runs(HoloParquetPlain *plain, HoloInput input)
 {
     holo_take_bytes(&input, sizeof(uint32_t));
     void *bitmap = make_room(plain, (holo_words(plain->count) + 1) * sizeof(uint64_t));
-    HoloParquetRuns runs = {.marks = {plain->memory}};
+    HoloParquetRuns runs = {.marks.memory = plain->memory};
     holo_runs_open(&runs, input, 1);
     holo_runs_read_bits(&runs, plain->count, bitmap);
     holo_runs_free(&runs);

@@ -5,7 +5,7 @@
 
 HoloParquetColumn holo_parquet_column(HoloMemory *memory)
 {
-    return (HoloParquetColumn){.pages = {.places = {memory}},
+    return (HoloParquetColumn){.pages = {.places.memory = memory},
                                .dictionary = holo_parquet_dictionary(memory)};
 }
 
@@ -25,7 +25,7 @@ void holo_parquet_column_open(HoloParquetColumn *column, const HoloParquetFooter
 
 HoloPageValues holo_page_values(HoloMemory *memory)
 {
-    return (HoloPageValues){.codes = {.marks = {memory}}, .plain = {memory}};
+    return (HoloPageValues){.codes = {.marks.memory = memory}, .plain = {.memory = memory}};
 }
 
 void holo_page_values_free(HoloPageValues *values)

@@ -12,7 +12,8 @@ void holo_slots_init(void);
 const TupleTableSlotOps *holo_slot_callbacks(Relation relation);
 
 /*
- * From now on a flushed row has only these attributes, numbered as by pull_varattnos, and NULL in the others. A slot of another kind is left alone.
+ * From now on a flushed row has only these attributes, numbered as by pull_varattnos, and NULL in
+ * the others. A slot of another kind is left alone.
  */
 void holo_slot_narrow(TupleTableSlot *slot, const Bitmapset *attributes);
 
