@@ -43,10 +43,9 @@ ALTER TABLE t SET (clustering_key = 'missing');
 ALTER TABLE t SET (clustering_key = 'ctid');
 ALTER TABLE t SET (clustering_key = 'j');
 ALTER TABLE t SET (orientation = 'diagonal');
-ALTER TABLE t SET (orientation = 'row');
-ALTER TABLE t SET (orientation = 'row,column');
+ALTER TABLE t SET (orientation = 'row,row');
+ALTER TABLE t SET (orientation = '');
 ALTER TABLE t SET (clustering_key = 'zorder(a, c)');
-ALTER TABLE t SET (ttl_column = 'a', ttl = '1 day');
 SELECT format('ALTER TABLE t SET (clustering_key = %L)', string_agg('c' || i, ',')) AS too_long
     FROM generate_series(1, 33) i \gset
 :too_long;

@@ -1,26 +1,38 @@
 #include "pg/bridge/options.h"
 
 #include "access/reloptions.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
+#include "utils/varlena.h"
 
 #include "pg/compat/ops.h"
+
+enum {
+    MAX_TTL_YEARS = 1000
+};
 
 typedef struct KeyParser {
     const char *key;
     const char *at;
 } KeyParser;
 
-static void reject_key(const KeyParser *parser, const char *reason)
+static void reject(const char *option, const char *value, const char *reason, const char *hint)
 {
     ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("invalid value for option \"clustering_key\": \"%s\"", parser->key),
-                    errdetail_internal("%s", reason),
-                    errhint("List columns as in ORDER BY, such as 'a, b desc'.")));
+                    errmsg("invalid value for option \"%s\": \"%s\"", option, value),
+                    reason != NULL ? errdetail_internal("%s", reason) : 0, errhint("%s", hint)));
+}
+
+static void reject_key(const KeyParser *parser, const char *reason)
+{
+    reject("clustering_key", parser->key, reason,
+           "List columns as in ORDER BY, such as 'a, b desc'.");
 }
 
 static char peek(KeyParser *parser)
@@ -135,20 +147,94 @@ char *holo_format_clustering_key(List *items)
     return key.data;
 }
 
-const char *holo_clustering_obstacle(Oid relation, const char *column)
+static int layout_named(const char *name)
+{
+    if (strcmp(name, "column") == 0)
+        return HOLO_ORIENTATION_COLUMN;
+    return strcmp(name, "row") == 0 ? HOLO_ORIENTATION_ROW : 0;
+}
+
+HoloOrientation holo_parse_orientation(const char *value)
+{
+    List *names;
+    int layouts = 0;
+    bool is_valid = SplitIdentifierString(pstrdup(value), ',', &names) && names != NIL;
+    for (int i = 0; is_valid && i < list_length(names); i++) {
+        int layout = layout_named(list_nth(names, i));
+        is_valid = (layout & ~layouts) != 0;
+        layouts |= layout;
+    }
+    if (!is_valid)
+        reject("orientation", value, NULL, "Use 'column', 'row' or 'row,column'.");
+    return (HoloOrientation)layouts;
+}
+
+char *holo_parse_ttl_column(const char *value)
+{
+    List *names;
+    if (!SplitIdentifierString(pstrdup(value), ',', &names) || list_length(names) != 1)
+        reject("ttl_column", value, NULL, "Name one column, with quotes if SQL would need them.");
+    return linitial(names);
+}
+
+static const char *ttl_fault(const char *value, const Interval *ttl)
+{
+    double days = ttl->month * (DAYS_PER_YEAR / MONTHS_PER_YEAR) + ttl->day +
+                  (double)ttl->time / USECS_PER_DAY;
+
+    /* With no negative part, the text means the same under every IntervalStyle. */
+    if (ttl->month < 0 || ttl->day < 0 || ttl->time < 0)
+        return "No part of it may be negative.";
+    if (days > MAX_TTL_YEARS * DAYS_PER_YEAR)
+        return psprintf("It may be at most %d years.", MAX_TTL_YEARS);
+    if (days > 0 && value[strspn(value, "+.0123456789 ")] == '\0')
+        return "It has no unit.";
+    return NULL;
+}
+
+Interval holo_parse_ttl(const char *value)
+{
+    const Interval *ttl = DatumGetIntervalP(DirectFunctionCall3(
+        interval_in, CStringGetDatum(value), ObjectIdGetDatum(INTERVALOID), Int32GetDatum(-1)));
+    const char *fault = ttl_fault(value, ttl);
+    if (fault != NULL)
+        reject("ttl", value, fault, "Give an interval, such as '90 days'.");
+    return *ttl;
+}
+
+/* Why no option can name a column, or else NULL and its type. */
+static const char *storage_obstacle(Oid relation, const char *column, Oid *type)
 {
     HeapTuple tuple = SearchSysCacheAttName(relation, column);
     if (tuple == NULL)
         return "The table has no such column.";
 
     Form_pg_attribute attribute = (Form_pg_attribute)GETSTRUCT(tuple);
-    const char *obstacle = NULL;
-    if (attribute->attnum < 0 || HOLO_IS_VIRTUAL_COLUMN(attribute))
-        obstacle = "System columns and virtual columns are not stored.";
-    else if (!OidIsValid(lookup_type_cache(attribute->atttypid, TYPECACHE_LT_OPR)->lt_opr))
-        obstacle = psprintf("Type %s has no sort order.", format_type_be(attribute->atttypid));
+    bool is_stored = attribute->attnum > 0 && !HOLO_IS_VIRTUAL_COLUMN(attribute);
+    *type = attribute->atttypid;
     ReleaseSysCache(tuple);
-    return obstacle;
+    return is_stored ? NULL : "System columns and virtual columns are not stored.";
+}
+
+const char *holo_clustering_obstacle(Oid relation, const char *column)
+{
+    Oid type;
+    const char *obstacle = storage_obstacle(relation, column, &type);
+    if (obstacle != NULL || OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
+        return obstacle;
+    return psprintf("Type %s has no sort order.", format_type_be(type));
+}
+
+const char *holo_ttl_obstacle(Oid relation, const char *column)
+{
+    Oid type;
+    const char *obstacle = storage_obstacle(relation, column, &type);
+    if (obstacle != NULL)
+        return obstacle;
+    Oid base = getBaseType(type);
+    if (base == DATEOID || base == TIMESTAMPOID || base == TIMESTAMPTZOID)
+        return NULL;
+    return psprintf("Type %s is not a date or a timestamp.", format_type_be(type));
 }
 
 List *holo_reloptions(Oid relation)
@@ -178,20 +264,49 @@ List *holo_clustering_key(Oid relation)
     return key != NULL ? holo_parse_clustering_key(key) : NIL;
 }
 
-void holo_options_of(Relation relation, HoloOptions *options)
+char *holo_ttl_column(Oid relation)
 {
-    Oid id = RelationGetRelid(relation);
-    List *items = holo_clustering_key(id);
-    ListCell *cell;
+    const char *value = option_value(holo_reloptions(relation), "ttl_column");
+    return value != NULL ? holo_parse_ttl_column(value) : NULL;
+}
 
-    options->cluster_count = 0;
+static void read_clustering_key(Oid relation, const char *key, HoloOptions *options)
+{
+    List *items = holo_parse_clustering_key(key);
+    ListCell *cell;
     foreach (cell, items) {
         const HoloKeyItem *item = lfirst(cell);
-        if (holo_clustering_obstacle(id, item->column) == NULL)
+        if (holo_clustering_obstacle(relation, item->column) == NULL)
             options->cluster[options->cluster_count++] = (HoloClusterColumn){
-                .attnum = get_attnum(id, item->column),
+                .attnum = get_attnum(relation, item->column),
                 .descending = item->descending,
                 .nulls_first = item->nulls_first,
             };
     }
+}
+
+static void read_ttl(Oid relation, const char *ttl, HoloOptions *options)
+{
+    const char *column = holo_ttl_column(relation);
+    if (column == NULL || holo_ttl_obstacle(relation, column) != NULL)
+        return;
+    options->ttl_column = get_attnum(relation, column);
+    options->ttl = holo_parse_ttl(ttl);
+}
+
+void holo_options_of(Relation relation, HoloOptions *options)
+{
+    Oid id = RelationGetRelid(relation);
+    List *stored = holo_reloptions(id);
+    const char *orientation = option_value(stored, "orientation");
+    const char *key = option_value(stored, "clustering_key");
+    const char *ttl = option_value(stored, "ttl");
+
+    *options = (HoloOptions){.orientation = HOLO_ORIENTATION_COLUMN};
+    if (orientation != NULL)
+        options->orientation = holo_parse_orientation(orientation);
+    if (key != NULL)
+        read_clustering_key(id, key, options);
+    if (ttl != NULL)
+        read_ttl(id, ttl, options);
 }

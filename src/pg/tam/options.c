@@ -22,15 +22,7 @@ typedef struct Option {
 
 static void check_orientation(const char *value)
 {
-    if (pg_strcasecmp(value, "column") == 0)
-        return;
-    if (pg_strcasecmp(value, "row") == 0 || pg_strcasecmp(value, "row,column") == 0)
-        ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                        errmsg("orientation \"%s\" is not supported", value),
-                        errhint("Use \"column\", which also serves lookups by key.")));
-    ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("invalid value for option \"orientation\": \"%s\"", value),
-                    errhint("Use \"column\".")));
+    holo_parse_orientation(value);
 }
 
 static void check_clustering_key(const char *value)
@@ -38,18 +30,21 @@ static void check_clustering_key(const char *value)
     holo_parse_clustering_key(value);
 }
 
-static void refuse_expiry(const char *value pg_attribute_unused())
+static void check_ttl_column(const char *value)
 {
-    ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("options \"ttl\" and \"ttl_column\" are not supported"),
-                    errhint("Delete old rows, or drop old partitions.")));
+    holo_parse_ttl_column(value);
+}
+
+static void check_ttl(const char *value)
+{
+    holo_parse_ttl(value);
 }
 
 static const Option known_options[] = {
     {"orientation", check_orientation},
     {"clustering_key", check_clustering_key},
-    {"ttl_column", refuse_expiry},
-    {"ttl", refuse_expiry},
+    {"ttl_column", check_ttl_column},
+    {"ttl", check_ttl},
 };
 
 static const Option *known_option(const DefElem *option)
@@ -145,7 +140,7 @@ void holo_refuse_options(List *options, const char *table)
                                 "... SET ACCESS METHOD holo.")));
 }
 
-void holo_check_columns(Oid relation)
+static void check_key_columns(Oid relation)
 {
     List *items = holo_clustering_key(relation);
     ListCell *cell;
@@ -159,6 +154,39 @@ void holo_check_columns(Oid relation)
                             errdetail_internal("%s", obstacle),
                             errhint("Leave it out of the option \"clustering_key\".")));
     }
+}
+
+static const char *expiry_obstacle(Oid relation, const char *column)
+{
+    if (get_rel_relkind(relation) == RELKIND_MATVIEW)
+        return "Rows cannot be deleted from a materialized view.";
+    if (get_rel_persistence(relation) == RELPERSISTENCE_TEMP)
+        return "Background workers cannot reach a temporary table.";
+    return column != NULL ? holo_ttl_obstacle(relation, column)
+                          : "The option \"ttl\" needs the option \"ttl_column\".";
+}
+
+static void check_expiry(Oid relation)
+{
+    const char *column = holo_ttl_column(relation);
+    if (column == NULL && count_named(holo_reloptions(relation), "ttl") == 0)
+        return;
+    const char *obstacle = expiry_obstacle(relation, column);
+    if (obstacle != NULL)
+        ereport(ERROR,
+                (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                 column != NULL ? errmsg("rows of \"%s\" cannot expire by column \"%s\"",
+                                         get_rel_name(relation), column)
+                                : errmsg("rows of \"%s\" cannot expire", get_rel_name(relation)),
+                 errdetail_internal("%s", obstacle),
+                 errhint("Name a date or timestamp column of an ordinary table in \"ttl_column\", "
+                         "or leave out both it and \"ttl\".")));
+}
+
+void holo_check_columns(Oid relation)
+{
+    check_key_columns(relation);
+    check_expiry(relation);
 }
 
 List *holo_stored_options(Oid relation)

@@ -1,8 +1,9 @@
-/* A clustering key names its columns, so it must follow them through renames and drops. */
+/* Options name their columns, so they must follow them through renames and drops. */
 #include "pg/tam/utility_ddl.h"
 
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "pg/bridge/options.h"
@@ -63,21 +64,52 @@ static void store_key(Oid relation, List *items)
                                               : holo_options_without(stored, key));
 }
 
-static void follow_change(const ColumnChange *change)
+/* `new_name` is NULL for a column that was dropped. */
+static void follow_in_key(Oid relation, const char *old_name, char *new_name)
 {
-    Oid relation = change->relation;
     List *items = holo_clustering_key(relation);
-    HoloKeyItem *item = holo_find_key_item(items, change->old_name);
-    if (item == NULL || get_attnum(relation, change->old_name) != InvalidAttrNumber)
+    HoloKeyItem *item = holo_find_key_item(items, old_name);
+    if (item == NULL)
         return;
 
-    item->column = get_attname(relation, change->attnum, false);
-    if (get_attnum(relation, item->column) == InvalidAttrNumber) {
+    item->column = new_name;
+    if (new_name == NULL) {
         ereport(NOTICE, (errmsg("removing column \"%s\" from the clustering key of \"%s\"",
-                                change->old_name, get_rel_name(relation))));
+                                old_name, get_rel_name(relation))));
         items = list_delete_ptr(items, item);
     }
     store_key(relation, items);
+}
+
+static void follow_in_ttl(Oid relation, const char *old_name, const char *new_name)
+{
+    const char *column = holo_ttl_column(relation);
+    if (column == NULL || strcmp(column, old_name) != 0)
+        return;
+
+    List *stored = holo_stored_options(relation);
+    if (new_name != NULL) {
+        List *renamed = holo_one_option("ttl_column", quote_identifier(new_name));
+        holo_store_options(relation, holo_options_with(stored, renamed));
+        return;
+    }
+    ereport(NOTICE, (errmsg("rows of \"%s\" no longer expire, since column \"%s\" is dropped",
+                            get_rel_name(relation), old_name)));
+    List *both = list_concat(holo_one_option("ttl_column", ""), holo_one_option("ttl", ""));
+    holo_store_options(relation, holo_options_without(stored, both));
+}
+
+static void follow_change(const ColumnChange *change)
+{
+    Oid relation = change->relation;
+    if (get_attnum(relation, change->old_name) != InvalidAttrNumber)
+        return;
+
+    char *new_name = get_attname(relation, change->attnum, true);
+    if (new_name != NULL && get_attnum(relation, new_name) == InvalidAttrNumber)
+        new_name = NULL;
+    follow_in_key(relation, change->old_name, new_name);
+    follow_in_ttl(relation, change->old_name, new_name);
 }
 
 void holo_follow_columns(const HoloColumnWatch *watch)

@@ -31,5 +31,5 @@ void holo_column_watch_init(void);
 void holo_start_column_watch(HoloColumnWatch *watch);
 void holo_stop_column_watch(HoloColumnWatch *watch);
 
-/* Makes clustering keys follow the changes, or raises an error if one cannot. */
+/* Makes options follow the changes, or raises an error if one cannot. */
 void holo_follow_columns(const HoloColumnWatch *watch);
