@@ -13,6 +13,9 @@ from cold import measure_cold
 from engines import DuckDB, Postgres
 from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
 from queries import time_queries
+from serving import MEASURES as SERVING_MEASURES
+from serving import add_options as add_serving_options
+from serving import measure_serving
 from small import time_small_queries
 from tpc import MEASURES as TPC_MEASURES
 from tpc import measure_tpc
@@ -169,8 +172,10 @@ class Bench:
             self.small()
         self.tpc()
         self.writes()
+        measure_serving(self.options, self.holo, self.heap, self.duckdb)
 
-        print("\nholo's ratios: below 1 is better")
+        if self.summary:
+            print("\nholo's ratios: below 1 is better")
         for label, ratio in self.summary:
             print(f"  {label:66}{ratio:8.3f}")
         if self.wrong:
@@ -180,7 +185,8 @@ class Bench:
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--measures", nargs="+", choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES,
+    add("--measures", nargs="+",
+        choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES + SERVING_MEASURES,
         help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)
@@ -198,9 +204,10 @@ def parse_options():
     add("--write-runs", type=int, default=1, help="for dml and index; the median counts")
     add("--seconds", type=int, default=300, help="of pgbench on each engine")
     add("--scale", type=int, default=10, help="of pgbench")
-    add("--clients", type=int, default=4, help="of pgbench")
+    add("--clients", type=int, default=4, help="of pgbench and reads")
     add("--overwrite-rows", type=int, default=100_000)
     add("--overwrite-cases", default="whole|batch", help="a pattern for overwrite.sql's cases")
+    add_serving_options(parser)
     options = parser.parse_args()
     some_queries = options.queries or options.only != ".*"
     options.measures = options.measures or (["queries"] if some_queries else MEASURES)

@@ -63,9 +63,11 @@ class Postgres:
     def database(self, key):
         return f"{self.name}_{key}"
 
+    def options(self):
+        return " ".join(f"-c {setting}" for setting in self.settings)
+
     def address(self, key):
-        options = " ".join(f"-c {setting}" for setting in self.settings)
-        return f"dbname={self.database(key)} options='{options}'"
+        return f"dbname={self.database(key)} options='{self.options()}'"
 
     def connect(self, key):
         return self._session(self.address(key))
@@ -89,6 +91,9 @@ class Postgres:
     def drop(self, key):
         self._run_once(f"DROP DATABASE IF EXISTS {self.database(key)}")
 
+    def rename(self, key, new_key):
+        self._run_once(f"ALTER DATABASE {self.database(key)} RENAME TO {self.database(new_key)}")
+
     def copy(self, key, copy_key):
         self.drop(copy_key)
         self._run_once(f"CREATE DATABASE {self.database(copy_key)} "
@@ -96,14 +101,13 @@ class Postgres:
 
     def load(self, data):
         """Returns the seconds that COPY took."""
-        name = self.database(data.key)
         self.drop(data.key)
         self.create("loading")
         with self.connect("loading") as session:
             session.run(data.sql("table") + "CHECKPOINT")
             seconds, _ = session.timed(f"COPY {data.table} FROM {literal(data.csv)} (FORMAT csv)")
             session.run(f"VACUUM ANALYZE {data.table}; CHECKPOINT")
-        self._run_once(f"ALTER DATABASE {self.database('loading')} RENAME TO {name}")
+        self.rename("loading", data.key)
         return seconds
 
     def size(self, data):
