@@ -8,6 +8,7 @@
 #include "core/exec/overflow.h"
 #include "core/exec/sort_ranges.h"
 #include "core/exec/sorter.h"
+#include "core/exec/steps.h"
 #include "core/exec/top_n.h"
 #include "core/vector/decimal.h"
 
@@ -314,10 +315,15 @@ typedef struct SortLane {
     HoloSortedBatch sorted;
 } SortLane;
 
+bool holo_suits_heap(const HoloPlan *plan)
+{
+    return plan->limit <= LARGEST_HEAP;
+}
+
 static void open_sort(HoloOperator *self)
 {
     Sort *sort = (Sort *)self;
-    if (sort->plan->limit <= LARGEST_HEAP)
+    if (holo_suits_heap(sort->plan))
         holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->top));
     else
         sort->sorted = holo_sort(sort->source, sort->plan, HOLO_ANY_BREAK);
@@ -362,4 +368,13 @@ HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan)
                    .plan = plan,
                    .lanes = holo_lanes(source->run, sizeof(SortLane))};
     return &sort->self;
+}
+
+HoloResult *holo_sorted_result(HoloOperator *source, const HoloPlan *plan)
+{
+    HoloOperator *sort = holo_sort_operator(source, plan);
+    if (source->run->profile != NULL)
+        sort->profile = &source->run->profile->output;
+    return holo_result_of(sort,
+                          holo_columns_like(plan->outputs, holo_worker_arena(source->run, 0)));
 }

@@ -41,3 +41,9 @@ HoloVector holo_sorted_column(const HoloSorted *sorted, uint32_t column, uint32_
 
 /* A plan's outputs in the order of its sort keys, in one lane. It may stop after `limit` rows. */
 HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan);
+
+/* Whether a plan's limit is so small that a heap of its best rows is faster than a sort. */
+bool holo_suits_heap(const HoloPlan *plan);
+
+/* Those outputs for the host to read. */
+HoloResult *holo_sorted_result(HoloOperator *source, const HoloPlan *plan);
