@@ -11,6 +11,7 @@
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
 #include "pg/plan/scan_path.h"
+#include "pg/plan/sorting.h"
 
 /* The engine's work to group or rank a row, as a share of one of PostgreSQL's operators. */
 #define ROW_SHARE 0.1
@@ -133,11 +134,9 @@ static List *outputs_before_sort(PlannerInfo *root, const PathTarget *target, Li
     List *outputs = NIL;
     ListCell *cell;
     foreach (cell, target->exprs) {
-        QualCost cost;
-        cost_qual_eval_node(&cost, lfirst(cell), root);
         List *columns = NIL;
         if (get_pathtarget_sortgroupref(target, foreach_current_index(cell)) == 0 &&
-            cost.per_tuple > 10 * cpu_operator_cost)
+            holo_is_put_off(lfirst(cell), root))
             holo_over_groups(lfirst(cell), keys, &columns);
         else
             columns = list_make1(lfirst(cell));
@@ -151,8 +150,11 @@ static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathEx
     const Query *query = root->parse;
     PathTarget *target = root->upper_targets[UPPERREL_FINAL];
     HoloFusion fusion;
-    if (!fuse_through_grouping(root, &fusion) ||
-        !holo_fuse_outputs(outputs_before_sort(root, target, fusion.spec.keys), &fusion) ||
+    if (!fuse_through_grouping(root, &fusion))
+        return;
+    fusion.spec.limit = (Expr *)query->limitCount;
+    fusion.spec.offset = (Expr *)query->limitOffset;
+    if (!holo_fuse_outputs(outputs_before_sort(root, target, fusion.spec.keys), &fusion) ||
         !holo_fuse_order(root, &fusion))
         return;
     double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);

@@ -274,6 +274,8 @@ static Node *over_groups(Node *node, void *argument)
     if (!IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
     Aggref *call = holo_join_subqueries(sets->scope, sets->input, node, true);
+    if (holo_is_sorted_aggregate(call))
+        holo_refuse(sets->scope->binder, "an aggregate that collects rows, with grouping sets");
     return (Node *)(sets->partial != NULL ? combine_parts(sets, call) : aggregate_rows(sets, call));
 }
 
