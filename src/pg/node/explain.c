@@ -123,7 +123,10 @@ void holo_explain_profile(const HoloSpec *spec, const HoloProfile *profile, Expl
     if (spec->having != NIL)
         explain_operator("Having", &profile->having, explain);
     if (!spec->is_input)
-        explain_operator(spec->sort_keys != NIL ? "Top-N" : "Project", &profile->output, explain);
+        explain_operator(spec->sort_keys == NIL ? "Project"
+                         : spec->limit == NULL  ? "Sort"
+                                                : "Top-N",
+                         &profile->output, explain);
     ExplainCloseGroup("Operators", "Operators", false, explain);
 
     ExplainPropertyUInteger("Segments Read", NULL, profile->segments_read, explain);

@@ -300,7 +300,8 @@ static Node *create_node(CustomScan *plan);
 static const struct NodeKind {
     CustomScanMethods plan;
     CustomExecMethods execution;
-} kinds[] = {NODE_KIND(HOLO_SCAN_NODE), NODE_KIND(HOLO_AGGREGATE_NODE), NODE_KIND(HOLO_TOP_N_NODE)};
+} kinds[] = {NODE_KIND(HOLO_SCAN_NODE), NODE_KIND(HOLO_AGGREGATE_NODE), NODE_KIND(HOLO_TOP_N_NODE),
+             NODE_KIND(HOLO_SORT_NODE)};
 
 static Node *create_node(CustomScan *plan)
 {

@@ -5,13 +5,12 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/typcache.h"
 
-#include "pg/bridge/order.h"
 #include "pg/plan/aggregates.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
 #include "pg/plan/scan_path.h"
+#include "pg/plan/sorting.h"
 
 /* Each takes up to four attribute numbers, which have 15 bits. */
 #define MOST_GROUP_COLUMNS 4096
@@ -193,32 +192,22 @@ bool holo_fuse_outputs(List *exprs, HoloFusion *fusion)
 
 static bool fuse_sort_key(Expr *expr, const SortGroupClause *clause, HoloSpec *spec)
 {
-    Oid type = exprType((Node *)expr);
-    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-    HoloOrder order;
-    if ((clause->sortop != entry->lt_opr && clause->sortop != entry->gt_opr) ||
-        !holo_order_of(type, exprCollation((Node *)expr), &order))
-        return holo_decline_expr("sorting by ", expr);
-
+    List *direction = holo_sort_direction(expr, clause);
     List *columns = NIL;
-    if (!holo_accept_expr(holo_over_groups(expr, spec->keys, &columns)))
+    if (direction == NIL || !holo_accept_expr(holo_over_groups(expr, spec->keys, &columns)))
         return false;
-    int output = holo_place_in(&spec->outputs, expr);
     spec->sort_keys =
-        lappend(spec->sort_keys,
-                list_make3_int(output, clause->sortop == entry->gt_opr, clause->nulls_first));
+        lappend(spec->sort_keys, lcons_int(holo_place_in(&spec->outputs, expr), direction));
     return true;
 }
 
 bool holo_fuse_order(PlannerInfo *root, HoloFusion *fusion)
 {
     const Query *query = root->parse;
-    Node *bounds = (Node *)list_make2(query->limitCount, query->limitOffset);
+    Node *bounds = (Node *)list_make2(fusion->spec.limit, fusion->spec.offset);
     if (fusion->left_having != NIL || contain_volatile_functions(bounds) ||
         contain_subplans(bounds))
         return false;
-    fusion->spec.limit = (Expr *)query->limitCount;
-    fusion->spec.offset = (Expr *)query->limitOffset;
     ListCell *cell;
     foreach (cell, query->sortClause) {
         Expr *expr = (Expr *)get_sortgroupclause_expr(lfirst(cell), root->processed_tlist);

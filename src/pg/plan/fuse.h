@@ -28,5 +28,5 @@ bool holo_fuse_grouping(PlannerInfo *root, List *clauses, List *having, HoloFusi
 /* Adds outputs from which PostgreSQL can compute the expressions; where it can, themselves. */
 bool holo_fuse_outputs(List *exprs, HoloFusion *fusion);
 
-/* The query's ORDER BY and LIMIT. */
+/* The query's ORDER BY, with any limit and offset that the spec has been given. */
 bool holo_fuse_order(PlannerInfo *root, HoloFusion *fusion);

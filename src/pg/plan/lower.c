@@ -7,10 +7,10 @@
 #include "nodes/nodeFuncs.h"
 
 #include "pg/bridge/datum.h"
-#include "pg/bridge/order.h"
 #include "pg/plan/aggregates.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/translate.h"
+#include "pg/translate/elements.h"
 
 typedef struct Lowering {
     const HoloSpec *spec;
@@ -192,7 +192,7 @@ static void lower_order(Lowering *lowering, HoloPlan *plan)
         key->descending = list_nth_int(lfirst(cell), HOLO_SORT_DESCENDING);
         key->nulls_first = list_nth_int(lfirst(cell), HOLO_SORT_NULLS_FIRST);
         Node *expr = list_nth(spec->outputs, (int)key->column);
-        if (!holo_order_of(exprType(expr), exprCollation(expr), &key->order))
+        if (!holo_query_order_of(exprType(expr), exprCollation(expr), &key->order))
             elog(ERROR, "holo planned a sort of type %u, but cannot run it", exprType(expr));
     }
     plan->sort_keys = keys;

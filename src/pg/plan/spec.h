@@ -11,6 +11,7 @@
 #define HOLO_SCAN_NODE "HoloScan"
 #define HOLO_AGGREGATE_NODE "HoloAggregate"
 #define HOLO_TOP_N_NODE "HoloTopN"
+#define HOLO_SORT_NODE "HoloSort"
 
 /* The fields of an IntList in HoloSpec.sort_keys. */
 typedef enum HoloSortField {
