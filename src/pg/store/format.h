@@ -106,8 +106,13 @@ typedef struct HoloChain {
     uint8 unused;
 } HoloChain;
 
+/* A block's anchors are split by their rows' offsets into so many strands, to keep walks short. */
+#define HOLO_STRANDS 8
+
 typedef struct HoloAnchorEntry {
     HoloChain chains[HOLO_CHAIN_KINDS];
+    ItemPointerData strands[HOLO_STRANDS - 1]; /* the newest of each strand after the first */
+    uint16 unused;
 } HoloAnchorEntry;
 
 #define HOLO_MAP_PAYLOAD (HOLO_BODY_SIZE - sizeof(HoloPageTag) - sizeof(HoloMapNode))
@@ -212,7 +217,7 @@ typedef struct HoloMetaPage {
 StaticAssertDecl(BLCKSZ == 8192, "holo needs PostgreSQL's default block size");
 StaticAssertDecl(sizeof(HoloBlobPage) == HOLO_BODY_SIZE, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMapPage) == HOLO_BODY_SIZE, "stored layout changed");
-StaticAssertDecl(sizeof(HoloAnchorEntry) == 88, "stored layout changed");
+StaticAssertDecl(sizeof(HoloAnchorEntry) == 132, "stored layout changed");
 StaticAssertDecl(sizeof(HoloAnchorHeader) == 24, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMeta) == 176, "stored layout changed");
 StaticAssertDecl(sizeof(HoloMetaPage) <= HOLO_BODY_SIZE, "the metapage overflows");
