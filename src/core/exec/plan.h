@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/exec/aggregate_kind.h"
 #include "core/exec/table.h"
 #include "core/expr/evaluate.h"
 
@@ -17,23 +18,6 @@ typedef struct HoloGroupKey {
     const HoloExpr *expr;
     unsigned bits; /* a HOLO_INT fits this many, with its sign */
 } HoloGroupKey;
-
-typedef enum HoloAggregateKind {
-    HOLO_COUNT,
-    HOLO_SUM_INT,  /* of integers up to 32 bits wide, as an integer */
-    HOLO_SUM_LONG, /* of any integers, as a decimal */
-    HOLO_SUM_REAL, /* rounded to float4 at each step */
-    HOLO_SUM_DOUBLE,
-    HOLO_AVERAGE_DOUBLE,
-    HOLO_VARIANCE, /* of floats */
-    HOLO_SAMPLE_VARIANCE,
-    HOLO_SUM_DECIMAL,
-    HOLO_SUM_INTERVAL,
-    HOLO_SUM_INTERVAL_OR_INFINITY, /* where the extremes of an interval stand for infinities */
-    HOLO_LEAST,
-    HOLO_GREATEST,
-    HOLO_ANY_VALUE,
-} HoloAggregateKind;
 
 typedef struct HoloAggregate {
     HoloAggregateKind kind;

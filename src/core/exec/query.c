@@ -2,6 +2,7 @@
 
 #include "core/exec/aggregate.h"
 #include "core/exec/scan.h"
+#include "core/exec/sort.h"
 #include "core/exec/steps.h"
 #include "core/exec/stream.h"
 #include "core/exec/top_n.h"
@@ -24,6 +25,7 @@ HoloQuery *holo_query_create(const HoloPlan *plan, HoloMemory *memory, HoloProfi
 typedef struct Groups {
     HoloOperator self;
     HoloAggregator *aggregator;
+    bool is_output;
 } Groups;
 
 static void open_groups(HoloOperator *self)
@@ -34,7 +36,8 @@ static void open_groups(HoloOperator *self)
 static HoloChunk *next_groups(HoloOperator *self, int lane)
 {
     HoloChunk *chunk = holo_aggregator_next(((Groups *)self)->aggregator, lane);
-    HOLO_TALLY(self->run, output.rows, chunk != NULL ? chunk->rows.count : 0);
+    if (chunk != NULL && ((Groups *)self)->is_output)
+        HOLO_TALLY(self->run, output.rows, chunk->rows.count);
     return chunk;
 }
 
@@ -51,20 +54,28 @@ static HoloAggregator *aggregate(HoloQueryRun *run, HoloScan *scan, const HoloPl
     return aggregator;
 }
 
+static HoloOperator *groups_of(HoloQueryRun *run, const HoloPlan *plan)
+{
+    Groups *groups = HOLO_NEW(holo_worker_arena(run, 0), Groups);
+    *groups =
+        (Groups){{.open = open_groups, .next = next_groups, .advance = end_groups, .run = run},
+                 aggregate(run, holo_scan_create(run, plan), plan),
+                 plan->sort_key_count == 0};
+    return &groups->self;
+}
+
 static HoloResult *start(HoloQueryRun *run, const HoloPlan *plan)
 {
+    if (plan->sort_key_count == 0)
+        return plan->aggregate == NULL ? holo_stream_create(run, holo_scan_create(run, plan), plan)
+                                       : holo_result_of(groups_of(run, plan), plan->outputs);
+    if (!holo_suits_heap(plan))
+        return holo_sorted_result(plan->aggregate == NULL
+                                      ? holo_scan_operator(run, plan, run->profile)
+                                      : groups_of(run, plan),
+                                  plan);
+
     HoloScan *scan = holo_scan_create(run, plan);
-    if (plan->aggregate == NULL && plan->sort_key_count == 0)
-        return holo_stream_create(run, scan, plan);
-
-    if (plan->sort_key_count == 0) {
-        Groups *groups = HOLO_NEW(holo_worker_arena(run, 0), Groups);
-        *groups =
-            (Groups){{.open = open_groups, .next = next_groups, .advance = end_groups, .run = run},
-                     aggregate(run, scan, plan)};
-        return holo_result_of(&groups->self, plan->outputs);
-    }
-
     HoloResult *result;
     HoloSink *best = holo_top_n_create(run, plan, &result);
     if (plan->aggregate == NULL)

@@ -7,29 +7,24 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/fmgroids.h"
-#include "utils/typcache.h"
 
-#include "pg/bridge/order.h"
 #include "pg/plan/aggregates.h"
 #include "pg/plan/build.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
+#include "pg/plan/sorting.h"
 
-/* PostgreSQL computes a target that costs no more than this before it sorts. */
-#define MOST_EAGER_OPERATORS 10
-
-static bool has_unknown_aggregate(Node *node, void *query)
+static bool has_unknown_aggregate(Node *node, void *context)
 {
     if (node == NULL)
         return false;
     if (IsA(node, Aggref) && !holo_can_aggregate((Aggref *)node) &&
-        (!holo_is_sorted_aggregate((Aggref *)node) || ((Query *)query)->groupingSets != NIL))
+        !holo_is_sorted_aggregate((Aggref *)node))
         return !holo_decline_expr("", (Expr *)node);
-    return expression_tree_walker(node, has_unknown_aggregate, query);
+    return expression_tree_walker(node, has_unknown_aggregate, context);
 }
 
 static const char *unknown_clause(const Query *query)
@@ -48,7 +43,7 @@ bool holo_has_known_clauses(const Query *query)
     return clause != NULL
                ? holo_decline(clause)
                : !has_unknown_aggregate((Node *)list_make2(query->targetList, query->havingQual),
-                                        (void *)query);
+                                        NULL);
 }
 
 Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
@@ -159,17 +154,11 @@ static void bind_distinct(const HoloScope *scope, HoloBound *bound)
 
 void holo_add_sort_key(HoloBinder *binder, HoloStep *sort, Expr *key, const SortGroupClause *clause)
 {
-    Oid type = exprType((Node *)key);
-    const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-    HoloOrder order;
-    if ((clause->sortop != entry->lt_opr && clause->sortop != entry->gt_opr) ||
-        !holo_order_of(type, exprCollation((Node *)key), &order)) {
-        holo_decline_expr("sorting by ", key);
+    List *direction = holo_sort_direction(key, clause);
+    if (direction == NIL)
         holo_refuse(binder, "a key");
-    }
     sort->keys = lappend(sort->keys, key);
-    sort->details = lappend(sort->details,
-                            list_make2_int(clause->sortop == entry->gt_opr, clause->nulls_first));
+    sort->details = lappend(sort->details, direction);
 }
 
 static Expr *bind_bound(const HoloScope *scope, Node *expr)
@@ -190,9 +179,7 @@ void holo_compute_fallible(HoloBinder *binder, HoloStep *step, List *outputs)
         if (holo_columns_used(output) == NULL || holo_expr_support(output, NULL) != HOLO_NATIVE ||
             !holo_may_fail(output))
             continue;
-        QualCost cost;
-        cost_qual_eval_node(&cost, (Node *)output, NULL);
-        if (cost.per_tuple <= MOST_EAGER_OPERATORS * cpu_operator_cost)
+        if (!holo_is_put_off(output, NULL))
             lfirst(cell) = holo_define(binder, step, output);
     }
 }
