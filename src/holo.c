@@ -7,6 +7,7 @@
 
 #include "pg/bridge/host.h"
 #include "pg/bridge/settings.h"
+#include "pg/fixed/fixed.h"
 #include "pg/foreign/foreign.h"
 #include "pg/cold/rights.h"
 #include "pg/cold/server.h"
@@ -32,6 +33,7 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
                                 "restart the server.")));
 
     holo_settings_init();
+    holo_fixed_init();
     holo_host_init();
     holo_storage_init();
     holo_utility_init();

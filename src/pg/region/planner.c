@@ -6,6 +6,7 @@
 #include "optimizer/planner.h"
 
 #include "pg/bridge/settings.h"
+#include "pg/fixed/fixed.h"
 #include "pg/plan/scan_path.h"
 #include "pg/plan/upper_path.h"
 #include "pg/region/path.h"
@@ -43,6 +44,11 @@ static PlannedStmt *plan_statement(Query *query, const char *text, int options,
                                    ParamListInfo parameters)
 {
     planner_hook_type next = next_planner != NULL ? next_planner : standard_planner;
+    PlannedStmt *fixed = holo_settings.enable_vectorized == HOLO_VECTORIZED_ON
+                             ? holo_fixed_plan(next, query, text, options, parameters)
+                             : NULL;
+    if (fixed != NULL)
+        return fixed;
     return is_enabled() ? holo_plan_statement(next, query, text, options, parameters)
                         : next(query, text, options, parameters);
 }

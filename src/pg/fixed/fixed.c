@@ -1,0 +1,184 @@
+#include "pg/fixed/fixed.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "pg/compat/fixed.h"
+#include "pg/fixed/executor.h"
+#include "pg/fixed/lookup.h"
+#include "pg/fixed/partition.h"
+#include "pg/fixed/tree.h"
+#include "pg/fixed/values.h"
+#include "pg/tam/handler.h"
+
+static bool is_enabled = true;
+
+/* Whether the planner hooks that were installed before holo's have no say in a plan. */
+static bool may_skip_hooks;
+
+static bool is_observer(const char *library)
+{
+    const char *separator = last_dir_separator(library);
+    const char *name = separator != NULL ? separator + 1 : library;
+    size_t length = strcspn(name, ".");
+    return (length == strlen("pg_stat_statements") &&
+            strncmp(name, "pg_stat_statements", length) == 0) ||
+           (length == strlen("auto_explain") && strncmp(name, "auto_explain", length) == 0);
+}
+
+/* holo itself is the first library that is not one, if those before it all are. */
+static bool follows_only_observers(void)
+{
+    List *libraries;
+    SplitDirectoriesString(pstrdup(shared_preload_libraries_string), ',', &libraries);
+    ListCell *cell;
+    foreach (cell, libraries)
+        if (!is_observer(lfirst(cell)))
+            return strstr(lfirst(cell), "holo") != NULL;
+    return false;
+}
+
+void holo_fixed_init(void)
+{
+    DefineCustomBoolVariable("holo.enable_fixed_plans",
+                             "Plans lookups and writes by key without the planner.", NULL,
+                             &is_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+    may_skip_hooks = planner_hook == NULL || follows_only_observers();
+    holo_probes_init();
+    holo_lookup_init();
+    holo_values_init();
+    holo_fixed_executor_init();
+}
+
+static bool has_only_one_step(const Query *query)
+{
+    return !query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
+           !query->hasSubLinks && query->cteList == NIL && query->groupClause == NIL &&
+           query->groupingSets == NIL && query->havingQual == NULL && query->windowClause == NIL &&
+           query->distinctClause == NIL && query->setOperations == NULL &&
+           query->limitOption != LIMIT_OPTION_WITH_TIES && query->withCheckOptions == NIL;
+}
+
+static bool has_fixed_shape(const Query *query)
+{
+    int entries = query->onConflict != NULL && query->onConflict->exclRelIndex != 0 ? 2 : 1;
+    if (list_length(query->rtable) != entries || !has_only_one_step(query))
+        return false;
+    const RangeTblEntry *entry = rt_fetch(HOLO_FIXED_TABLE, query->rtable);
+    if (entry->rtekind != RTE_RELATION || entry->securityQuals != NIL || entry->tablesample != NULL)
+        return false;
+    switch (query->commandType) {
+    case CMD_INSERT:
+        return query->jointree->fromlist == NIL && query->jointree->quals == NULL;
+    case CMD_SELECT:
+    case CMD_UPDATE:
+    case CMD_DELETE:
+        return list_length(query->jointree->fromlist) == 1 && query->jointree->quals != NULL &&
+               enable_indexscan;
+    default:
+        return false;
+    }
+}
+
+/* A cursor that does not say NO SCROLL may scroll, as far as its plan can. */
+static bool may_scroll(int options)
+{
+    return (options & (CURSOR_OPT_SCROLL | CURSOR_OPT_FAST_PLAN)) != 0 &&
+           (options & CURSOR_OPT_NO_SCROLL) == 0;
+}
+
+static bool is_plain_holo_table(Relation table)
+{
+    return table->rd_rel->relkind == RELKIND_RELATION && holo_is_holo_relation(table) &&
+           !RELATION_IS_OTHER_TEMP(table) && (RelationIsPermanent(table) || !RecoveryInProgress());
+}
+
+static bool is_candidate(const Query *query, Relation table)
+{
+    bool reads_children =
+        query->commandType != CMD_INSERT && rt_fetch(HOLO_FIXED_TABLE, query->rtable)->inh;
+    if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+        return (reads_children || query->commandType == CMD_INSERT) &&
+               holo_may_have_holo_partitions(table);
+    return is_plain_holo_table(table) && !(reads_children && table->rd_rel->relhassubclass);
+}
+
+static PlannedStmt *plan_by_key(PlannerInfo *root, Relation table, List *clauses)
+{
+    HoloMatch match;
+    return holo_match_key(table, root->parse, clauses, &match) ? holo_build_statement(root, &match)
+                                                               : NULL;
+}
+
+/* A partition's whole row is of another type than its table's. */
+static bool has_whole_row(const Query *query)
+{
+    Bitmapset *columns = NULL;
+    pull_varattnos((Node *)list_make3(query->targetList, query->returningList, query->jointree),
+                   HOLO_FIXED_TABLE, &columns);
+    return bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns);
+}
+
+static PlannedStmt *plan_on_partition(PlannerInfo *root, Relation table, List *clauses)
+{
+    Relation partition =
+        has_whole_row(root->parse) ? NULL : holo_descend_partitions(root, table, clauses);
+    if (partition == NULL)
+        return NULL;
+    PlannedStmt *statement =
+        is_plain_holo_table(partition) ? plan_by_key(root, partition, clauses) : NULL;
+    table_close(partition, NoLock);
+    return statement;
+}
+
+static PlannedStmt *plan_on_table(const Query *query, Relation table, ParamListInfo parameters)
+{
+    Query own = *query;
+    PlannerGlobal global = {.type = T_PlannerGlobal, .boundParams = parameters};
+    PlannerInfo root = {.type = T_PlannerInfo, .parse = &own, .glob = &global, .query_level = 1};
+    if (query->commandType == CMD_INSERT)
+        return holo_build_statement(&root, NULL);
+    if (!table->rd_rel->relhasindex)
+        return NULL;
+    List *clauses = holo_split_condition(&root, query->jointree->quals);
+    return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+               ? plan_on_partition(&root, table, clauses)
+               : plan_by_key(&root, table, clauses);
+}
+
+/* pg_stat_statements counts a statement as planned if one with its id passes through its hook. */
+static void report_planning(planner_hook_type next, const Query *query, const char *text)
+{
+    const char *is_tracked = GetConfigOption("pg_stat_statements.track_planning", true, false);
+    if (is_tracked == NULL || strcmp(is_tracked, "on") != 0)
+        return;
+    Query *empty = makeNode(Query);
+    empty->commandType = CMD_SELECT;
+    empty->jointree = makeFromExpr(NIL, NULL);
+    empty->queryId = query->queryId;
+    empty->stmt_location = query->stmt_location;
+    empty->stmt_len = query->stmt_len;
+    next(empty, text, 0, NULL);
+}
+
+PlannedStmt *holo_fixed_plan(planner_hook_type next, Query *query, const char *text, int options,
+                             ParamListInfo parameters)
+{
+    if (!is_enabled || !may_skip_hooks || may_scroll(options) || !has_fixed_shape(query))
+        return NULL;
+    Relation table = table_open(rt_fetch(HOLO_FIXED_TABLE, query->rtable)->relid, NoLock);
+    PlannedStmt *statement = is_candidate(query, table) && !holo_has_virtual_columns(table)
+                                 ? plan_on_table(query, table, parameters)
+                                 : NULL;
+    table_close(table, NoLock);
+    if (statement != NULL && next != standard_planner)
+        report_planning(next, query, text);
+    return statement;
+}
