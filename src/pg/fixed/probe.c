@@ -155,6 +155,9 @@ HoloProbe *holo_probe_begin(Relation table, Oid index, Snapshot snapshot, const 
     probe->snapshot = snapshot;
     probe->caller_context = CurrentMemoryContext;
     probe->invalidations = invalidations;
+    if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns))
+        columns = bms_add_range(NULL, 1 - FirstLowInvalidHeapAttributeNumber,
+                                MaxHeapAttributeNumber - FirstLowInvalidHeapAttributeNumber);
     holo_slot_narrow(probe->slot, columns);
     return probe;
 }
