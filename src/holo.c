@@ -17,6 +17,7 @@
 #include "pg/query/node.h"
 #include "pg/tam/handler.h"
 #include "pg/tam/utility.h"
+#include "pg/upsert/node.h"
 #include "pg/worker/launcher.h"
 
 #pragma GCC visibility push(default)
@@ -42,6 +43,7 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
     holo_node_init();
     holo_query_node_init();
     holo_planner_init();
+    holo_upsert_init();
     holo_stubs_init();
     holo_cold_guards_init();
     holo_launcher_init();

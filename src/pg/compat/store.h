@@ -29,6 +29,8 @@ typedef TU_UpdateIndexes HoloUpdateIndexes;
 #define holo_next_sorted_datum(sort, datum, is_null)                                               \
     tuplesort_getdatum(sort, true, false, datum, is_null, NULL)
 #define holo_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#define holo_count_update pgstat_count_heap_update
+#define HOLO_UPDATE_ALL_INDEXES TU_All
 #define holo_resolve_conflict(xid, locator) ResolveRecoveryConflictWithSnapshot(xid, false, locator)
 #else
 typedef RelFileNode HoloLocator;
@@ -40,6 +42,8 @@ typedef bool HoloUpdateIndexes;
 #define holo_next_sorted_datum(sort, datum, is_null)                                               \
     tuplesort_getdatum(sort, true, datum, is_null, NULL)
 #define holo_owns_relation pg_class_ownercheck
+#define holo_count_update(relation, is_hot, has_moved) pgstat_count_heap_update(relation, is_hot)
+#define HOLO_UPDATE_ALL_INDEXES true
 #define holo_resolve_conflict ResolveRecoveryConflictWithSnapshot
 #endif
 

@@ -76,6 +76,9 @@ static inline bool holo_anchor_is_gone(HeapTupleHeader tuple)
     return HeapTupleHeaderGetRawXmin(tuple) == InvalidTransactionId;
 }
 
+/* Whether a row has an anchor or a mark. It is much cheaper than finding that. */
+bool holo_row_is_anchored(Relation relation, const ItemPointerData *tid);
+
 /* A row's anchor or else its mark, and its buffer, pinned and share-locked; or InvalidBuffer. */
 Buffer holo_anchor_find(Relation relation, const ItemPointerData *tid, HeapTuple anchor);
 

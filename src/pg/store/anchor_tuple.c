@@ -4,6 +4,7 @@
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
+#include "utils/datum.h"
 
 #include "core/base/hash.h"
 #include "pg/store/reader.h"
@@ -106,19 +107,25 @@ void holo_anchor_check_identity(const HoloRow *row, uint32 columns_hash)
                  errhint("Commit the change of replica identity first, and try again.")));
 }
 
-/* Both return how many columns the row itself stores. */
+static void read_tuple(Relation relation, HeapTuple tuple, const HoloAnchorShape *shape,
+                       Datum *values, bool *nulls)
+{
+    for (int i = -1; (i = bms_next_member(shape->columns, i)) >= 0;)
+        values[i] = heap_getattr(tuple, i + 1, RelationGetDescr(relation), &nulls[i]);
+}
+
+/* Returns how many columns the row itself stores. */
 static int read_sealed(const HoloRow *row, const HoloAnchorShape *shape, Datum *values, bool *nulls)
 {
     Relation relation = holo_manifest_relation(row->manifest);
     HeapTupleData tuple;
     if (!holo_page_tuple(relation, row->buffer, row->tid.ip_posid, &tuple))
         holo_report_damage(relation, "memtable page", BufferGetBlockNumber(row->buffer));
-    for (int i = -1; (i = bms_next_member(shape->columns, i)) >= 0;)
-        values[i] = heap_getattr(&tuple, i + 1, RelationGetDescr(relation), &nulls[i]);
+    read_tuple(relation, &tuple, shape, values, nulls);
     return HeapTupleHeaderGetNatts(tuple.t_data);
 }
 
-static int read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values, bool *nulls)
+static void read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *values, bool *nulls)
 {
     if (shape->manifest != row->manifest->load_number)
         holo_reader_forget(shape->reader);
@@ -126,27 +133,41 @@ static int read_flushed(const HoloRow *row, HoloAnchorShape *shape, Datum *value
     holo_reader_seek(shape->reader, row->position);
     for (int i = -1; (i = bms_next_member(shape->columns, i)) >= 0;)
         holo_reader_values(shape->reader, i, i + 1, values, nulls);
+}
+
+/* Returns how many columns the row itself stores. */
+static int read_row(const HoloRow *row, HeapTuple twin, HoloAnchorShape *shape, Datum *values,
+                    bool *nulls)
+{
+    if (row->place != HOLO_FLUSHED)
+        return read_sealed(row, shape, values, nulls);
+    if (twin != NULL)
+        read_tuple(holo_manifest_relation(row->manifest), twin, shape, values, nulls);
+    else
+        read_flushed(row, shape, values, nulls);
     return (int)holo_segment_columns(holo_blob_segment(row->position.part->data));
+}
+
+static bool fits(HeapTuple tuple)
+{
+    return tuple->t_len <= LARGEST_ANCHOR && !HeapTupleHasExternal(tuple);
 }
 
 /*
  * The anchor outlives a rollback, so its TOAST values are born frozen. heapam deletes them with
  * it. They are its own: a sealed page's go when the page does.
  */
-static HeapTuple make_fit(Relation relation, HeapTuple tuple, Datum *values, bool *nulls)
+static HeapTuple form_toasted(Relation relation, Datum *values, bool *nulls)
 {
-    if (tuple->t_len <= LARGEST_ANCHOR && !HeapTupleHasExternal(tuple))
-        return tuple;
-    heap_freetuple(tuple);
     HeapTuple whole = heap_form_tuple(RelationGetDescr(relation), values, nulls);
-    tuple = heap_toast_insert_or_update(relation, whole, NULL,
-                                        HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL);
+    HeapTuple tuple = heap_toast_insert_or_update(relation, whole, NULL,
+                                                  HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL);
     if (tuple != whole)
         heap_freetuple(whole);
     return tuple;
 }
 
-HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header)
+static HeapTuple build(const HoloRow *row, HeapTuple twin, bool may_toast, HoloAnchorHeader *header)
 {
     Relation relation = holo_manifest_relation(row->manifest);
     HoloAnchorShape *shape = shape_of(row);
@@ -162,13 +183,17 @@ HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header)
     bool nulls[MaxHeapAttributeNumber];
     int width = RelationGetNumberOfAttributes(relation);
     memset(nulls, true, width);
-    int stored = is_flushed ? read_flushed(row, shape, values, nulls)
-                            : read_sealed(row, shape, values, nulls);
+    int stored = read_row(row, twin, shape, values, nulls);
 
     /* Like its row, it lacks the columns added since: the anchor would outlive their rollback. */
     memset(nulls + stored, true, Max(0, width - stored));
-    HeapTuple tuple =
-        make_fit(relation, heap_form_tuple(shape->descriptor, values, nulls), values, nulls);
+    HeapTuple tuple = heap_form_tuple(shape->descriptor, values, nulls);
+    if (!fits(tuple)) {
+        heap_freetuple(tuple);
+        if (!may_toast)
+            return NULL;
+        tuple = form_toasted(relation, values, nulls);
+    }
 
     if (stored < (int)HeapTupleHeaderGetNatts(tuple->t_data))
         HeapTupleHeaderSetNatts(tuple->t_data, stored);
@@ -183,4 +208,31 @@ HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header)
     HeapTupleHeaderSetXmax(data, InvalidTransactionId);
     HeapTupleHeaderSetCmin(data, is_own ? run->cmin : FirstCommandId);
     return tuple;
+}
+
+HeapTuple holo_anchor_build(const HoloRow *row, HoloAnchorHeader *header)
+{
+    return build(row, NULL, true, header);
+}
+
+HeapTuple holo_anchor_build_plain(const HoloRow *row, HeapTuple twin, HoloAnchorHeader *header)
+{
+    return build(row, twin, false, header);
+}
+
+bool holo_anchor_matches(const HoloRow *row, HeapTuple anchor, HeapTuple tuple)
+{
+    TupleDesc descriptor = RelationGetDescr(holo_manifest_relation(row->manifest));
+    const Bitmapset *columns = shape_of(row)->columns;
+    for (int i = -1; (i = bms_next_member(columns, i)) >= 0;) {
+        Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+        bool was_null;
+        bool is_null;
+        Datum old = heap_getattr(anchor, i + 1, descriptor, &was_null);
+        Datum new = heap_getattr(tuple, i + 1, descriptor, &is_null);
+        if (was_null != is_null ||
+            (!is_null && !datumIsEqual(old, new, attribute->attbyval, attribute->attlen)))
+            return false;
+    }
+    return true;
 }

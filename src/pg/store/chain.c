@@ -27,6 +27,13 @@ static bool same_tid(const ItemPointerData *left, const ItemPointerData *right)
     return memcmp(left, right, sizeof *left) == 0;
 }
 
+/* Where the way to a row's tuple begins. */
+static ItemPointerData *head_of(HoloAnchorEntry *entry, HoloChainKind kind, OffsetNumber offset)
+{
+    int strand = kind == HOLO_ANCHORS ? offset % HOLO_STRANDS : 0;
+    return strand == 0 ? &entry->chains[kind].newest : &entry->strands[strand - 1];
+}
+
 bool holo_chain_read(Relation relation, HoloChainKind kind, BlockNumber logical, Buffer buffer,
                      OffsetNumber offset, HeapTuple tuple)
 {
@@ -85,15 +92,14 @@ static Buffer find(Walk *walk, HoloChainKind first, HoloChainKind last, HeapTupl
                      &entry);
         walk->kind =
             holo_offsets_have(&entry.chains[first].rows, walk->row.ip_posid) ? first : last;
-        const HoloChain *chain = &entry.chains[walk->kind];
-        if (!holo_offsets_have(&chain->rows, walk->row.ip_posid))
+        if (!holo_offsets_have(&entry.chains[walk->kind].rows, walk->row.ip_posid))
             return InvalidBuffer;
-        Buffer buffer = walk_chain(walk, chain->newest, tuple);
+        ItemPointerData head = *head_of(&entry, walk->kind, walk->row.ip_posid);
+        Buffer buffer = walk_chain(walk, head, tuple);
         if (BufferIsValid(buffer))
             return buffer;
         if (walks == MOST_WALKS)
-            holo_report_damage(walk->relation, "anchor",
-                               ItemPointerGetBlockNumberNoCheck(&chain->newest));
+            holo_report_damage(walk->relation, "anchor", ItemPointerGetBlockNumberNoCheck(&head));
     }
 }
 
@@ -106,6 +112,13 @@ Buffer holo_chain_find(Relation relation, HoloChainKind kind, const ItemPointerD
 Buffer holo_anchor_find(Relation relation, const ItemPointerData *tid, HeapTuple anchor)
 {
     return find(&(Walk){.relation = relation, .row = *tid}, HOLO_ANCHORS, HOLO_MARKS, anchor);
+}
+
+bool holo_row_is_anchored(Relation relation, const ItemPointerData *tid)
+{
+    HoloAnchorEntry entry;
+    holo_map_get(relation, HOLO_MAP_ANCHORS, ItemPointerGetBlockNumber(tid), &entry);
+    return holo_entry_has_row(&entry, tid->ip_posid);
 }
 
 /* Starts a new tail, unless another backend has already replaced `full`. */
@@ -138,15 +151,27 @@ static void add_page(Relation relation, BlockNumber full)
     holo_allocator_close(&allocator);
 }
 
+/* The page that last took a tuple. Any anchor page with room will do, so it may be out of date. */
+static struct {
+    BlockNumber block;
+    Buffer buffer;
+} last_tail;
+
+static Buffer pin_tail(Relation relation)
+{
+    if (holo_page_pin_recent(relation, last_tail.block, last_tail.buffer))
+        return last_tail.buffer;
+    while ((last_tail.block = holo_meta_read(relation).anchor_tail) == 0)
+        add_page(relation, 0);
+    return last_tail.buffer = holo_page_pin(relation, last_tail.block);
+}
+
 void holo_chain_begin(HoloChainEdit *chain, Relation relation, BlockNumber logical)
 {
-    BlockNumber tail;
-    while ((tail = holo_meta_read(relation).anchor_tail) == 0)
-        add_page(relation, 0);
     holo_edit_begin(&chain->edit, relation);
     chain->logical = logical;
     chain->slot = holo_map_slot(&chain->edit, HOLO_MAP_ANCHORS, logical);
-    chain->tail = holo_edit_add(&chain->edit, tail);
+    chain->tail = holo_edit_take(&chain->edit, pin_tail(relation));
     chain->visibility = holo_edit_add_visibility(&chain->edit, logical);
     chain->is_tail_full = false;
 }
@@ -161,7 +186,10 @@ void holo_chain_commit(HoloChainEdit *chain)
 {
     BlockNumber tail = BufferGetBlockNumber(chain->tail);
     holo_edit_commit(&chain->edit);
-    if (chain->is_tail_full)
+    if (!chain->is_tail_full)
+        return;
+    last_tail.buffer = InvalidBuffer;
+    if (holo_meta_read(chain->edit.relation).anchor_tail == tail)
         add_page(chain->edit.relation, tail);
 }
 
@@ -202,7 +230,9 @@ static char *add_item(HoloEdit *edit, Buffer buffer, HeapTuple tuple)
                     2 * sizeof lower);
     HOLO_EDIT_SET(edit, *PageGetItemId(page, offset), item);
     HOLO_EDIT_SET(edit, special_of(buffer)->upper, upper);
-    tuple->t_self = tuple->t_data->t_ctid = holo_tid(BufferGetBlockNumber(buffer), offset);
+    tuple->t_self = holo_tid(BufferGetBlockNumber(buffer), offset);
+    if (!ItemPointerIsValid(&tuple->t_data->t_ctid))
+        tuple->t_data->t_ctid = tuple->t_self;
     return page + upper;
 }
 
@@ -212,15 +242,16 @@ bool holo_chain_append(HoloChainEdit *chain, HoloAnchorHeader header, HeapTuple 
     if (chain->is_tail_full)
         return false;
     HoloEdit *edit = &chain->edit;
-    HoloChain *stored = stored_chain(&chain->slot, holo_anchor_kind(&header));
-    header.older = stored->newest;
+    HoloChainKind kind = holo_anchor_kind(&header);
+    ItemPointerData *head = head_of(chain->slot.entry, kind, header.row.ip_posid);
+    header.older = *head;
     char *place = add_item(edit, chain->tail, tuple);
     holo_edit_write(edit, place, &header, sizeof header);
     holo_edit_write(edit, place + sizeof header, tuple->t_data, tuple->t_len);
 
     HoloOffsets rows = holo_anchor_rows_under(&header, tuple->t_data);
-    HOLO_EDIT_SET(edit, stored->newest, tuple->t_self);
-    add_rows(chain, stored, &rows);
+    HOLO_EDIT_SET(edit, *head, tuple->t_self);
+    add_rows(chain, stored_chain(&chain->slot, kind), &rows);
     return true;
 }
 
@@ -232,10 +263,10 @@ void holo_chain_extend(HoloChainEdit *chain, HeapTupleHeader mark, const HoloOff
 }
 
 /* The pointer to a tuple, in a locked edit; NULL if the chain has changed since the walk. */
-static ItemPointerData *pointer_to(const Walk *walk, HoloChain *stored, Buffer newer_buffer,
+static ItemPointerData *pointer_to(const Walk *walk, HoloAnchorEntry *entry, Buffer newer_buffer,
                                    HeapTuple tuple)
 {
-    ItemPointerData *pointer = &stored->newest;
+    ItemPointerData *pointer = head_of(entry, walk->kind, walk->row.ip_posid);
     if (BufferIsValid(newer_buffer)) {
         HeapTupleData newer;
         if (!read_step(walk, newer_buffer, walk->newer.ip_posid, &newer))
@@ -291,7 +322,7 @@ bool holo_anchor_remove(Relation relation, HoloChainKind kind, const ItemPointer
                         holo_anchor_covers(tuple.t_data, tid->ip_posid);
         HoloChain *stored = stored_chain(&slot, kind);
         ItemPointerData *pointer =
-            is_there ? pointer_to(&walk, stored, newer_buffer, &tuple) : NULL;
+            is_there ? pointer_to(&walk, slot.entry, newer_buffer, &tuple) : NULL;
         bool goes = pointer != NULL && may_go(kind, &tuple, buffer);
         if (goes)
             unlink_tuple(&edit, stored, pointer, buffer, &tuple);

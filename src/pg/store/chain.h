@@ -1,6 +1,6 @@
 /*
  * The tuples of anchor pages, linked by logical block into a chain of anchors and one of marks.
- * For anchor.c and mark.c.
+ * For anchor.c, mark.c and direct.c.
  */
 #pragma once
 
@@ -11,6 +11,12 @@
 #define HOLO_CHAIN_TUPLE_LIMIT                                                                     \
     MAXALIGN_DOWN(BLCKSZ - sizeof(HoloAnchorSpecial) - SizeOfPageHeaderData - sizeof(ItemIdData) - \
                   sizeof(HoloAnchorHeader))
+
+static inline bool holo_entry_has_row(const HoloAnchorEntry *entry, OffsetNumber offset)
+{
+    return holo_offsets_have(&entry->chains[HOLO_ANCHORS].rows, offset) ||
+           holo_offsets_have(&entry->chains[HOLO_MARKS].rows, offset);
+}
 
 /* A row's tuple in one chain, and its buffer, pinned and share-locked; or InvalidBuffer. */
 Buffer holo_chain_find(Relation relation, HoloChainKind kind, const ItemPointerData *tid,
@@ -37,8 +43,8 @@ void holo_chain_begin(HoloChainEdit *chain, Relation relation, BlockNumber logic
 const HoloAnchorEntry *holo_chain_lock(HoloChainEdit *chain);
 
 /*
- * Adds a tuple for rows that have none of its kind, and sets its t_self. Returns false if there is
- * no room, and the caller must start again.
+ * Adds a tuple for rows that have none of its kind, and sets its t_self, and its t_ctid if that is
+ * invalid. Returns false if there is no room, and the caller must start again.
  */
 bool holo_chain_append(HoloChainEdit *chain, HoloAnchorHeader header, HeapTuple tuple);
 

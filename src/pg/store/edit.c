@@ -54,20 +54,32 @@ static void add_buffer(HoloEdit *edit, Buffer buffer, BlockNumber block, bool is
     page->length = 0;
 }
 
-Buffer holo_edit_add(HoloEdit *edit, BlockNumber block)
+Buffer holo_edit_take(HoloEdit *edit, Buffer buffer)
 {
     for (int i = 0; i < edit->page_count; i++)
-        if (edit->pages[i].block == block)
-            return edit->pages[i].buffer;
-    Buffer buffer = holo_page_pin(edit->relation, block);
-    add_buffer(edit, buffer, block, false);
+        if (edit->pages[i].buffer == buffer) {
+            ReleaseBuffer(buffer);
+            return buffer;
+        }
+    add_buffer(edit, buffer, BufferGetBlockNumber(buffer), false);
     return buffer;
+}
+
+Buffer holo_edit_add(HoloEdit *edit, BlockNumber block)
+{
+    return holo_edit_take(edit, holo_page_pin(edit->relation, block));
 }
 
 Buffer holo_edit_add_visibility(HoloEdit *edit, BlockNumber logical)
 {
-    Buffer buffer = InvalidBuffer;
+    static Buffer recent;
+    static BlockNumber recent_block;
+    bool is_pinned =
+        holo_fork_pin_recent(edit->relation, VISIBILITYMAP_FORKNUM, recent_block, recent);
+    Buffer buffer = is_pinned ? recent : InvalidBuffer;
     visibilitymap_pin(edit->relation, logical, &buffer);
+    recent = buffer;
+    recent_block = BufferGetBlockNumber(buffer);
     add_buffer(edit, buffer, InvalidBlockNumber, false);
     return buffer;
 }

@@ -38,6 +38,9 @@ void holo_edit_begin(HoloEdit *edit, Relation relation);
 /* Pins a block, unless the edit has it already. Read the page only after holo_edit_lock. */
 Buffer holo_edit_add(HoloEdit *edit, BlockNumber block);
 
+/* The same for a block of the table that the caller has pinned. The edit takes over that pin. */
+Buffer holo_edit_take(HoloEdit *edit, Buffer buffer);
+
 /* Pins the page of the visibility map that has a logical block's bits. An edit takes only one. */
 Buffer holo_edit_add_visibility(HoloEdit *edit, BlockNumber logical);
 

@@ -91,9 +91,9 @@ typedef struct Recent {
 
 static Recent *recent_of(Relation relation, HoloMapNode node)
 {
-    static Recent recent[512];
-    uint32 hash = (node.index + RelationGetRelid(relation) * 31) * HOLO_MAP_COUNT + node.map;
-    return &recent[(hash + node.level * 101) % lengthof(recent)];
+    static Recent recent[HOLO_MAP_COUNT][4096];
+    uint32 hash = node.index + RelationGetRelid(relation) * 31 - node.level * 101;
+    return &recent[node.map][hash % lengthof(recent[0])];
 }
 
 /* Share-locks a pinned page if it is the node, and otherwise releases it. */
@@ -135,7 +135,7 @@ void holo_map_get(Relation relation, HoloMap map, uint32 key, void *entry)
         UnlockReleaseBuffer(leaf);
 }
 
-static BlockNumber ensure_node(Relation relation, HoloMapNode node);
+static Buffer ensure_node(Relation relation, HoloMapNode node);
 
 /*
  * Locks a node's page together with its parent, in an edit that has begun. Returns the pointer to
@@ -145,9 +145,9 @@ static BlockNumber *lock_with_parent(HoloEdit *edit, HoloMapNode node, BlockNumb
                                      Buffer *buffer)
 {
     Link link = link_to(node);
-    BlockNumber above =
-        link.is_in_meta ? HOLO_META_BLOCK : ensure_node(edit->relation, link.parent);
-    Buffer parent = holo_edit_add(edit, above);
+    Buffer parent = link.is_in_meta
+                        ? holo_edit_add(edit, HOLO_META_BLOCK)
+                        : holo_edit_take(edit, ensure_node(edit->relation, link.parent));
     *buffer = holo_edit_add(edit, block);
     holo_edit_lock(edit);
     return link.is_in_meta || holds_node(parent, link.parent) ? pointer_in(parent, node) : NULL;
@@ -173,14 +173,14 @@ static void create_node(Relation relation, HoloMapNode node)
     holo_allocator_close(&allocator);
 }
 
-static BlockNumber ensure_node(Relation relation, HoloMapNode node)
+/* Returns it pinned. */
+static Buffer ensure_node(Relation relation, HoloMapNode node)
 {
     for (;;) {
         Buffer buffer = read_node(relation, node);
         if (BufferIsValid(buffer)) {
-            BlockNumber block = BufferGetBlockNumber(buffer);
-            UnlockReleaseBuffer(buffer);
-            return block;
+            LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+            return buffer;
         }
         create_node(relation, node);
     }
@@ -189,7 +189,7 @@ static BlockNumber ensure_node(Relation relation, HoloMapNode node)
 HoloMapSlot holo_map_slot(HoloEdit *edit, HoloMap map, uint32 key)
 {
     HoloMapNode node = leaf_of(map, key);
-    Buffer buffer = holo_edit_add(edit, ensure_node(edit->relation, node));
+    Buffer buffer = holo_edit_take(edit, ensure_node(edit->relation, node));
     return (HoloMapSlot){buffer, node, entry_in(buffer, map, key)};
 }
 

@@ -19,11 +19,11 @@ HoloPageKind holo_page_kind(Page page)
     return PageIsEmpty(page) ? HOLO_PAGE_EMPTY : HOLO_PAGE_OPEN;
 }
 
-bool holo_page_pin_recent(Relation relation, BlockNumber block, Buffer recent)
+bool holo_fork_pin_recent(Relation relation, ForkNumber fork, BlockNumber block, Buffer recent)
 {
     /* A temporary table may have the same file number as a permanent one. */
     return BufferIsValid(recent) && BufferIsLocal(recent) == RelationUsesLocalBuffers(relation) &&
-           ReadRecentBuffer(HOLO_LOCATOR(relation), MAIN_FORKNUM, block, recent);
+           ReadRecentBuffer(HOLO_LOCATOR(relation), fork, block, recent);
 }
 
 Buffer holo_page_pin(Relation relation, BlockNumber block)

@@ -46,7 +46,12 @@ static inline bool holo_page_tuple(Relation relation, Buffer buffer, OffsetNumbe
 }
 
 /* Pins a block if it is still in a buffer that once held it, which saves looking it up. */
-bool holo_page_pin_recent(Relation relation, BlockNumber block, Buffer recent);
+bool holo_fork_pin_recent(Relation relation, ForkNumber fork, BlockNumber block, Buffer recent);
+
+static inline bool holo_page_pin_recent(Relation relation, BlockNumber block, Buffer recent)
+{
+    return holo_fork_pin_recent(relation, MAIN_FORKNUM, block, recent);
+}
 
 Buffer holo_page_pin(Relation relation, BlockNumber block);
 

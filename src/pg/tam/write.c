@@ -3,6 +3,7 @@
 
 #include "pg/bridge/wakeup.h"
 #include "pg/store/anchor.h"
+#include "pg/store/direct.h"
 #include "pg/store/mark.h"
 #include "pg/tam/slot.h"
 
@@ -145,6 +146,24 @@ static TM_Result delete_row(Relation relation, ItemPointer tid, CommandId comman
     return finish_write(&target, result, failure);
 }
 
+static bool update_directly(const Target *target, TupleTableSlot *slot, CommandId command,
+                            LockTupleMode *mode)
+{
+    if (target->row.place == HOLO_OPEN || !holo_may_write_directly(target->relation))
+        return false;
+    bool is_copy;
+    HoloUpdate update = {.tuple = ExecFetchSlotHeapTuple(slot, true, &is_copy), .command = command};
+    bool is_done = holo_direct_update(&target->row, &update);
+    if (is_done) {
+        slot->tts_tableOid = update.tuple->t_tableOid;
+        holo_slot_set_tid(slot, update.tuple->t_self);
+        *mode = update.keys == HOLO_KEYS_SAME ? LockTupleNoKeyExclusive : LockTupleExclusive;
+    }
+    if (is_copy)
+        heap_freetuple(update.tuple);
+    return is_done;
+}
+
 static TM_Result update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot,
                             CommandId command, Snapshot snapshot, Snapshot crosscheck, bool wait,
                             TM_FailureData *failure, LockTupleMode *mode,
@@ -152,6 +171,11 @@ static TM_Result update_row(Relation relation, ItemPointer tid, TupleTableSlot *
 {
     Target target;
     find_target(&target, relation, tid);
+    if (crosscheck == InvalidSnapshot && update_directly(&target, slot, command, mode)) {
+        *update_indexes = HOLO_UPDATE_ALL_INDEXES;
+        close_target(&target);
+        return TM_Ok;
+    }
     open_target(&target, true);
     TM_Result result = fails_crosscheck(&target, crosscheck, failure)
                            ? TM_Updated
@@ -168,6 +192,12 @@ static TM_Result lock_row(Relation relation, ItemPointer tid, Snapshot snapshot,
 {
     Target target;
     find_target(&target, relation, tid);
+    if (target.row.place != HOLO_OPEN && holo_direct_lock(&target.row, command, mode)) {
+        failure->traversed = false;
+        holo_slot_store(slot, &target.row);
+        close_target(&target);
+        return TM_Ok;
+    }
     open_target(&target, false);
     TupleTableSlot *locked =
         MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsBufferHeapTuple);

@@ -57,12 +57,37 @@ sub insert {
     return rows("INSERT INTO t ($names) $query" . returning());
 }
 
+# Rows with scattered keys, now and then a repeated one, in any of the forms that clients send.
+sub scattered_rows {
+    my ($table) = @_;
+    my %seen;
+    my @ids = grep { !$seen{$_}++ } map { old_id($table) + pick(0, 0, 0, 40) } 1 .. pick(1, 5, 60, 400);
+    push @ids, pick(@ids) if chance(0.1);
+    $table->{next_id} += 40;
+    my @columns = grep { chance(0.7) } @{ $table->{columns} };
+    my $values = join ', ', 'i', 'i', map { value_for($_, 'i') } @columns;
+    my @forms = ("SELECT $values FROM unnest(ARRAY[" . join(', ', @ids) . ']) i');
+    push @forms, 'VALUES ' . join ', ', map { my $id = $_; '(' . ($values =~ s/\bi\b/$id/gr) . ')' } @ids if @ids < 9;
+    return (join(', ', 'id', 'code', map { $_->{name} } @columns), pick(@forms));
+}
+
+sub conflict_action {
+    my ($table) = @_;
+    my @taken = map { "$_ = excluded.$_" } grep { chance(0.8) } map { $_->{name} } @{ $table->{columns} };
+    my $set = pick(assignment($table), (join ', ', @taken, pick('code = excluded.code', 'id = excluded.id')),
+        (@taken ? join ', ', @taken : ()), 'code = t.code + 1000000');
+    my $guard = pick(q{}, q{}, ' WHERE t.id % 3 = 0', ' WHERE excluded.code > t.code', ' WHERE t::text < excluded::text');
+    return pick(("(id) DO UPDATE SET $set$guard") x 4, '(id) DO NOTHING',
+        $table->{code_constraint} =~ /DEFERRABLE/ ? () : 'DO NOTHING');
+}
+
 sub upsert {
     my ($table) = @_;
     return insert($table) if !$table->{has_key};
-    my ($names, $query) = new_rows($table, old_id($table));
-    my $update = '(id) DO UPDATE SET ' . assignment($table) . pick(q{}, ' WHERE t.id % 3 = 0');
-    return rows("INSERT INTO t ($names) $query ON CONFLICT " . pick($update, '(id) DO NOTHING') . returning());
+    my ($names, $query) = chance(0.5) ? scattered_rows($table) : new_rows($table, old_id($table));
+    my $upsert = "INSERT INTO t ($names) $query ON CONFLICT " . conflict_action($table);
+    return rows(pick(($upsert . returning()) x 3, "WITH done AS ($upsert RETURNING t.*) SELECT * FROM done",
+        $table->{is_partitioned} ? () : "$upsert RETURNING t.id, t.xmax = 0"));
 }
 
 sub merge {
@@ -73,7 +98,8 @@ sub merge {
     $table->{next_id} = max($table->{next_id}, $final + 1);
     return unordered_change(
         "MERGE INTO t USING generate_series($first, $final) n ON id = n WHEN MATCHED AND " . condition($table)
-          . ' THEN DELETE WHEN MATCHED THEN UPDATE SET ' . assignment($table)
+          . ' THEN ' . pick('DELETE', 'DO NOTHING', 'UPDATE SET code = code + 1000000')
+          . ' WHEN MATCHED THEN UPDATE SET ' . assignment($table)
           . ' WHEN NOT MATCHED THEN INSERT (id, code) VALUES (n, n)');
 }
 
@@ -120,7 +146,7 @@ sub refer {
 
 sub change {
     my ($table) = @_;
-    return pick((\&load, \&update, \&remove) x 3, (\&insert, \&upsert) x 2, \&merge, \&move_rows, \&lock_rows,
+    return pick((\&load, \&update, \&remove, \&upsert) x 3, (\&insert) x 2, \&merge, \&move_rows, \&lock_rows,
         $table->{has_child} ? \&refer : ())->($table);
 }
 

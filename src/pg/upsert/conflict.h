@@ -1,0 +1,19 @@
+/* INSERT ... ON CONFLICT, for the rows that meet no other transaction and raise no conflict error.
+ */
+#pragma once
+
+#include "postgres.h"
+
+#include "nodes/execnodes.h"
+
+typedef struct HoloUpserter HoloUpserter;
+
+/* For one table or partition of a statement, or NULL if it needs PostgreSQL's own code. */
+HoloUpserter *holo_upserter_create(ModifyTableState *modify, ResultRelInfo *table);
+
+/*
+ * Upserts a row that has the table's columns. Returns false, with no effect that matters, if the
+ * row must go to ModifyTable. Otherwise sets `written` to the stored row, or to NULL if there is
+ * none.
+ */
+bool holo_upsert_row(HoloUpserter *upserter, TupleTableSlot *input, TupleTableSlot **written);
