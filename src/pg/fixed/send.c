@@ -2,7 +2,6 @@
 
 #include "access/printtup.h"
 #include "catalog/pg_type_d.h"
-#include "libpq/libpq.h"
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "tcop/pquery.h"
@@ -183,7 +182,7 @@ static bool send_row(TupleTableSlot *row, DestReceiver *receiver)
     TupleDesc descriptor = row->tts_tupleDescriptor;
     MemoryContext previous = CurrentMemoryContext;
     slot_getallattrs(row);
-    message->len = 0;
+    pq_beginmessage_reuse(message, DATA_ROW_MESSAGE);
     pq_writeint16(message, descriptor->natts);
     for (int i = 0; i < descriptor->natts; i++) {
         Column *column = &sender->columns[i];
@@ -196,7 +195,7 @@ static bool send_row(TupleTableSlot *row, DestReceiver *receiver)
         else
             add_value(sender, column, row->tts_values[i]);
     }
-    pq_putmessage(DATA_ROW_MESSAGE, message->data, message->len);
+    pq_endmessage_reuse(message);
     MemoryContextSwitchTo(previous);
     if (sender->row_context != NULL)
         MemoryContextReset(sender->row_context);
