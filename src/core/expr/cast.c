@@ -96,9 +96,8 @@ HOLO_INLINE bool float_to_decimal_row(HoloCall *call, uint32_t row)
 }
 HOLO_BY_ROW(float_to_decimal)
 
-HOLO_INLINE bool decimal_to_int_row(HoloCall *call, uint32_t row)
+HOLO_INLINE bool store_as_integer(HoloCall *call, uint32_t row, HoloDecimal word)
 {
-    HoloDecimal word = call->arguments[0].decimals[row];
     if (holo_decimal_tag(word) == 0)
         return store_integer(call, row, holo_decimal_units(word));
     HoloWideDecimal value;
@@ -106,6 +105,11 @@ HOLO_INLINE bool decimal_to_int_row(HoloCall *call, uint32_t row)
         return false;
     __int128 unit = holo_powers_of_ten[value.scale];
     return store_integer(call, row, (value.units + (value.units < 0 ? -unit : unit) / 2) / unit);
+}
+
+HOLO_INLINE bool decimal_to_int_row(HoloCall *call, uint32_t row)
+{
+    return store_as_integer(call, row, call->arguments[0].decimals[row]);
 }
 HOLO_BY_ROW(decimal_to_int)
 
@@ -120,13 +124,29 @@ static double parse_wide(HoloWideDecimal value, bool as_single)
     return as_single ? strtof(text, NULL) : strtod(text, NULL);
 }
 
+/* A quotient of 64 bits or more, whose last says whether it is exact, rounds as the true one. */
+static double divide_wide(HoloWideDecimal value, bool as_single)
+{
+    const int max_scale = 19;
+    unsigned __int128 magnitude = (unsigned __int128)(value.units < 0 ? -value.units : value.units);
+    if (value.scale > max_scale || magnitude == 0)
+        return parse_wide(value, as_single);
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    int shift = high != 0 ? __builtin_clzll(high) : 64 + __builtin_clzll((uint64_t)magnitude);
+    uint64_t divisor = (uint64_t)holo_powers_of_ten[value.scale];
+    unsigned __int128 quotient = (magnitude << shift) / divisor;
+    quotient |= quotient * divisor != magnitude << shift;
+    quotient = quotient >> 1 | (quotient & 1);
+    double result = ldexp(as_single ? (float)quotient : (double)quotient, 1 - shift);
+    return value.units < 0 ? -result : result;
+}
+
 /* One division is correctly rounded if both its operands are exact. */
-HOLO_INLINE bool decimal_to_float_row(HoloCall *call, uint32_t row)
+HOLO_INLINE bool store_as_float(HoloCall *call, uint32_t row, HoloDecimal word)
 {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    HoloDecimal word = call->arguments[0].decimals[row];
     int64_t units = holo_decimal_units(word);
     int64_t exact = INT64_C(1) << (is_single(call) ? FLT_MANT_DIG : DBL_MANT_DIG);
     if (holo_decimal_tag(word) <= (is_single(call) ? 10 : 22) && units > -exact && units < exact) {
@@ -137,10 +157,23 @@ HOLO_INLINE bool decimal_to_float_row(HoloCall *call, uint32_t row)
     HoloWideDecimal value;
     if (!holo_decimal_widen(word, &value))
         return false;
-    call->floats[row] = parse_wide(value, is_single(call));
+    call->floats[row] = divide_wide(value, is_single(call));
     return value.units == 0 || fabs(call->floats[row]) >= FLT_MIN;
 }
+
+HOLO_INLINE bool decimal_to_float_row(HoloCall *call, uint32_t row)
+{
+    return store_as_float(call, row, call->arguments[0].decimals[row]);
+}
 HOLO_BY_ROW(decimal_to_float)
+
+bool holo_store_decimal_as(HoloCall *call, uint32_t row, HoloDecimal value)
+{
+    call->decimals[row] = value;
+    return call->expr->type == HOLO_DECIMAL ||
+           (call->expr->type == HOLO_INT ? store_as_integer(call, row, value)
+                                         : store_as_float(call, row, value));
+}
 
 static void cast_numbers(HoloCall *call)
 {

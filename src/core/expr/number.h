@@ -57,6 +57,17 @@ extern const HoloKernel holo_single_kernel;
 
 extern const HoloKernel holo_decimal_kernel;
 
+enum {
+    HOLO_OF_SAMPLE = 1,
+    HOLO_ROOTED = 2,
+};
+
+/*
+ * A variance or standard deviation, by those bits, of a count, a sum and a sum of squares. It
+ * declines nothing, but gives NULL where 38 digits are too few.
+ */
+extern const HoloKernel holo_spread_kernel;
+
 /* width_bucket(), between rising bounds. */
 extern const HoloKernel holo_float_bucket_kernel;
 extern const HoloKernel holo_decimal_bucket_kernel;
@@ -69,3 +80,6 @@ bool holo_align_decimals(HoloVector operands[2], HoloArena *arena);
  * of the result, that is a float. An integer result must lie in the node's range.
  */
 extern const HoloKernel holo_number_cast_kernel;
+
+/* Casts a decimal as that kernel would, into a row of a call's result. False to decline the row. */
+bool holo_store_decimal_as(HoloCall *call, uint32_t row, HoloDecimal value);

@@ -1,9 +1,8 @@
 /* Values to text and back, and joining texts. */
 #include "core/expr/text.h"
 
-#include <float.h>
-
 #include "core/expr/kernel.h"
+#include "core/expr/number.h"
 #include "core/vector/decimal.h"
 
 enum {
@@ -135,20 +134,15 @@ HOLO_BY_ROW(print_uuid)
 
 const HoloKernel holo_print_uuid_kernel = {.run = print_uuid, .cost = 30};
 
+/* A decimal has no zero with a sign. */
 static bool store_number(HoloCall *call, uint32_t row, bool is_negative, int64_t magnitude,
                          size_t scale)
 {
     int64_t units = is_negative ? -magnitude : magnitude;
-    if (call->expr->type == HOLO_DECIMAL) {
-        call->decimals[row] = holo_decimal_from_units(units, (unsigned)scale, call->arena);
-        return true;
-    }
-    if (call->expr->type == HOLO_FLOAT) {
-        /* One division is correctly rounded if both its operands are exact. */
-        double unit = (double)(int64_t)holo_powers_of_ten[scale];
-        call->floats[row] = (double)magnitude / (is_negative ? -unit : unit);
-        return magnitude < INT64_C(1) << DBL_MANT_DIG;
-    }
+    if (call->expr->type != HOLO_INT)
+        return (call->expr->type == HOLO_DECIMAL || magnitude != 0 || !is_negative) &&
+               holo_store_decimal_as(call, row,
+                                     holo_decimal_from_units(units, (unsigned)scale, call->arena));
     call->ints[row] = units;
     return units >= call->expr->range.min && units <= call->expr->range.max;
 }
@@ -176,3 +170,43 @@ HOLO_INLINE bool parse_number_row(HoloCall *call, uint32_t row)
 HOLO_BY_ROW(parse_number)
 
 const HoloKernel holo_parse_number_kernel = {.run = parse_number, .cost = 8};
+
+HOLO_INLINE bool parse_boolean_row(HoloCall *call, uint32_t row)
+{
+    HoloBytes text = call->arguments[0].bytes[row];
+    call->ints[row] = text.length > 0 && text.data[0] == 't';
+    const char *word = call->ints[row] != 0 ? "true" : "false";
+    return text.length > 0 && text.length <= strlen(word) &&
+           memcmp(text.data, word, text.length) == 0;
+}
+HOLO_BY_ROW(parse_boolean)
+
+const HoloKernel holo_parse_boolean_kernel = {.run = parse_boolean, .cost = 4};
+
+static int value_of_hex(char digit)
+{
+    int letter = (digit | ' ') - 'a';
+    return digit >= '0' && digit <= '9' ? digit - '0' : letter >= 0 && letter < 6 ? 10 + letter : -1;
+}
+
+HOLO_INLINE bool parse_uuid_row(HoloCall *call, uint32_t row)
+{
+    static const char layout[] = "00000000-0000-0000-0000-000000000000";
+    HoloBytes text = call->arguments[0].bytes[row];
+    if (text.length != sizeof layout - 1)
+        return false;
+    uint8_t *uuid = holo_alloc_zero(call->arena, UUID_BYTES);
+    call->bytes[row] = (HoloBytes){(const char *)uuid, UUID_BYTES};
+    for (size_t at = 0, done = 0; at < text.length; at++) {
+        int digit = value_of_hex(text.data[at]);
+        if (layout[at] == '-' ? text.data[at] != '-' : digit < 0)
+            return false;
+        if (layout[at] != '-')
+            uuid[done / 2] = (uint8_t)(uuid[done / 2] << 4 | digit);
+        done += layout[at] != '-';
+    }
+    return true;
+}
+HOLO_BY_ROW(parse_uuid)
+
+const HoloKernel holo_parse_uuid_kernel = {.run = parse_uuid, .cost = 40};

@@ -47,4 +47,6 @@ bool holo_print_decimal(HoloDecimal value, HoloArena *arena, HoloBytes *text);
 extern const HoloKernel holo_print_boolean_kernel;
 extern const HoloKernel holo_print_uuid_kernel;
 extern const HoloKernel holo_fit_length_kernel;
-extern const HoloKernel holo_parse_number_kernel;
+extern const HoloKernel holo_parse_number_kernel; /* its variant is 4 for a float4 */
+extern const HoloKernel holo_parse_boolean_kernel;
+extern const HoloKernel holo_parse_uuid_kernel;

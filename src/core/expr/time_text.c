@@ -319,11 +319,46 @@ HOLO_BY_ROW(make_date)
 
 const HoloKernel holo_make_date_kernel = {.run = make_date, .cost = 3};
 
+/* Cuts Z, +01 or +01:30 off the end of a date and time. False if it has none of them. */
+static bool take_offset(HoloBytes *text, int64_t *offset)
+{
+    const size_t shortest_time = 19;
+    const int64_t most_hours = 15;
+    if (text->length <= shortest_time)
+        return false;
+    const char *end = text->data + text->length;
+    size_t length = end[-1] == 'Z' ? 1 : end[-3] == ':' ? sizeof "+01:30" - 1 : sizeof "+01" - 1;
+    const char *start = end - length;
+    int64_t numbers[2] = {0};
+    for (size_t at = 1; at < length; at += at == 2 ? 2 : 1) {
+        if (start[at] < '0' || start[at] > '9')
+            return false;
+        numbers[at / 3] = numbers[at / 3] * 10 + start[at] - '0';
+    }
+    if ((length > 1 && *start != '+' && *start != '-') || numbers[0] > most_hours ||
+        numbers[1] > 59 || text->length - length < shortest_time)
+        return false;
+    *offset = (numbers[0] * HOLO_HOUR + numbers[1] * HOLO_MINUTE) * (*start == '-' ? -1 : 1);
+    text->length -= length;
+    return true;
+}
+
+static bool store_instant(HoloCall *call, uint32_t row, int64_t local)
+{
+    const HoloTimeZone *zone = ((const HoloTimeOptions *)call->expr->prepared)->zone;
+    if (local < zone->covered.min || local > zone->covered.max)
+        return false;
+    call->ints[row] = holo_zone_from_local(zone, local);
+    return true;
+}
+
 /* Every DateStyle reads this layout alike. It may end after the day, the second or any decimal. */
 HOLO_INLINE bool parse_time_row(HoloCall *call, uint32_t row)
 {
     static const char layout[] = "0000-00-00 00:00:00.000000";
     HoloBytes text = call->arguments[0].bytes[row];
+    int64_t offset = 0;
+    bool has_offset = take_offset(&text, &offset);
     if (text.length != 10 &&
         (text.length < 19 || text.length == 20 || text.length >= sizeof layout))
         return false;
@@ -342,10 +377,13 @@ HOLO_INLINE bool parse_time_row(HoloCall *call, uint32_t row)
     if (!make_day(numbers[0], numbers[1], numbers[2], time) || numbers[3] > 23 || numbers[4] > 59 ||
         numbers[5] > 59)
         return false;
-    if (call->expr->variant == HOLO_TIMESTAMP)
+    if (call->expr->variant != HOLO_DATE)
         *time = *time * HOLO_DAY + numbers[3] * HOLO_HOUR + numbers[4] * HOLO_MINUTE +
                 numbers[5] * HOLO_SECOND + numbers[6];
-    return true;
+    if (call->expr->variant != HOLO_TIMESTAMPTZ)
+        return true;
+    *time -= offset;
+    return has_offset || store_instant(call, row, *time);
 }
 HOLO_BY_ROW(parse_time)
 

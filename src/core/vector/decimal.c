@@ -339,6 +339,19 @@ static int compare_magnitudes(const Number *left, const Number *right)
     return (left->count > right->count) - (left->count < right->count);
 }
 
+static int compare_numbers(Number left, Number right)
+{
+    if (left.sign != right.sign)
+        return left.sign > right.sign ? 1 : -1;
+    return left.sign == NEGATIVE ? compare_magnitudes(&right, &left)
+                                 : compare_magnitudes(&left, &right);
+}
+
+int holo_decimal_compare_stored(HoloBytes left, HoloBytes right)
+{
+    return compare_numbers(parse(left), parse(right));
+}
+
 /* Brings two values to the greater of their scales, if they then have at most 37 digits. */
 static bool align(HoloDecimal left, HoloDecimal right, __int128 units[2], unsigned *scale)
 {
@@ -366,11 +379,7 @@ int holo_decimal_compare(HoloDecimal left, HoloDecimal right)
         return (units[0] > units[1]) - (units[0] < units[1]);
 
     uint16_t rooms[2][WIDE_GROUPS];
-    Number a = number_of(left, rooms[0]);
-    Number b = number_of(right, rooms[1]);
-    if (a.sign != b.sign)
-        return a.sign > b.sign ? 1 : -1;
-    return a.sign == NEGATIVE ? compare_magnitudes(&b, &a) : compare_magnitudes(&a, &b);
+    return compare_numbers(number_of(left, rooms[0]), number_of(right, rooms[1]));
 }
 
 static HoloDecimal add_finite(const Number *larger, const Number *smaller, HoloArena *arena)

@@ -52,6 +52,7 @@ HoloDecimal holo_decimal_trim(HoloDecimal value, HoloArena *arena);
 
 /* As numeric_cmp. */
 int holo_decimal_compare(HoloDecimal left, HoloDecimal right);
+int holo_decimal_compare_stored(HoloBytes left, HoloBytes right);
 
 /* As numeric_add, for any two values. Raises HOLO_OUT_OF_RANGE past numeric's limits. */
 HoloDecimal holo_decimal_add(HoloDecimal left, HoloDecimal right, HoloArena *arena);

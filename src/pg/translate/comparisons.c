@@ -5,14 +5,15 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 
+#include "core/expr/arrays.h"
 #include "core/expr/compare.h"
-#include "pg/bridge/order.h"
+#include "pg/translate/elements.h"
 
 static const HoloExpr *bind_order(const HoloBinding *binding, Oid collation)
 {
     HoloOrder *order = HOLO_NEW(binding->arena, HoloOrder);
     binding->node->prepared = order;
-    return holo_order_of(exprType(linitial(binding->arguments)), collation, order) ? binding->node
+    return holo_query_order_of(exprType(linitial(binding->arguments)), collation, order) ? binding->node
                                                                                    : NULL;
 }
 
@@ -24,6 +25,14 @@ static const HoloExpr *bind_ordered(const HoloBinding *binding)
 static const HoloExpr *bind_padded_equality(const HoloBinding *binding)
 {
     return bind_order(binding, C_COLLATION_OID);
+}
+
+static const HoloExpr *bind_nested_equality(const HoloBinding *binding)
+{
+    HoloOrder *order = HOLO_NEW(binding->arena, HoloOrder);
+    *order = holo_equality_order_of(exprType(linitial(binding->arguments)));
+    binding->node->prepared = order;
+    return binding->node;
 }
 
 /* `name` is the start of the functions' names, which end in EQ, NE and so on. */
@@ -76,6 +85,10 @@ const HoloFunction holo_comparisons[] = {
     EQUALITIES(BPCHAR, , HOLO_DETERMINISTIC, bind_padded_equality),
     INEQUALITIES(BPCHAR, , HOLO_ORDERED, bind_ordered),
     BOUND(INTERVAL_, , bind_ordered),
+    EQUALITIES(JSONB_, , 0, bind_nested_equality),
+    INEQUALITIES(JSONB_, , HOLO_ORDERED, bind_ordered),
+    EQUALITIES(ARRAY_, , HOLO_EQUATED, bind_nested_equality),
+    INEQUALITIES(ARRAY_, , HOLO_ORDERED, bind_ordered),
     EQUALITIES(ENUM_, , 0, NULL),
     EQUALITIES(CHAR, , 0, NULL),
     EQUALITIES(OID, , 0, NULL),
@@ -87,6 +100,34 @@ bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded)
     *is_padded = function->bind == bind_padded_equality;
     return function->kernel == &holo_compare_kernel && (function->bind == NULL || *is_padded) &&
            (function->variant == HOLO_EQUAL || function->variant == (HOLO_LESS | HOLO_GREATER));
+}
+
+/* The comparison's own binder finds the order. */
+static const HoloExpr *bind_quantifier(const HoloBinding *binding)
+{
+    HoloExpr *node = binding->node;
+    const HoloFunction *comparison = holo_function_for(binding->call, false);
+    HoloElements *elements = HOLO_NEW(binding->arena, HoloElements);
+    if (!holo_element_type_of(exprType(lsecond(binding->arguments)), &elements->type) ||
+        (comparison->bind != NULL && comparison->bind(binding) == NULL))
+        return NULL;
+    if (node->prepared != NULL)
+        elements->order = *(const HoloOrder *)node->prepared;
+    node->prepared = elements;
+    node->variant =
+        comparison->variant | (((ScalarArrayOpExpr *)binding->call)->useOr ? 0 : HOLO_FOR_ALL);
+    return node;
+}
+
+const HoloFunction *holo_quantifier_for(ScalarArrayOpExpr *expr, bool in_case)
+{
+    static const HoloFunction quantifier = {.kernel = &holo_array_quantifier_kernel,
+                                            .bind = bind_quantifier};
+    const HoloFunction *comparison = holo_function_for((Expr *)expr, in_case);
+    return comparison != NULL && comparison->kernel == &holo_compare_kernel &&
+                   comparison->bind != holo_bind_mixed_times
+               ? &quantifier
+               : NULL;
 }
 
 const HoloFunction *holo_extreme_for(const MinMaxExpr *expr)

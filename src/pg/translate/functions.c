@@ -3,14 +3,14 @@
 #include "mb/pg_wchar.h"
 #include "nodes/nodeFuncs.h"
 
-#include "pg/bridge/order.h"
 #include "pg/compat/expr.h"
+#include "pg/translate/elements.h"
 #include "pg/translate/shape.h"
 
 static const HoloFunction *look_up(Oid oid)
 {
     static const HoloFunction *const tables[] = {holo_comparisons, holo_number_functions,
-                                                 holo_string_functions, holo_time_functions};
+                                                 holo_string_functions, holo_time_functions, holo_nested_functions};
     for (size_t i = 0; i < lengthof(tables); i++)
         for (const HoloFunction *function = tables[i]; OidIsValid(function->oid); function++)
             if (function->oid == oid)
@@ -39,7 +39,10 @@ static bool suits_locale(unsigned traits, List *arguments, Oid collation)
         !(OidIsValid(collation) && holo_locale_of(collation).is_deterministic))
         return false;
     if ((traits & HOLO_ORDERED) != 0 &&
-        !holo_order_of(exprType(linitial(arguments)), collation, &order))
+        !holo_query_order_of(exprType(linitial(arguments)), collation, &order))
+        return false;
+    if ((traits & HOLO_EQUATED) != 0 &&
+        holo_key_form_of(exprType(linitial(arguments)), -1, collation) == HOLO_NO_KEY)
         return false;
     return GetDatabaseEncoding() == PG_UTF8 ||
            ((traits & HOLO_UTF8) == 0 &&
@@ -54,6 +57,8 @@ static const HoloFunction *entry_for(Expr *call)
         return holo_text_cast_for((CoerceViaIO *)call);
     if (holo_subscripted_match(call) != NULL)
         return holo_match_element_function();
+    if (IsA(call, SubscriptingRef) || IsA(call, ArrayExpr) || IsA(call, ArrayCoerceExpr))
+        return holo_nested_function_for(call);
     return look_up(holo_function_of(call));
 }
 

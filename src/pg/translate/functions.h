@@ -14,12 +14,13 @@ enum {
     HOLO_CONSTANT_3RD = 1 << 2,
     HOLO_CONSTANT_4TH = 1 << 3,
     HOLO_DETERMINISTIC = 1 << 4, /* collation */
-    HOLO_ORDERED = 1 << 5,       /* holo_order_of knows the first argument's type */
+    HOLO_ORDERED = 1 << 5,       /* holo_query_order_of knows the first argument's type */
     HOLO_SIMPLE_TEXT = 1 << 6,   /* UTF-8, or a byte to a character */
     HOLO_UTF8 = 1 << 7,
     HOLO_PRINTABLE =
         1 << 8, /* each argument, whose type is not fixed, is text or an exact number */
     HOLO_CAN_FAIL = 1 << 9,
+    HOLO_EQUATED = 1 << 10, /* the first argument's type has keys */
 };
 
 /* A call that is being given its kernel. */
@@ -45,6 +46,7 @@ typedef struct HoloFunction {
 
 /* Each ends with InvalidOid. */
 extern const HoloFunction holo_comparisons[];
+extern const HoloFunction holo_nested_functions[];
 extern const HoloFunction holo_number_functions[];
 extern const HoloFunction holo_string_functions[];
 extern const HoloFunction holo_time_functions[];
@@ -57,6 +59,12 @@ const HoloExpr *holo_bind_identity(const HoloBinding *binding);
 
 /* Whether an entry is = or <> on values that need no conversion, so that a HoloSet can serve. */
 bool holo_is_plain_equality(const HoloFunction *function, bool *is_padded);
+
+/* For x op ANY (array) or ALL, with an array that may vary; or NULL. */
+const HoloFunction *holo_quantifier_for(ScalarArrayOpExpr *expr, bool in_case);
+
+/* For a SubscriptingRef, an ArrayExpr or an ArrayCoerceExpr; or NULL. */
+const HoloFunction *holo_nested_function_for(const Expr *expr);
 
 /* For GREATEST and LEAST. */
 const HoloFunction *holo_extreme_for(const MinMaxExpr *expr);

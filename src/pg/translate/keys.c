@@ -6,15 +6,9 @@
 #include "utils/lsyscache.h"
 
 #include "core/exec/join_filter.h"
-#include "core/expr/key.h"
 #include "pg/bridge/datum.h"
 #include "pg/compat/expr.h"
-
-/* Beside the values of HoloKeyForm. */
-enum {
-    AS_IS = -1,
-    NO_KEY = -2,
-};
+#include "pg/translate/elements.h"
 
 /* Other expressions' type modifiers are not all enforced. */
 static int32 column_modifier(Expr *expr)
@@ -30,13 +24,12 @@ static bool is_one_small_scale(int32 modifier)
     return modifier >= VARHDRSZ && precision <= max_precision && scale <= precision;
 }
 
-static bool is_deterministic(Expr *expr)
+static bool is_deterministic(Oid collation)
 {
-    Oid collation = exprCollation((Node *)expr);
     return OidIsValid(collation) && holo_locale_of(collation).is_deterministic;
 }
 
-static int form_of(Expr *expr, Oid type)
+HoloKeyForm holo_key_form_of(Oid type, int32 modifier, Oid collation)
 {
     switch (type) {
     case BOOLOID:
@@ -53,61 +46,82 @@ static int form_of(Expr *expr, Oid type)
     case UUIDOID:
     case BYTEAOID:
     case MACADDROID:
-        return AS_IS;
+        return HOLO_KEY_AS_IS;
     case TEXTOID:
     case VARCHAROID:
-        return is_deterministic(expr) ? AS_IS : NO_KEY;
+        return is_deterministic(collation) ? HOLO_KEY_AS_IS : HOLO_NO_KEY;
     case BPCHAROID:
-        return !is_deterministic(expr)      ? NO_KEY
-               : column_modifier(expr) >= 0 ? AS_IS
+        return !is_deterministic(collation)      ? HOLO_NO_KEY
+               : modifier >= 0 ? HOLO_KEY_AS_IS
                                             : HOLO_KEY_OF_PADDED;
     case FLOAT4OID:
     case FLOAT8OID:
         return HOLO_KEY_OF_FLOAT;
     case NUMERICOID:
-        return is_one_small_scale(column_modifier(expr)) ? AS_IS : HOLO_KEY_OF_DECIMAL;
+        return is_one_small_scale(modifier) ? HOLO_KEY_AS_IS : HOLO_KEY_OF_DECIMAL;
     case INTERVALOID:
         return HOLO_KEY_OF_INTERVAL;
+    case JSONBOID:
+        return HOLO_KEY_OF_JSON;
     default:
         break;
     }
     Oid base = getBaseType(type);
-    return base != type ? form_of(expr, base) : type_is_enum(type) ? AS_IS : NO_KEY;
+    if (base != type)
+        return holo_key_form_of(base, modifier, collation);
+    HoloElements elements;
+    if (holo_elements_of(type, collation, &elements))
+        return elements.form != HOLO_NO_KEY ? HOLO_KEY_OF_ARRAY : HOLO_NO_KEY;
+    return type_is_enum(type) ? HOLO_KEY_AS_IS : HOLO_NO_KEY;
+}
+
+static HoloKeyForm form_of(Expr *expr)
+{
+    return holo_key_form_of(exprType((Node *)expr), column_modifier(expr),
+                            exprCollation((Node *)expr));
+}
+
+static const HoloExpr *key_of(HoloTranslator *translator, Expr *expr, const HoloExpr *value,
+                              HoloKeyForm form)
+{
+    HoloElements *elements = HOLO_NEW(translator->arena, HoloElements);
+    if (form == HOLO_KEY_OF_ARRAY)
+        holo_elements_of(exprType((Node *)expr), exprCollation((Node *)expr), elements);
+    return holo_expr_key(value, form, elements, translator->arena);
 }
 
 bool holo_expr_can_group(Expr *expr)
 {
-    return form_of(expr, exprType((Node *)expr)) != NO_KEY;
+    return form_of(expr) != HOLO_NO_KEY;
 }
 
 bool holo_key_is_as_stored(Expr *expr)
 {
-    return form_of(expr, exprType((Node *)expr)) == AS_IS;
+    return form_of(expr) == HOLO_KEY_AS_IS;
 }
 
 bool holo_key_is_word(Expr *expr)
 {
     Oid type = exprType((Node *)expr);
-    int form = form_of(expr, type);
-    return form == HOLO_KEY_OF_FLOAT || (form == AS_IS && holo_datum_type(type).type != HOLO_BYTES);
+    HoloKeyForm form = form_of(expr);
+    return form == HOLO_KEY_OF_FLOAT || (form == HOLO_KEY_AS_IS && holo_datum_type(type).type != HOLO_BYTES);
 }
 
 const HoloExpr *holo_translate_join_key(HoloTranslator *translator, Expr *expr)
 {
     const HoloExpr *key = holo_translate(translator, expr);
-    int form = form_of(expr, exprType((Node *)expr));
-    if (form != AS_IS)
-        key = holo_expr_key(key, (HoloKeyForm)form, translator->arena);
+    HoloKeyForm form = form_of(expr);
+    if (form != HOLO_KEY_AS_IS)
+        key = key_of(translator, expr, key, form);
     return key->type == HOLO_BYTES ? holo_expr_digest(key, translator->arena) : key;
 }
 
 const HoloExpr *holo_translate_key(HoloTranslator *translator, Expr *expr)
 {
     const HoloExpr *value = holo_translate(translator, expr);
-    int form = form_of(expr, exprType((Node *)expr));
-    Assert(form != NO_KEY);
-    if (form == AS_IS || (value->is_whole && !value->may_be_infinite))
+    HoloKeyForm form = form_of(expr);
+    Assert(form != HOLO_NO_KEY);
+    if (form == HOLO_KEY_AS_IS || (value->is_whole && !value->may_be_infinite))
         return value;
-    return holo_expr_key(value, value->is_whole ? HOLO_KEY_OF_WHOLE : (HoloKeyForm)form,
-                         translator->arena);
+    return key_of(translator, expr, value, value->is_whole ? HOLO_KEY_OF_WHOLE : form);
 }

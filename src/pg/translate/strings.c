@@ -222,8 +222,6 @@ const HoloFunction holo_string_functions[] = {
     {F_INITCAP, 0, HOLO_UTF8 | HOLO_DETERMINISTIC, &holo_capitalize_kernel, bind_capitalize},
     BYTES(MD5_TEXT, md5, 0, 0),
     BYTES(MD5_BYTEA, md5, 0, 0),
-    BYTES(JSONB_OBJECT_FIELD, json_field, 0, 0),
-    BYTES(JSONB_OBJECT_FIELD_TEXT, json_field, HOLO_JSON_AS_TEXT, 0),
     BYTES(TEXTCAT, join, 0, HOLO_CAN_FAIL),
     BYTES(CONCAT, concat, 0, HOLO_PRINTABLE | HOLO_CAN_FAIL),
     BYTES(CONCAT_WS, concat, HOLO_TEXT_SEPARATED, HOLO_PRINTABLE | HOLO_CAN_FAIL),
@@ -257,21 +255,32 @@ bool holo_is_printable(Oid type)
     return is_integer(type) || is_text(type) || type == NUMERICOID;
 }
 
+static const HoloFunction *parser_for(Oid type)
+{
+    static const HoloFunction number = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_number_kernel};
+    static const HoloFunction single = {
+        .variant = sizeof(float), .traits = HOLO_CAN_FAIL, .kernel = &holo_parse_number_kernel};
+    static const HoloFunction boolean = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_boolean_kernel};
+    static const HoloFunction uuid = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_uuid_kernel};
+    return is_integer(type) || type == NUMERICOID || type == FLOAT8OID ? &number
+           : type == FLOAT4OID ? &single
+           : type == BOOLOID   ? &boolean
+           : type == UUIDOID   ? &uuid
+                               : holo_time_parser(type);
+}
+
 const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast)
 {
     static const HoloFunction print = {.kernel = &holo_join_kernel};
     static const HoloFunction print_uuid = {.kernel = &holo_print_uuid_kernel};
-    static const HoloFunction parse = {.traits = HOLO_CAN_FAIL,
-                                       .kernel = &holo_parse_number_kernel};
+    static const HoloFunction print_json = {.kernel = &holo_json_print_kernel};
     Oid source = exprType((Node *)cast->arg);
     if (is_text(source))
-        return is_integer(cast->resulttype) || cast->resulttype == NUMERICOID ||
-                       cast->resulttype == FLOAT8OID
-                   ? &parse
-                   : holo_time_parser(cast->resulttype);
+        return parser_for(cast->resulttype);
     if (!is_text(cast->resulttype))
         return NULL;
     return holo_is_printable(source) ? &print
            : source == UUIDOID       ? &print_uuid
+           : source == JSONBOID      ? &print_json
                                      : holo_time_printer(source);
 }

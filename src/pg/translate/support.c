@@ -91,8 +91,7 @@ static bool can_host(Expr *expr)
     case T_ArrayCoerceExpr:
         return !cannot_host_all((Node *)((ArrayCoerceExpr *)expr)->elemexpr, NULL);
     case T_SubscriptingRef:
-        return subscript->refassgnexpr == NULL && are_trivial(subscript->refupperindexpr) &&
-               are_trivial(subscript->reflowerindexpr);
+        return subscript->refassgnexpr == NULL;
     case T_RowCompareExpr:
         return are_trivial(rows->largs) && are_trivial(rows->rargs) && holo_can_host_node(expr);
     default:
@@ -117,7 +116,8 @@ static HoloSupport support_of_node(Expr *expr, bool in_case)
     case T_NullTest:
         return ((NullTest *)expr)->argisrow ? HOLO_HOSTED : HOLO_NATIVE;
     case T_ScalarArrayOpExpr:
-        if (holo_expr_varies(lsecond(((ScalarArrayOpExpr *)expr)->args), in_case))
+        if (holo_expr_varies(lsecond(((ScalarArrayOpExpr *)expr)->args), in_case) &&
+ holo_quantifier_for((ScalarArrayOpExpr *)expr, in_case) == NULL)
             return can_host(expr) ? HOLO_HOSTED : HOLO_UNSUPPORTED;
         break;
     default:

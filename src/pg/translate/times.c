@@ -208,8 +208,12 @@ const HoloFunction *holo_time_parser(Oid type)
     static const HoloFunction parsers[] = {
         {InvalidOid, HOLO_DATE, HOLO_CAN_FAIL, &holo_parse_time_kernel, NULL},
         {InvalidOid, HOLO_TIMESTAMP, HOLO_CAN_FAIL, &holo_parse_time_kernel, NULL},
+        {InvalidOid, HOLO_TIMESTAMPTZ, HOLO_CAN_FAIL, &holo_parse_time_kernel, bind_first},
     };
-    return type == DATEOID ? &parsers[0] : type == TIMESTAMPOID ? &parsers[1] : NULL;
+    return type == DATEOID          ? &parsers[0]
+           : type == TIMESTAMPOID   ? &parsers[1]
+           : type == TIMESTAMPTZOID ? &parsers[2]
+                                    : NULL;
 }
 
 /* A conversion for a comparison, which never fails. */

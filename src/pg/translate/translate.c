@@ -152,10 +152,11 @@ static const HoloExpr *make_call(HoloTranslator *translator, Expr *call,
 const HoloExpr *holo_translate_call(HoloTranslator *translator, Expr *call,
                                     const HoloExpr *const *operands)
 {
+    bool in_case = translator->case_value != NULL;
     const HoloFunction *function = IsA(call, ScalarArrayOpExpr)
-                                       ? NULL
-                                       : holo_function_for(call, translator->case_value != NULL);
-    bool has_fixed_types = function != NULL && OidIsValid(holo_function_of(call)) &&
+                                       ? holo_quantifier_for((ScalarArrayOpExpr *)call, in_case)
+                                       : holo_function_for(call, in_case);
+    bool has_fixed_types = function != NULL && !IsA(call, ScalarArrayOpExpr) && OidIsValid(holo_function_of(call)) &&
                            (function->traits & HOLO_PRINTABLE) == 0;
     HoloRecipe recipe = {.kind = HOLO_EXPR_CALL,
                          .detail = holo_function_of(call),
@@ -271,6 +272,26 @@ static const HoloExpr *translate_nullif(HoloTranslator *translator, const OpExpr
     return holo_translate_logic(translator, HOLO_EXPR_CASE, parts, 3);
 }
 
+/* PostgreSQL computes no subscript of a NULL. */
+static const HoloExpr *translate_subscript(HoloTranslator *translator, Expr *expr)
+{
+    List *exprs = holo_operands_of(expr);
+    bool was_conditional = translator->is_conditional;
+    translator->is_conditional = true;
+    const HoloExpr **operands = translate_list(translator, exprs, false);
+    translator->is_conditional = was_conditional;
+    const HoloExpr *element = holo_translate_call(translator, expr, operands);
+    bool can_fail = false;
+    for (int i = 0; i < list_length(exprs) - 1; i++)
+        can_fail |= operands[i]->can_fail;
+    if (!can_fail)
+        return element;
+    const HoloExpr *null = holo_expr_constant(element->type, NULL, translator->arena);
+    const HoloExpr *parts[] = {null_test(translator, operands[list_length(exprs) - 1], true),
+                               shared_constant(translator, null), element};
+    return holo_translate_logic(translator, HOLO_EXPR_CASE, parts, 3);
+}
+
 const HoloExpr *holo_translate(HoloTranslator *translator, Expr *expr)
 {
     check_stack_depth();
@@ -295,6 +316,10 @@ const HoloExpr *holo_translate(HoloTranslator *translator, Expr *expr)
         return translate_distinct(translator, (OpExpr *)expr);
     case T_NullIfExpr:
         return translate_nullif(translator, (OpExpr *)expr);
+    case T_SubscriptingRef:
+        if (holo_subscripted_match(expr) == NULL)
+            return translate_subscript(translator, expr);
+        break;
     default:
         break;
     }
