@@ -31,62 +31,13 @@ typedef struct Pass {
     HoloRadixItem *to;
 } Pass;
 
-static inline bool precedes(const HoloCriterion *criterion, HoloRadixItem left, HoloRadixItem right)
-{
-    if (criterion->compare == NULL || left.key != right.key)
-        return left.key < right.key;
-    return criterion->compare(criterion, left.index, right.index) < 0;
-}
-
-typedef struct Runs {
-    const HoloRadixItem *left;
-    const HoloRadixItem *left_end;
-    const HoloRadixItem *right;
-    const HoloRadixItem *right_end;
-} Runs;
-
-/* The first `count` items of two runs. */
-static void merge(const HoloCriterion *criterion, Runs runs, HoloRadixItem *out, uint32_t count)
-{
-    HoloRadixItem *end = out + count;
-    for (uint32_t done = 1; out < end && runs.left < runs.left_end && runs.right < runs.right_end;
-         done++) {
-        bool takes_right = precedes(criterion, *runs.right, *runs.left);
-        *out++ = *(takes_right ? runs.right : runs.left);
-        runs.right += takes_right;
-        runs.left += !takes_right;
-        if (done % 1024 == 0)
-            holo_poll();
-    }
-    memmove(out, runs.left < runs.left_end ? runs.left : runs.right, (end - out) * sizeof *out);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void merge_sort(const HoloCriterion *criterion, HoloRadixItem *items, HoloRadixItem *spare,
-                       uint32_t count)
-{
-    if (count < 2)
-        return;
-    if (count >= 256)
-        holo_poll();
-    uint32_t half = count / 2;
-    merge_sort(criterion, items, spare, half);
-    merge_sort(criterion, items + half, spare, count - half);
-    if (!precedes(criterion, items[half], items[half - 1]))
-        return;
-    memcpy(spare, items, half * sizeof *items);
-    merge(criterion, (Runs){spare, spare + half, items + half, items + count}, items, count);
-}
-
 static void sort_span(const Pass *pass, Span span)
 {
     HoloRadixItem *items = pass->sorter->items + span.start;
     HoloRadixItem *spare = pass->sorter->spare + span.start;
     uint32_t count = span.end - span.start;
     pass->criterion->load(pass->criterion, items, count);
-    holo_radix_sort(items, spare, count);
-    if (pass->criterion->compare != NULL)
-        merge_sort(pass->criterion, items, spare, count);
+    holo_sort_items(pass->criterion, items, spare, count);
 }
 
 /* Parts each item of the span from the one before it, unless they are still tied. */
@@ -94,7 +45,7 @@ static void mark_breaks(const Pass *pass, const HoloRadixItem *items, Span span)
 {
     bool has_ties = false;
     for (uint32_t place = span.start; place < span.end; place++) {
-        bool differs = precedes(pass->criterion, items[place - 1], items[place]);
+        bool differs = holo_precedes(pass->criterion, items[place - 1], items[place]);
         pass->sorter->breaks[place] = differs ? pass->mark : 0;
         has_ties |= !differs;
     }
@@ -140,13 +91,13 @@ static void sort_run(void *argument, uint32_t index, int worker HOLO_UNUSED)
 }
 
 /* What is left of two runs once their first `count` items are merged. */
-static Runs skip_merged(const HoloCriterion *criterion, Runs runs, uint32_t count)
+static HoloRuns skip_merged(const HoloCriterion *criterion, HoloRuns runs, uint32_t count)
 {
     uint32_t low = count - (uint32_t)HOLO_MIN(count, runs.right_end - runs.right);
     uint32_t high = (uint32_t)HOLO_MIN(count, runs.left_end - runs.left);
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (precedes(criterion, runs.right[count - middle - 1], runs.left[middle]))
+        if (holo_precedes(criterion, runs.right[count - middle - 1], runs.left[middle]))
             high = middle;
         else
             low = middle + 1;
@@ -164,9 +115,9 @@ static void merge_slice(void *argument, uint32_t index, int worker HOLO_UNUSED)
     Span left = part_of_group(pass, 2 * pair, pass->run_length);
     Span right = part_of_group(pass, 2 * pair + 1, pass->run_length);
     const HoloRadixItem *from = pass->from;
-    Runs runs = {from + left.start, from + left.end, from + right.start, from + right.end};
-    merge(pass->criterion, skip_merged(pass->criterion, runs, slice.start - left.start),
-          pass->to + slice.start, slice.end - slice.start);
+    HoloRuns runs = {from + left.start, from + left.end, from + right.start, from + right.end};
+    holo_merge_items(pass->criterion, skip_merged(pass->criterion, runs, slice.start - left.start),
+                     pass->to + slice.start, slice.end - slice.start);
 }
 
 static void finish_slice(void *argument, uint32_t index, int worker HOLO_UNUSED)

@@ -2,17 +2,8 @@
  */
 #pragma once
 
-#include "core/codec/radix.h"
+#include "core/codec/merge_sort.h"
 #include "core/exec/pipeline.h"
-
-/* Both functions are called on threads. */
-typedef struct HoloCriterion {
-    /* Sets each item's key from its index. */
-    void (*load)(const struct HoloCriterion *self, HoloRadixItem *items, uint32_t count);
-
-    /* Optional. Orders two indexes that have the same key. */
-    int (*compare)(const struct HoloCriterion *self, uint32_t left, uint32_t right);
-} HoloCriterion;
 
 typedef struct HoloSorter {
     HoloQueryRun *run;

@@ -6,7 +6,7 @@
 
 #include "core/base/threads.h"
 #include "core/codec/distinct.h"
-#include "core/codec/radix.h"
+#include "core/codec/merge_sort.h"
 
 typedef struct Sorter {
     uint32_t rows;
@@ -18,38 +18,18 @@ typedef struct Sorter {
 
 /* The distinct values of a column that only comparisons can put in order. */
 typedef struct Ranking {
+    HoloCriterion criterion;
     const HoloVector *column;
     const HoloOrder *order;
     const uint32_t *first_rows;
 } Ranking;
 
-static int compare_entries(const Ranking *ranking, HoloRadixItem left, HoloRadixItem right)
+static int compare_entries(const HoloCriterion *self, uint32_t left, uint32_t right)
 {
-    if (left.key != right.key)
-        return left.key < right.key ? -1 : 1;
+    const Ranking *ranking = (const Ranking *)self;
     return holo_value_compare(ranking->column->type, ranking->order,
-                              holo_vector_value(ranking->column, ranking->first_rows[left.index]),
-                              holo_vector_value(ranking->column, ranking->first_rows[right.index]));
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void merge_sort(const Ranking *ranking, HoloRadixItem *items, HoloRadixItem *spare,
-                       uint32_t count)
-{
-    if (count < 2)
-        return;
-    if (count >= 256)
-        holo_poll();
-    uint32_t half = count / 2;
-    merge_sort(ranking, items, spare, half);
-    merge_sort(ranking, items + half, spare, count - half);
-    if (compare_entries(ranking, items[half - 1], items[half]) <= 0)
-        return;
-    memcpy(spare, items, half * sizeof *items);
-    for (uint32_t left = 0, right = half, out = 0; left < half; out++) {
-        bool takes_right = right < count && compare_entries(ranking, items[right], spare[left]) < 0;
-        items[out] = takes_right ? items[right++] : spare[left++];
-    }
+                              holo_vector_value(ranking->column, ranking->first_rows[left]),
+                              holo_vector_value(ranking->column, ranking->first_rows[right]));
 }
 
 static uint64_t leading_bytes(HoloBytes value)
@@ -65,7 +45,7 @@ static const int64_t *rank_by_comparing(Sorter *sorter, const HoloVector *column
     bool is_bytes = column->type == HOLO_BYTES;
     HoloDistinct distinct = is_bytes ? holo_distinct_bytes(column->bytes, sorter->rows, arena)
                                      : holo_distinct_words(column->ints, sorter->rows, arena);
-    Ranking ranking = {column, order, distinct.first_rows};
+    Ranking ranking = {{.compare = compare_entries}, column, order, distinct.first_rows};
 
     /* A NULL row's blank is no value of the type, and must not reach its comparison. */
     bool *is_value = HOLO_ZEROS(arena, bool, distinct.count);
@@ -80,12 +60,11 @@ static const int64_t *rank_by_comparing(Sorter *sorter, const HoloVector *column
         if (is_value[code])
             entries[count++] = (HoloRadixItem){key, code};
     }
-    holo_radix_sort(entries, sorter->spare, count);
-    merge_sort(&ranking, entries, sorter->spare, count);
+    holo_sort_items(&ranking.criterion, entries, sorter->spare, count);
 
     uint32_t *code_ranks = HOLO_ZEROS(arena, uint32_t, distinct.count);
     for (uint32_t index = 1, rank = 0; index < count; index++) {
-        rank += compare_entries(&ranking, entries[index - 1], entries[index]) != 0;
+        rank += holo_precedes(&ranking.criterion, entries[index - 1], entries[index]);
         code_ranks[entries[index].index] = rank;
     }
     int64_t *ranks = HOLO_ARRAY(arena, int64_t, sorter->rows);

@@ -22,8 +22,8 @@
  */
 #define FUSED_STEP_DISCOUNT 0.97
 
-/* For more rows than this, PostgreSQL's sort is the better one: it can spill. */
-#define MOST_TOP_ROWS 1000000
+/* For fewer rows than this, the engine's sort saves nothing. */
+#define FEWEST_SORTED_ROWS 1000
 
 /*
  * The spec's expressions must not be in custom_exprs, where their Vars would be taken for the
@@ -41,7 +41,7 @@ static Plan *plan_fusion(PlannerInfo *root, RelOptInfo *rel pg_attribute_unused(
 
     HoloSpec spec = holo_spec_from_list(scan->custom_private);
     scan->methods =
-        GetCustomScanMethods(spec.is_grouped ? HOLO_AGGREGATE_NODE : HOLO_TOP_N_NODE, false);
+        GetCustomScanMethods(spec.is_grouped ? HOLO_AGGREGATE_NODE : spec.limit != NULL ? HOLO_TOP_N_NODE : HOLO_SORT_NODE, false);
     ListCell *cell;
     foreach (cell, copyObject(spec.outputs))
         scan->custom_scan_tlist =
@@ -115,14 +115,18 @@ static void add_grouping_path(PlannerInfo *root, RelOptInfo *rel)
         offer(rel, make_fusion_path(&fusion, rel, model->pathtarget, model->rows));
 }
 
-static bool is_top_n(const PlannerInfo *root, const FinalPathExtraData *final)
+static bool can_sort(const PlannerInfo *root)
 {
     const Query *query = root->parse;
-    return query->sortClause != NIL && final->count_est != 0 &&
-           (double) final->count_est + (double) final->offset_est <= MOST_TOP_ROWS &&
-           query->limitOption != LIMIT_OPTION_WITH_TIES && query->commandType == CMD_SELECT &&
-           query->rowMarks == NIL && !query->hasWindowFuncs &&
-           !(has_aggregation(root) && query->distinctClause != NIL);
+    return query->sortClause != NIL && query->commandType == CMD_SELECT && query->rowMarks == NIL &&
+           !query->hasWindowFuncs && !(has_aggregation(root) && query->distinctClause != NIL);
+}
+
+static bool has_limit(const Query *query)
+{
+    const Const *limit = (Const *)query->limitCount;
+    return limit != NULL && !(IsA(limit, Const) && limit->constisnull) &&
+           query->limitOption != LIMIT_OPTION_WITH_TIES;
 }
 
 /*
@@ -145,25 +149,50 @@ static List *outputs_before_sort(PlannerInfo *root, const PathTarget *target, Li
     return outputs;
 }
 
-static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathExtraData *final)
+/* The sorted rows, or with a limit the first of them. NULL if the engine cannot. */
+static Path *make_sort_path(PlannerInfo *root, RelOptInfo *rel, double rows)
 {
     const Query *query = root->parse;
     PathTarget *target = root->upper_targets[UPPERREL_FINAL];
     HoloFusion fusion;
     if (!fuse_through_grouping(root, &fusion))
-        return;
-    fusion.spec.limit = (Expr *)query->limitCount;
-    fusion.spec.offset = (Expr *)query->limitOffset;
-    if (!holo_fuse_outputs(outputs_before_sort(root, target, fusion.spec.keys), &fusion) ||
-        !holo_fuse_order(root, &fusion))
-        return;
-    double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);
+        return NULL;
+    if (has_limit(query)) {
+        fusion.spec.limit = (Expr *)query->limitCount;
+        fusion.spec.offset = (Expr *)query->limitOffset;
+    }
+    List *outputs = has_limit(query) || root->tuple_fraction > 0
+                        ? outputs_before_sort(root, target, fusion.spec.keys)
+                        : target->exprs;
+    if (!holo_fuse_outputs(outputs, &fusion) || !holo_fuse_order(root, &fusion))
+        return NULL;
     Path *path = make_fusion_path(&fusion, rel, target, rows);
     path->pathkeys = root->sort_pathkeys;
-    Path *limit =
-        (Path *)create_limit_path(root, rel, path, query->limitOffset, query->limitCount,
-                                  query->limitOption, final->offset_est, final->count_est);
-    offer(rel, limit);
+    return path;
+}
+
+static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathExtraData *final)
+{
+    const Query *query = root->parse;
+    double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);
+    Path *path = make_sort_path(root, rel, rows);
+    if (path != NULL)
+        offer(rel, (Path *)create_limit_path(root, rel, path, query->limitOffset, query->limitCount,
+                                             query->limitOption, final->offset_est, final->count_est));
+}
+
+/* What is not one table's rows or groups is a region's to sort, or else PostgreSQL's. */
+static void add_full_sort_path(PlannerInfo *root, RelOptInfo *rel)
+{
+    int index;
+    if (!can_sort(root) || has_limit(root->parse) || root->sort_pathkeys == NIL ||
+        root->parse->hasTargetSRFs || !bms_get_singleton_member(root->all_baserels, &index) ||
+        root->simple_rte_array[index]->rtekind != RTE_RELATION ||
+        (root->simple_rel_array[index]->rows < FEWEST_SORTED_ROWS && !holo_is_required()))
+        return;
+    Path *path = make_sort_path(root, rel, ((const Path *)linitial(rel->pathlist))->rows);
+    if (path != NULL)
+        offer(rel, path);
 }
 
 /* The scan will project for itself if it can, so this only reports what it cannot. */
@@ -179,7 +208,7 @@ static void add_final_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathEx
 {
     if (holo_is_required() && bms_membership(root->all_baserels) == BMS_MULTIPLE)
         holo_decline("a join");
-    if (is_top_n(root, final))
+    if (can_sort(root) && has_limit(root->parse))
         add_top_n_path(root, rel, final);
     else if (holo_is_required() && !has_aggregation(root) && root->parse->commandType == CMD_SELECT)
         require_projection(root);
@@ -203,6 +232,8 @@ void holo_add_upper_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo 
         add_grouping_path(root, rel);
     else if (stage == UPPERREL_WINDOW)
         holo_decline("window functions");
+    else if (stage == UPPERREL_ORDERED)
+        add_full_sort_path(root, rel);
     else if (stage == UPPERREL_FINAL)
         add_final_path(root, rel, extra);
 }
