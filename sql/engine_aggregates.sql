@@ -30,6 +30,20 @@ SELECT same('SELECT few * 2 + 1, sum(id) / count(*), round(avg(many), 2) FROM t 
 SELECT same('SELECT many, stddev(few), var_pop(many), stddev_pop(wide), variance(price), stddev(price) FROM t WHERE id % 20 = 0 GROUP BY 1');
 SELECT same('SELECT few, stddev(half)::numeric(20, 6), var_pop(small)::numeric(20, 6), var_samp(id) FILTER (WHERE flag) FROM t GROUP BY 1', 'on');
 
+SELECT same('SELECT id / 4, stddev(many), stddev_pop(price), variance(run), stddev(price::numeric(20, 9)) FROM t WHERE id < 30000 GROUP BY 1');
+SELECT same('SELECT many, bit_and(few), bit_or(id), bit_xor(wide), regr_count(half, small), bit_xor(DISTINCT few) FROM t GROUP BY 1');
+SELECT same('SELECT few, corr(half, id)::real, covar_samp(price, many)::real, regr_slope(small, run)::real FROM t GROUP BY ROLLUP (1)');
+
+-- One thread adds floats in heap's order, and so gives its every digit.
+CALL on_both('CREATE TABLE points USING holo AS
+    SELECT i / 4 - i % 2 AS k, mix(i, 1, 3) / 7::float8 AS x,
+           CASE mix(i, 2, 60) WHEN 0 THEN ''Infinity'' WHEN 1 THEN ''NaN'' WHEN 2 THEN NULL ELSE mix(i, 3, 9) / 3::float8 END AS y
+    FROM generate_series(1, 900) i');
+SELECT name, same(format('SELECT k, %1$s(y, x), %1$s(x, y) FILTER (WHERE x > 0) FROM points GROUP BY 1', name))
+FROM unnest('{corr, covar_pop, covar_samp, regr_count, regr_avgx, regr_avgy, regr_sxx, regr_syy, regr_sxy,
+              regr_r2, regr_slope, regr_intercept}'::text[]) name;
+SELECT same('SELECT corr(x * 1e200, k) FROM points'), same('SELECT corr(x, k), regr_count(x, k) FROM points WHERE k < -9');
+
 -- FILTER, DISTINCT and HAVING.
 SELECT same('SELECT count(*) FILTER (WHERE id > 149990), sum(100 / few) FILTER (WHERE few <> 0) FROM t');
 SELECT same('SELECT city, count(*) FILTER (WHERE flag), min(word) FILTER (WHERE few = 1), sum(id) FILTER (WHERE false) FROM t GROUP BY 1');
@@ -57,6 +71,18 @@ SELECT same('SELECT word, count(*) c, avg(many) FROM t GROUP BY 1 ORDER BY c DES
 SELECT same('SELECT city, avg(many) a FROM t GROUP BY 1 ORDER BY a, 1 LIMIT 10 OFFSET 35');
 SELECT same('SELECT DISTINCT many FROM t ORDER BY 1 DESC LIMIT 10');
 
+-- Full sorts.
+SELECT key, same(format('SELECT id, city FROM t WHERE few > 1 ORDER BY %s, id DESC', key))
+FROM unnest('{wide, half DESC, mixed, span NULLS FIRST, word COLLATE \"default\", code, doc}'::text[]) key;
+SELECT same('SELECT word, count(*), min(doc ->> ''k'') FROM t GROUP BY 1 ORDER BY 2, 1 OFFSET 9');
+SELECT same('SELECT doc, count(*) FROM t GROUP BY 1 ORDER BY 1');
+EXPLAIN (COSTS OFF) SELECT id FROM col.t ORDER BY city;
+BEGIN;
+DECLARE sorted SCROLL CURSOR FOR SELECT id FROM col.t ORDER BY id DESC;
+FETCH ABSOLUTE 3000 FROM sorted;
+FETCH BACKWARD 2 FROM sorted;
+COMMIT;
+
 -- A row that heap would compute and then discard still raises its error.
 SELECT same('SELECT 1 / few FROM t ORDER BY id DESC LIMIT 1');
 SELECT same('SELECT few, 1 / sum(few) FROM t GROUP BY 1 ORDER BY 1 LIMIT 1');
@@ -66,7 +92,7 @@ SELECT same('SELECT sum(many * 2000000) FROM t');
 SELECT same(query, 'on'), regexp_replace(same(query), '^.*?0A000: (.*), not .*$', '\1') FROM (VALUES
     ('SELECT sum(half ORDER BY id) FROM t'),
     ('SELECT few, stddev(mixed) FROM t GROUP BY 1'),
-    ('SELECT doc, count(*) FROM t GROUP BY 1'),
+    ('SELECT int4range(few, 9), count(*) FROM t GROUP BY 1'),
     ('SELECT few, count(*) FROM t GROUP BY ROLLUP (1)'),
     ('SELECT few, GROUPING(few) FROM t GROUP BY 1'),
     ('SELECT count(*) FROM t WHERE many NOT IN (SELECT few FROM t WHERE id < 50)'),

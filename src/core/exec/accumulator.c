@@ -18,6 +18,12 @@ static const HoloAccumulatorMethods *methods_of(HoloAggregateKind kind, HoloType
     case HOLO_VARIANCE:
     case HOLO_SAMPLE_VARIANCE:
         return &holo_variance_methods;
+    case HOLO_COMOMENTS:
+        return &holo_comoments_methods;
+    case HOLO_ALL_BITS:
+    case HOLO_ANY_BITS:
+    case HOLO_ODD_BITS:
+        return &holo_bits_methods;
     case HOLO_SUM_DECIMAL:
         return &holo_sum_decimal_methods;
     case HOLO_SUM_INTERVAL:

@@ -51,6 +51,11 @@ typedef struct HoloAccumulatorMethods {
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
+_Noreturn void holo_raise_float_overflow(void);
+
+/* left + right + extra, which may be infinite only if one of the first two is. */
+double holo_checked_sum(double left, double right, double extra);
+
 extern const HoloAccumulatorMethods holo_count_methods;
 extern const HoloAccumulatorMethods holo_sum_int_methods;
 extern const HoloAccumulatorMethods holo_sum_long_methods;
@@ -60,6 +65,8 @@ extern const HoloAccumulatorMethods holo_sum_real_methods;
 extern const HoloAccumulatorMethods holo_sum_double_methods;
 extern const HoloAccumulatorMethods holo_average_double_methods;
 extern const HoloAccumulatorMethods holo_variance_methods;
+extern const HoloAccumulatorMethods holo_comoments_methods;
+extern const HoloAccumulatorMethods holo_bits_methods;
 extern const HoloAccumulatorMethods holo_pick_int_methods;
 extern const HoloAccumulatorMethods holo_pick_number_methods;
 extern const HoloAccumulatorMethods holo_pick_bytes_methods;

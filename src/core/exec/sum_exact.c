@@ -1,4 +1,4 @@
-/* Counts, and sums of integers, decimals and intervals. */
+/* Counts, sums of integers, decimals and intervals, and the bits that integers have. */
 #include "core/base/error.h"
 #include "core/exec/accumulator_methods.h"
 #include "core/vector/decimal.h"
@@ -83,6 +83,25 @@ static HoloValue sum_int_result(const HoloAccumulator *self HOLO_UNUSED, const v
 const HoloAccumulatorMethods holo_sum_int_methods = {
     sizeof(IntSum), sum_int_add, sum_int_add_to_one, sum_int_combine, sum_int_result, NULL};
 
+HOLO_INLINE void bits_step(const HoloAccumulator *self, IntSum *state, int64_t value,
+                           HoloArena *heap HOLO_UNUSED)
+{
+    uint64_t bits = (uint64_t)value;
+    state->sum = self->kind == HOLO_ODD_BITS                        ? state->sum ^ bits
+                 : self->kind == HOLO_ANY_BITS || state->count == 0 ? state->sum | bits
+                                                                    : state->sum & bits;
+}
+HOLO_DEFINE_ADD(bits, IntSum, ints)
+HOLO_DEFINE_ADD_TO_ONE(bits, IntSum, ints)
+
+static void bits_combine(const HoloAccumulator *self, void *into, const void *from, HoloArena *heap)
+{
+    bits_step(self, into, (int64_t)((const IntSum *)from)->sum, heap);
+}
+
+const HoloAccumulatorMethods holo_bits_methods = {
+    sizeof(IntSum), bits_add, bits_add_to_one, bits_combine, sum_int_result, NULL};
+
 /* Fewer than 2^64 values of 64 bits cannot overflow it. */
 typedef struct LongSum {
     uint64_t count;
@@ -130,15 +149,18 @@ typedef struct DecimalSum {
     HoloDecimal rest;
 } DecimalSum;
 
-static bool scale_up(__int128 *units, uint64_t digits)
+/* Only if the result is below 2^120. A digit takes less than 107/32 bits. */
+HOLO_INLINE bool scale_up(__int128 *units, uint64_t digits)
 {
-    const __int128 limit = (__int128)1 << 116;
-    for (; digits > 0; digits--) {
-        if (*units > limit || *units < -limit)
-            return false;
-        *units *= 10;
-    }
-    return *units <= limit * 16 && *units >= -limit * 16;
+    const uint64_t most_bits = 120;
+    uint64_t added_bits = (digits * 107 + 31) / 32;
+    if (added_bits >= most_bits)
+        return *units == 0;
+    if ((unsigned __int128)(*units ^ *units >> 127) >> (most_bits - added_bits) != 0)
+        return false;
+    if (digits > 0)
+        *units *= holo_powers_of_ten[digits];
+    return true;
 }
 
 static void add_units(DecimalSum *state, __int128 units, uint64_t scale, HoloArena *heap)
@@ -159,8 +181,9 @@ static void add_units(DecimalSum *state, __int128 units, uint64_t scale, HoloAre
 
 static void add_odd_decimal(DecimalSum *state, HoloDecimal value, HoloArena *heap)
 {
-    if (holo_decimal_is_small(value))
-        add_units(state, holo_decimal_units(value), holo_decimal_tag(value), heap);
+    HoloWideDecimal wide;
+    if (holo_decimal_widen(value, &wide) && scale_up(&wide.units, 0))
+        add_units(state, wide.units, (uint64_t)wide.scale, heap);
     else
         state->rest = holo_decimal_add(state->rest, value, heap);
 }

@@ -15,7 +15,7 @@ typedef struct FloatSum {
     double sum;
 } FloatSum;
 
-_Noreturn static void raise_overflow(void)
+void holo_raise_float_overflow(void)
 {
     holo_raise(HOLO_OUT_OF_RANGE, "value out of range: overflow");
 }
@@ -23,8 +23,13 @@ _Noreturn static void raise_overflow(void)
 HOLO_INLINE double checked(double result, double left, double right)
 {
     if (__builtin_expect(isinf(result), 0) && !isinf(left) && !isinf(right))
-        raise_overflow();
+        holo_raise_float_overflow();
     return result;
+}
+
+double holo_checked_sum(double left, double right, double extra)
+{
+    return checked(left + right + extra, left, right);
 }
 
 /* The first value becomes the sum as it is, which keeps the sign of a zero. */
@@ -83,7 +88,7 @@ HOLO_INLINE double squares_after(Moments state, double value)
     if (!isinf(sum) && !isinf(squares))
         return squares;
     if (!isinf(state.sum) && !isinf(value))
-        raise_overflow();
+        holo_raise_float_overflow();
     return NAN;
 }
 
@@ -108,8 +113,7 @@ static void moments_combine(const HoloAccumulator *self HOLO_UNUSED, void *into,
     double gap = state->sum / own_count - other->sum / other_count;
     double between = own_count * other_count * gap * gap / (own_count + other_count);
     state->sum = checked(state->sum + other->sum, state->sum, other->sum);
-    state->squares =
-        checked(state->squares + other->squares + between, state->squares, other->squares);
+    state->squares = holo_checked_sum(state->squares, other->squares, between);
 }
 
 static HoloValue average_result(const HoloAccumulator *self HOLO_UNUSED, const void *stored,

@@ -5,6 +5,7 @@
 #include "core/expr/number.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/expr/kernel.h"
 #include "core/vector/decimal.h"
@@ -142,7 +143,7 @@ static __int128 divide_rounding(__int128 dividend, __int128 divisor, HoloOperato
     return is_negative ? -(__int128)quotient : (__int128)quotient;
 }
 
-static int count_digits(__int128 magnitude)
+HOLO_INLINE int count_digits(__int128 magnitude)
 {
     uint64_t high = (uint64_t)(magnitude >> 64);
     unsigned bits = high != 0 ? 64 + holo_bit_width(high) : holo_bit_width((uint64_t)magnitude);
@@ -151,30 +152,39 @@ static int count_digits(__int128 magnitude)
 }
 
 /* The power of 10,000 that a value's first nonzero group of four digits counts. */
-static int weight_of(Wide value)
+HOLO_INLINE int weight_of(Wide value)
 {
     return value.units == 0 ? 0 : (count_digits(magnitude_of(value.units)) - 1 - value.scale) >> 2;
 }
 
-static int leading_group(Wide value, int weight)
+/* That power, and the group itself. */
+typedef struct Size {
+    int weight;
+    int leading_group;
+} Size;
+
+HOLO_INLINE Size size_of(Wide value)
 {
+    int weight = weight_of(value);
     __int128 magnitude = magnitude_of(value.units);
     int digits_below = 4 * weight + value.scale;
     if (digits_below <= 0)
-        return (int)(magnitude * holo_powers_of_ten[-digits_below]);
+        return (Size){weight, (int)magnitude * (int)holo_powers_of_ten[-digits_below]};
     __int128 unit = holo_powers_of_ten[digits_below];
-    return (int)((magnitude | unit) >> 64 == 0 ? (uint64_t)magnitude / (uint64_t)unit
-                                               : magnitude / unit);
+    return (Size){weight, (int)((magnitude | unit) >> 64 == 0 ? (uint64_t)magnitude / (uint64_t)unit
+                                                              : magnitude / unit)};
 }
 
 /* PostgreSQL aims at 16 significant digits, by an estimate of the quotient's size in groups. */
+HOLO_INLINE int quotient_scale(Size dividend, Size divisor, int least)
+{
+    bool is_below = dividend.leading_group <= divisor.leading_group;
+    return HOLO_MAX(16 - 4 * (dividend.weight - divisor.weight - is_below), least);
+}
+
 static bool divide(Wide a, Wide b, Wide *quotient)
 {
-    int a_weight = weight_of(a);
-    int b_weight = weight_of(b);
-    bool is_below = leading_group(a, a_weight) <= leading_group(b, b_weight);
-    int scale = 16 - 4 * (a_weight - b_weight - is_below);
-    scale = HOLO_MAX(scale, HOLO_MAX(a.scale, b.scale));
+    int scale = quotient_scale(size_of(a), size_of(b), HOLO_MAX(a.scale, b.scale));
     if (b.units == 0 || !shift_left(&a.units, scale + b.scale - a.scale))
         return false;
     *quotient = (Wide){divide_rounding(a.units, b.units, HOLO_ROUND), scale};
@@ -222,20 +232,37 @@ static bool fit_modifier(Wide *value, int64_t modifier)
            count_digits(magnitude_of(value->units)) <= precision;
 }
 
-/* Rounded to at least 16 significant digits, by an estimate in groups as for a quotient. */
+/*
+ * Rounds to a scale that is at least half the value's. The square may not fit in 128 bits, but its
+ * distance from that of a root which is as good as a double does, so the excess may wrap around.
+ */
+static bool take_root_at(Wide *value, int scale)
+{
+    int digits = 2 * scale - value->scale;
+    if (value->units < 0 || digits > HOLO_DECIMAL_MAX_SCALE)
+        return false;
+    double estimate = sqrt((double)value->units * (double)holo_powers_of_ten[digits]);
+    if (estimate >= 0x1p84)
+        return false;
+    unsigned __int128 square =
+        (unsigned __int128)value->units * (unsigned __int128)holo_powers_of_ten[digits];
+    __int128 root = (__int128)estimate;
+    __int128 excess = (__int128)(square - (unsigned __int128)root * (unsigned __int128)root);
+    if (root > 0)
+        root += (int64_t)((double)excess / (2 * estimate));
+    for (excess = (__int128)(square - (unsigned __int128)root * (unsigned __int128)root);
+         excess > root; root++)
+        excess -= 2 * root + 1;
+    for (; root > 0 && excess <= -root; root--)
+        excess += 2 * root - 1;
+    *value = (Wide){root, scale};
+    return true;
+}
+
+/* To at least 16 significant digits, by an estimate in groups as for a quotient. */
 static bool take_root(Wide *value)
 {
-    int scale = HOLO_MAX(16 - (2 * weight_of(*value) + 1), value->scale);
-    __int128 square = value->units;
-    if (square < 0 || !shift_left(&square, 2 * scale - value->scale))
-        return false;
-
-    /* One step of Newton's method from a double's precision is too great by at most one. */
-    __int128 root = (int64_t)sqrt((double)square / 4) * (__int128)2 + 1;
-    root = (root + square / root) / 2;
-    root -= root * root > square;
-    *value = (Wide){root + (square - root * root > root), scale};
-    return true;
+    return take_root_at(value, HOLO_MAX(16 - (2 * weight_of(*value) + 1), value->scale));
 }
 
 static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
@@ -259,7 +286,7 @@ static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
     }
 }
 
-HOLO_INLINE bool compute_wide_row(HoloCall *call, uint32_t row)
+static bool compute_wide_row(HoloCall *call, uint32_t row)
 {
     HoloOperator operation = (HoloOperator)call->expr->variant;
     int64_t second = call->expr->argument_count > 1 ? holo_int_at(call, 1, row) : 0;
@@ -276,13 +303,70 @@ HOLO_INLINE bool compute_wide_row(HoloCall *call, uint32_t row)
 }
 HOLO_BY_ROW(compute_wide)
 
+/* The usual case of `divide`, with one machine word for all but the dividend. */
+HOLO_INLINE bool divide_words_row(HoloCall *call, uint32_t row)
+{
+    HoloDecimal a = holo_int_at(call, 0, row);
+    HoloDecimal b = holo_int_at(call, 1, row);
+    uint64_t dividend = (uint64_t)llabs(holo_decimal_units(a));
+    uint64_t divisor = (uint64_t)llabs(holo_decimal_units(b));
+    if (!holo_decimal_is_small(a) || !holo_decimal_is_small(b) || divisor == 0)
+        return compute_wide_row(call, row);
+    int a_scale = (int)holo_decimal_tag(a);
+    int b_scale = (int)holo_decimal_tag(b);
+    int scale = quotient_scale(size_of((Wide){dividend, a_scale}), size_of((Wide){divisor, b_scale}), HOLO_MAX(a_scale, b_scale));
+    int digits = scale + b_scale - a_scale;
+    if (count_digits(dividend) + digits > HOLO_DECIMAL_MAX_SCALE)
+        return compute_wide_row(call, row);
+    __int128 quotient =
+        (__int128)((dividend * (unsigned __int128)holo_powers_of_ten[digits] + divisor / 2) / divisor);
+    call->decimals[row] =
+        holo_decimal_from_units((a ^ b) < 0 ? -quotient : quotient, (unsigned)scale, call->arena);
+    return true;
+}
+HOLO_BY_ROW(divide_words)
+
 static void compute_decimals(HoloCall *call)
 {
-    if (!compute_words(call))
+    if (call->expr->variant == HOLO_DIVIDE)
+        divide_words(call);
+    else if (!compute_words(call))
         compute_wide(call);
 }
 
 const HoloKernel holo_decimal_kernel = {.run = compute_decimals, .cost = 3};
+
+/* (n * squares - sum^2) / (n * freedom), whose root PostgreSQL takes at the quotient's scale. */
+static bool find_spread(int variant, Wide count, Wide sum, Wide squares, Wide *spread)
+{
+    Wide divisor = {count.units * (count.units - ((variant & HOLO_OF_SAMPLE) != 0)), 0};
+    if (!apply_binary(HOLO_MULTIPLY, count, squares, &squares) ||
+        !apply_binary(HOLO_MULTIPLY, sum, sum, &sum) ||
+        !apply_binary(HOLO_SUBTRACT, squares, sum, spread) || spread->scale > HOLO_DECIMAL_MAX_SCALE)
+        return false;
+    if (spread->units <= 0) {
+        *spread = (Wide){0, 0};
+        return true;
+    }
+    return divide(*spread, divisor, spread) &&
+           ((variant & HOLO_ROOTED) == 0 || take_root_at(spread, spread->scale));
+}
+
+static void find_spreads(HoloCall *call)
+{
+    for (uint32_t row = 0; row < call->count; row++) {
+        Wide sum;
+        Wide squares;
+        Wide spread = {0};
+        if (!holo_decimal_widen(holo_int_at(call, 1, row), &sum) ||
+            !holo_decimal_widen(holo_int_at(call, 2, row), &squares) ||
+            !find_spread(call->expr->variant, (Wide){holo_int_at(call, 0, row), 0}, sum, squares, &spread))
+            holo_set_bit(call->nulls, row);
+        call->decimals[row] = holo_decimal_from_units(spread.units, (unsigned)spread.scale, call->arena);
+    }
+}
+
+const HoloKernel holo_spread_kernel = {.run = find_spreads, .cost = 60};
 
 /* PostgreSQL 15 rounds the quotient to 12 places or more, which within these limits is harmless. */
 HOLO_INLINE bool bucket_row(HoloCall *call, uint32_t row)

@@ -11,10 +11,10 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "pg/bridge/order.h"
 #include "pg/compat/plan.h"
 #include "pg/plan/build.h"
 #include "pg/plan/groups.h"
+#include "pg/translate/elements.h"
 
 /* Up to this precision, the squares and roots of a variance meet none of numeric's limits. */
 #define MOST_SPREAD_DIGITS 100
@@ -45,6 +45,27 @@ static const Total totals[] = {
     {F_AVG_FLOAT8, HOLO_AVERAGE_DOUBLE, false},
     {F_AVG_NUMERIC, HOLO_SUM_DECIMAL, true},
     {F_AVG_INTERVAL, SUM_INTERVAL, true},
+    {F_BIT_AND_INT2, HOLO_ALL_BITS, false},
+    {F_BIT_AND_INT4, HOLO_ALL_BITS, false},
+    {F_BIT_AND_INT8, HOLO_ALL_BITS, false},
+    {F_BIT_OR_INT2, HOLO_ANY_BITS, false},
+    {F_BIT_OR_INT4, HOLO_ANY_BITS, false},
+    {F_BIT_OR_INT8, HOLO_ANY_BITS, false},
+    {F_BIT_XOR_INT2, HOLO_ODD_BITS, false},
+    {F_BIT_XOR_INT4, HOLO_ODD_BITS, false},
+    {F_BIT_XOR_INT8, HOLO_ODD_BITS, false},
+    {F_REGR_COUNT, HOLO_COUNT, false},
+    {F_REGR_SXX, HOLO_COMOMENTS, false},
+    {F_REGR_SYY, HOLO_COMOMENTS, false},
+    {F_REGR_SXY, HOLO_COMOMENTS, false},
+    {F_REGR_AVGX, HOLO_COMOMENTS, false},
+    {F_REGR_AVGY, HOLO_COMOMENTS, false},
+    {F_REGR_R2, HOLO_COMOMENTS, false},
+    {F_REGR_SLOPE, HOLO_COMOMENTS, false},
+    {F_REGR_INTERCEPT, HOLO_COMOMENTS, false},
+    {F_COVAR_POP, HOLO_COMOMENTS, false},
+    {F_COVAR_SAMP, HOLO_COMOMENTS, false},
+    {F_CORR, HOLO_COMOMENTS, false},
 };
 
 static const Total *find_total(Oid function)
@@ -59,11 +80,16 @@ typedef struct Spread {
     const char *name;
     bool is_of_sample;
     bool is_rooted;
+    Oid of_numerics;
 } Spread;
 
 static const Spread spreads[] = {
-    {"variance", true, false}, {"var_samp", true, false},   {"var_pop", false, false},
-    {"stddev", true, true},    {"stddev_samp", true, true}, {"stddev_pop", false, true},
+    {"variance", true, false, F_VAR_SAMP_NUMERIC},
+    {"var_samp", true, false, F_VAR_SAMP_NUMERIC},
+    {"var_pop", false, false, F_VAR_POP_NUMERIC},
+    {"stddev", true, true, F_STDDEV_SAMP_NUMERIC},
+    {"stddev_samp", true, true, F_STDDEV_SAMP_NUMERIC},
+    {"stddev_pop", false, true, F_STDDEV_POP_NUMERIC},
 };
 
 static const Spread *find_spread(Oid function)
@@ -75,9 +101,17 @@ static const Spread *find_spread(Oid function)
     return NULL;
 }
 
+static bool takes_pairs(const Aggref *aggref)
+{
+    return list_length(aggref->args) == 2 && find_total(aggref->aggfnoid) != NULL;
+}
+
 Expr *holo_aggregate_argument(const Aggref *aggref)
 {
-    return aggref->args != NIL ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+    Expr *first = aggref->args != NIL ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+    return takes_pairs(aggref) ? holo_call(F_POINT_FLOAT8_FLOAT8, POINTOID, first,
+                                           lsecond_node(TargetEntry, aggref->args)->expr)
+                               : first;
 }
 
 static Oid sort_operator_of(Oid function)
@@ -101,7 +135,7 @@ static bool classify_extreme(const Aggref *aggref, HoloAggregate *aggregate)
     aggregate->kind = sort_operator == entry->lt_opr ? HOLO_LEAST : HOLO_GREATEST;
     return OidIsValid(sort_operator) &&
            (sort_operator == entry->lt_opr || sort_operator == entry->gt_opr) &&
-           holo_order_of(type, aggref->inputcollid, &aggregate->order);
+           holo_query_order_of(type, aggref->inputcollid, &aggregate->order);
 }
 
 bool holo_is_extreme(const Aggref *aggref)
@@ -146,6 +180,8 @@ static Expr *express_total(const Aggref *aggref, const Total *total, HoloAggrega
     AttrNumber column =
         parts->add(parts, (HoloAggregate){.kind = total->kind}, holo_aggregate_argument(aggref));
     Expr *count = part(column + 1, INT8OID);
+    if (total->kind == HOLO_COMOMENTS)
+        return holo_call(total->function, FLOAT8OID, part(column, BYTEAOID), NULL);
     if (!total->is_divided)
         return part(column, aggref->aggtype);
     if (aggref->aggtype == INTERVALOID)
@@ -165,6 +201,22 @@ static Expr *exact_root(Expr *variance)
     return compute(F_ROUND_NUMERIC_INT4, root, scale);
 }
 
+/* For sums of any size. */
+static Expr *long_spread(const Spread *spread, Expr *count, Expr *sum, Expr *squares)
+{
+    Expr *n = holo_as_numeric(count);
+    Expr *freedom = compute(F_NUMERIC_SUB, n, holo_as_numeric(holo_integer(spread->is_of_sample)));
+    Expr *scatter = compute(F_NUMERIC_SUB, compute(F_NUMERIC_MUL, n, squares),
+                            compute(F_NUMERIC_MUL, sum, sum));
+    Expr *variance = compute(F_NUMERIC_DIV, scatter, compute(F_NUMERIC_MUL, n, freedom));
+    Expr *zero = holo_as_numeric(holo_integer(0));
+    /* NaN has no scale to round its root to. */
+    Expr *is_nan = holo_call(F_NUMERIC_EQ, BOOLOID, scatter, compute(F_NUMERIC_ADD, scatter, n));
+    return holo_choose(holo_call(F_NUMERIC_LE, BOOLOID, scatter, zero), zero,
+                       spread->is_rooted ? holo_choose(is_nan, scatter, exact_root(variance))
+                                         : variance);
+}
+
 static Expr *express_exact_spread(const Spread *spread, Expr *argument, HoloAggregateParts *parts,
                                   Expr **count)
 {
@@ -181,17 +233,12 @@ static Expr *express_exact_spread(const Spread *spread, Expr *argument, HoloAggr
     Expr *squares = part(parts->add(parts, total, square), NUMERICOID);
     *count = part(column + 1, INT8OID);
 
-    Expr *n = holo_as_numeric(*count);
-    Expr *freedom = compute(F_NUMERIC_SUB, n, holo_as_numeric(holo_integer(spread->is_of_sample)));
-    Expr *scatter = compute(F_NUMERIC_SUB, compute(F_NUMERIC_MUL, n, squares),
-                            compute(F_NUMERIC_MUL, sum, sum));
-    Expr *variance = compute(F_NUMERIC_DIV, scatter, compute(F_NUMERIC_MUL, n, freedom));
-    Expr *zero = holo_as_numeric(holo_integer(0));
-    /* NaN has no scale to round its root to. */
-    Expr *is_nan = holo_call(F_NUMERIC_EQ, BOOLOID, scatter, compute(F_NUMERIC_ADD, scatter, n));
-    return holo_choose(holo_call(F_NUMERIC_LE, BOOLOID, scatter, zero), zero,
-                       spread->is_rooted ? holo_choose(is_nan, scatter, exact_root(variance))
-                                         : variance);
+    CoalesceExpr *either = makeNode(CoalesceExpr);
+    either->coalescetype = NUMERICOID;
+    either->args = list_make2(makeFuncExpr(spread->of_numerics, NUMERICOID, list_make3(*count, sum, squares),
+                                           InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL),
+                              long_spread(spread, *count, sum, squares));
+    return (Expr *)either;
 }
 
 static Expr *express_spread(const Aggref *aggref, const Spread *spread, HoloAggregateParts *parts)

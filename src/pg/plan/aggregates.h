@@ -10,7 +10,7 @@
 /* Whether the engine can compute it, its argument and FILTER aside. */
 bool holo_can_aggregate(const Aggref *aggref);
 
-/* NULL for count(*). */
+/* NULL for count(*). The two of a regression make one point. */
 Expr *holo_aggregate_argument(const Aggref *aggref);
 
 /* Whether it is min, max or their like, whose result is one of its values. */

@@ -255,10 +255,11 @@ static Expr *combine_parts(Sets *sets, Aggref *call)
 
 static Expr *aggregate_rows(Sets *sets, const Aggref *call)
 {
-    Expr *argument = holo_aggregate_argument(call);
-    Aggref *own = argument != NULL ? with_argument(call, add_argument(sets, argument))
-                                   : (Aggref *)holo_make_aggregate(
-                                         F_COUNT_ANY, INT8OID, add_argument(sets, holo_integer(1)));
+    Aggref *own = call->args != NIL ? copyObjectImpl(call)
+                                    : (Aggref *)holo_make_aggregate(F_COUNT_ANY, INT8OID, holo_integer(1));
+    ListCell *cell;
+    foreach (cell, own->args)
+        lfirst_node(TargetEntry, cell)->expr = add_argument(sets, lfirst_node(TargetEntry, cell)->expr);
     if (call->aggfilter != NULL)
         own->aggfilter = add_argument(sets, call->aggfilter);
     return (Expr *)holo_define(sets->scope->binder, sets->groups, (Expr *)own);

@@ -5,6 +5,7 @@
 
 #include "core/expr/compare.h"
 #include "core/expr/number.h"
+#include "core/expr/statistics.h"
 #include "core/vector/decimal.h"
 
 static const HoloExpr *bind_integer(const HoloBinding *binding)
@@ -154,5 +155,23 @@ const HoloFunction holo_number_functions[] = {
     RISKY(CEIL_NUMERIC, HOLO_CEILING, decimal),
     RISKY(CEILING_NUMERIC, HOLO_CEILING, decimal),
     RISKY(WIDTH_BUCKET_NUMERIC_NUMERIC_NUMERIC_INT4, 0, decimal_bucket),
+    SAFE(POINT_FLOAT8_FLOAT8, 0, pair),
+
+    /* No query can call an aggregate as a function. These stand for their last steps. */
+    SAFE(VAR_POP_NUMERIC, 0, spread),
+    SAFE(VAR_SAMP_NUMERIC, HOLO_OF_SAMPLE, spread),
+    SAFE(STDDEV_POP_NUMERIC, HOLO_ROOTED, spread),
+    SAFE(STDDEV_SAMP_NUMERIC, HOLO_OF_SAMPLE | HOLO_ROOTED, spread),
+    SAFE(REGR_SXX, HOLO_SUM_XX, regression),
+    SAFE(REGR_SYY, HOLO_SUM_YY, regression),
+    SAFE(REGR_SXY, HOLO_SUM_XY, regression),
+    SAFE(REGR_AVGX, HOLO_MEAN_X, regression),
+    SAFE(REGR_AVGY, HOLO_MEAN_Y, regression),
+    SAFE(COVAR_POP, HOLO_COVARIANCE, regression),
+    SAFE(COVAR_SAMP, HOLO_SAMPLE_COVARIANCE, regression),
+    SAFE(CORR, HOLO_CORRELATION, regression),
+    SAFE(REGR_R2, HOLO_R_SQUARED, regression),
+    SAFE(REGR_SLOPE, HOLO_SLOPE, regression),
+    SAFE(REGR_INTERCEPT, HOLO_INTERCEPT, regression),
     {.oid = InvalidOid},
 };
