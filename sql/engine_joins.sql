@@ -47,9 +47,7 @@ SELECT same('SELECT * FROM a, b LIMIT -1');
 
 -- What PostgreSQL would hash is not left to a search of every pair.
 SET holo.enable_vectorized = require;
-SELECT * FROM a JOIN b ON x::float4 = y::float8;
-SELECT count(*) FROM a JOIN b ON x::float4 = y::float8 AND a.id = b.id;
-SELECT * FROM a WHERE (id, x) NOT IN (SELECT id, y FROM b);
+SELECT * FROM a JOIN b ON x::bit(4) = y::bit(4);
 RESET holo.enable_vectorized;
 
 -- Volatile functions are called as often.

@@ -55,6 +55,26 @@ HoloVector *holo_chunk_evaluate(HoloChunk *chunk, HoloExprList exprs)
     return vectors;
 }
 
+HoloVector holo_chunk_repeat(const HoloChunk *chunk, const HoloExpr *expr, const uint16_t *origins,
+                             const HoloSelection *rows, HoloArena *arena)
+{
+    HoloSelection dense;
+    holo_select_none(&dense, chunk->rows.count);
+    uint16_t *places = HOLO_ARRAY(arena, uint16_t, rows->count);
+    uint32_t count = 0;
+    int last = -1;
+    HOLO_FOR_EACH_BIT (row, rows->bits, holo_words(rows->span)) {
+        dense.count += origins[row] != last;
+        last = origins[row];
+        holo_set_bit(dense.bits, (size_t)last);
+        places[count++] = (uint16_t)(dense.count - 1);
+    }
+    HoloSelection wanted = chunk->rows;
+    holo_selection_refine(&wanted, dense.bits);
+    HoloVector values = holo_evaluate(chunk->evaluator, expr, &wanted);
+    return holo_vector_gather(&values, places, count, arena);
+}
+
 HoloRows holo_chunk_copy(HoloChunk *chunk, HoloExprList outputs, HoloArena *arena)
 {
     const HoloVector *vectors = holo_chunk_evaluate(chunk, outputs);

@@ -38,6 +38,13 @@ void holo_chunk_begin(HoloChunk *chunk, HoloBatch *batch);
 /* An array in the chunk's arena. */
 HoloVector *holo_chunk_evaluate(HoloChunk *chunk, HoloExprList exprs);
 
+/*
+ * For a batch whose rows repeat the chunk's: the values of its selected `rows`. `origins` has the
+ * place of each of its rows among the chunk's selected ones, and never decreases.
+ */
+HoloVector holo_chunk_repeat(const HoloChunk *chunk, const HoloExpr *expr, const uint16_t *origins,
+                             const HoloSelection *rows, HoloArena *arena);
+
 /* Applies the conditions in order. */
 void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions);
 

@@ -4,41 +4,33 @@
 #include "core/exec/aggregate.h"
 #include "core/exec/filter.h"
 
-/* An operator that has the phases and lanes of its source. */
-typedef struct Relay {
-    HoloOperator self;
-    HoloOperator *source;
-    HoloExprList exprs;
-    HoloLanes lanes;
-} Relay;
-
-static void open_relay(HoloOperator *self)
+void holo_relay_open(HoloOperator *self)
 {
-    HoloOperator *source = ((Relay *)self)->source;
+    HoloOperator *source = ((HoloRelay *)self)->source;
     holo_open(source);
     self->lanes = source->lanes;
 }
 
-static bool advance_relay(HoloOperator *self)
+bool holo_relay_advance(HoloOperator *self)
 {
-    HoloOperator *source = ((Relay *)self)->source;
+    HoloOperator *source = ((HoloRelay *)self)->source;
     bool has_more = holo_advance(source);
     self->lanes = source->lanes;
     return has_more;
 }
 
-static void *create_relay(size_t size, HoloOperator *source,
+void *holo_relay_create(size_t size, HoloOperator *source,
                           HoloChunk *(*next)(HoloOperator *, int))
 {
-    Relay *relay = holo_alloc_zero(holo_worker_arena(source->run, 0), size);
+    HoloRelay *relay = holo_alloc_zero(holo_worker_arena(source->run, 0), size);
     relay->self =
-        (HoloOperator){open_relay, next, advance_relay, source->run, .is_plain = source->is_plain};
+        (HoloOperator){holo_relay_open, next, holo_relay_advance, source->run, .is_plain = source->is_plain};
     relay->source = source;
     return relay;
 }
 
 typedef struct Narrowing {
-    Relay relay;
+    HoloRelay relay;
     HoloNarrower *narrower;
 } Narrowing;
 
@@ -55,7 +47,7 @@ static HoloChunk *next_narrowed(HoloOperator *self, int lane)
 
 HoloOperator *holo_narrowing_operator(HoloOperator *source, HoloNarrower *narrower)
 {
-    Narrowing *narrowing = create_relay(sizeof *narrowing, source, next_narrowed);
+    Narrowing *narrowing = holo_relay_create(sizeof *narrowing, source, next_narrowed);
     narrowing->narrower = narrower;
     return &narrowing->relay.self;
 }
@@ -113,7 +105,7 @@ static HoloChunk *begin_computed(ComputeLane *lane, const HoloChunk *input, Holo
 
 static HoloChunk *next_computed(HoloOperator *self, int lane)
 {
-    Relay *relay = (Relay *)self;
+    HoloRelay *relay = (HoloRelay *)self;
     const HoloChunk *input = holo_next(relay->source, lane);
     return input != NULL
                ? begin_computed(holo_lane(self->run, &relay->lanes, lane), input, relay->exprs)
@@ -122,14 +114,14 @@ static HoloChunk *next_computed(HoloOperator *self, int lane)
 
 HoloOperator *holo_compute_operator(HoloOperator *source, HoloExprList columns)
 {
-    Relay *relay = create_relay(sizeof *relay, source, next_computed);
+    HoloRelay *relay = holo_relay_create(sizeof *relay, source, next_computed);
     relay->exprs = columns;
     relay->lanes = holo_lanes(source->run, sizeof(ComputeLane));
     return &relay->self;
 }
 
 typedef struct Expansion {
-    Relay relay;
+    HoloRelay relay;
     const HoloExprList *variants;
     uint32_t count;
     uint32_t constant_count;
@@ -164,7 +156,7 @@ static bool advance_expansion(HoloOperator *self)
     Expansion *expansion = (Expansion *)self;
     if (expansion->is_ending)
         return false;
-    if (advance_relay(self))
+    if (holo_relay_advance(self))
         return true;
     ExpansionLane *lane = holo_lane(self->run, &expansion->relay.lanes, 0);
     lane->blank.evaluator = holo_evaluator_create(holo_worker_arena(self->run, 0));
@@ -179,7 +171,7 @@ static bool advance_expansion(HoloOperator *self)
 HoloOperator *holo_expand_operator(HoloOperator *source, const HoloExprList *variants,
                                    uint32_t count, uint32_t constant_count)
 {
-    Expansion *expansion = create_relay(sizeof *expansion, source, next_expanded);
+    Expansion *expansion = holo_relay_create(sizeof *expansion, source, next_expanded);
     expansion->relay.self.advance = advance_expansion;
     expansion->relay.self.is_plain = false;
     expansion->relay.lanes = holo_lanes(source->run, sizeof(ExpansionLane));
@@ -190,7 +182,7 @@ HoloOperator *holo_expand_operator(HoloOperator *source, const HoloExprList *var
 }
 
 typedef struct Limit {
-    Relay relay;
+    HoloRelay relay;
     uint64_t first;
     uint64_t end;
     _Atomic uint64_t seen;
@@ -218,17 +210,17 @@ static HoloChunk *next_limited(HoloOperator *self, int lane)
 static void open_limit(HoloOperator *self)
 {
     if (((Limit *)self)->end > 0)
-        open_relay(self);
+        holo_relay_open(self);
 }
 
 static bool advance_limit(HoloOperator *self)
 {
-    return ((Limit *)self)->seen < ((Limit *)self)->end && advance_relay(self);
+    return ((Limit *)self)->seen < ((Limit *)self)->end && holo_relay_advance(self);
 }
 
 HoloOperator *holo_limit_operator(HoloOperator *source, uint64_t offset, uint64_t count)
 {
-    Limit *limit = create_relay(sizeof *limit, source, next_limited);
+    Limit *limit = holo_relay_create(sizeof *limit, source, next_limited);
     limit->relay.self.open = open_limit;
     limit->relay.self.advance = advance_limit;
     limit->relay.self.is_plain = false;

@@ -3,6 +3,19 @@
 
 #include "core/exec/row_store.h"
 
+/* The start of an operator that has the phases and lanes of its source. */
+typedef struct HoloRelay {
+    HoloOperator self;
+    HoloOperator *source;
+    HoloExprList exprs;
+    HoloLanes lanes;
+} HoloRelay;
+
+/* The rest of its `size` is zeroed. It opens and advances by the two functions below. */
+void *holo_relay_create(size_t size, HoloOperator *source, HoloChunk *(*next)(HoloOperator *, int));
+void holo_relay_open(HoloOperator *self);
+bool holo_relay_advance(HoloOperator *self);
+
 /* The rows of a plan's tables that pass its conditions, with the tables' columns. */
 HoloOperator *holo_scan_operator(HoloQueryRun *run, const HoloPlan *plan, HoloProfile *profile);
 

@@ -7,12 +7,16 @@
 
 #include "pg/region/equality.h"
 
+/* For an array of which nothing is known. */
+#define DEFAULT_ELEMENTS 10
+
 /* For a condition of which nothing is known. */
 #define DEFAULT_SELECTIVITY 0.3
 
 typedef struct Arranger {
     HoloInput **inputs;
     HoloColumnFacts *facts;
+    const HoloStep **numberings; /* by number */
 } Arranger;
 
 double holo_distinct_of(Expr *expr, double rows, const HoloColumnFacts *facts)
@@ -85,6 +89,21 @@ static void estimate_columns(const Arranger *arranger, const HoloStep *step, Lis
     }
 }
 
+static void estimate_domain(const Arranger *arranger, HoloStep *step)
+{
+    const HoloStep *numbering = arranger->numberings[step->number];
+    step->rows = arranger->facts[step->number].distinct;
+    estimate_columns(arranger, step, list_concat_copy(numbering->columns, numbering->keys));
+}
+
+/* For columns that a step makes up. */
+static void assume_distinct(const Arranger *arranger, const HoloStep *step, double distinct)
+{
+    ListCell *cell;
+    foreach (cell, step->columns)
+        arranger->facts[lfirst_node(Var, cell)->varattno] = (HoloColumnFacts){distinct, step->rows};
+}
+
 static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
 {
     check_stack_depth();
@@ -101,6 +120,18 @@ static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
         break;
     case HOLO_STEP_JOIN:
         return holo_order_join(step, arranger->facts);
+    case HOLO_STEP_NUMBER:
+        arranger->numberings[step->number] = step;
+        step->rows = rows;
+        assume_distinct(arranger, step, count_groups(arranger, step, rows));
+        break;
+    case HOLO_STEP_DOMAIN:
+        estimate_domain(arranger, step);
+        break;
+    case HOLO_STEP_UNNEST:
+        step->rows = rows * DEFAULT_ELEMENTS;
+        assume_distinct(arranger, step, rows);
+        break;
     case HOLO_STEP_UNION:
     case HOLO_STEP_EXPAND:
         step->rows =
@@ -125,7 +156,7 @@ static void note_order(HoloStep *step, bool is_seen)
     check_stack_depth();
     step->keeps_order = is_seen;
     bool relays = step->kind == HOLO_STEP_COMPUTE || step->kind == HOLO_STEP_JOIN ||
-                  step->kind == HOLO_STEP_UNION;
+                  step->kind == HOLO_STEP_UNION || step->kind == HOLO_STEP_UNNEST;
     bool sees =
         step->kind == HOLO_STEP_WINDOW || (step->kind == HOLO_STEP_SORT && step->keys == NIL);
     ListCell *cell;
@@ -135,8 +166,10 @@ static void note_order(HoloStep *step, bool is_seen)
 
 HoloStep *holo_arrange(HoloStep *root, HoloInput **inputs)
 {
-    root = arrange(
-        &(Arranger){inputs, palloc0((holo_last_column(root) + 1) * sizeof(HoloColumnFacts))}, root);
+    size_t count = holo_last_column(root) + 1;
+    Arranger arranger = {inputs, palloc0(count * sizeof(HoloColumnFacts)),
+                         palloc0(count * sizeof(HoloStep *))};
+    root = arrange(&arranger, root);
     note_order(root, true);
     return root;
 }

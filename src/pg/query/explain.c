@@ -13,7 +13,27 @@ typedef struct Explainer {
     List *context; /* a table with every column of the region */
     List *columns; /* that are computed, with `meanings` in terms of the others */
     List *meanings;
+    List *numberings;
 } Explainer;
+
+static const HoloStep *numbering_for(const Explainer *explainer, const HoloStep *domain)
+{
+    ListCell *cell;
+    foreach (cell, explainer->numberings)
+        if (((HoloStep *)lfirst(cell))->number == domain->number)
+            break;
+    return lfirst(cell);
+}
+
+/* A column that has a name of its own stands for itself. */
+static List *definitions_of(const Explainer *explainer, const HoloStep *step)
+{
+    if (step->kind == HOLO_STEP_DOMAIN)
+        return lcons(linitial(step->columns), list_copy(numbering_for(explainer, step)->keys));
+    return holo_has_variants(step) ? linitial(step->exprs)
+           : step->exprs != NIL    ? step->exprs
+                                   : step->columns;
+}
 
 static void add_meanings(Explainer *explainer, const HoloStep *step)
 {
@@ -22,8 +42,8 @@ static void add_meanings(Explainer *explainer, const HoloStep *step)
         add_meanings(explainer, lfirst(cell));
     if (step->kind == HOLO_STEP_INPUT || step->kind == HOLO_STEP_PAIR)
         return;
-    List *exprs = holo_has_variants(step) ? linitial(step->exprs) : step->exprs;
-    exprs = holo_substitute(exprs, explainer->columns, explainer->meanings);
+    List *exprs = holo_substitute(definitions_of(explainer, step), explainer->columns,
+                                  explainer->meanings);
     explainer->columns = list_concat(explainer->columns, step->columns);
     explainer->meanings = list_concat(explainer->meanings, exprs);
 }
@@ -33,22 +53,28 @@ static String *name_of(const Explainer *explainer, const HoloStep *input, int in
     return list_nth(list_nth(explainer->names, input->number), index + 1);
 }
 
+static void name_columns(const Explainer *explainer, const HoloStep *step, List *names)
+{
+    ListCell *cell;
+    foreach (cell, step->inputs)
+        name_columns(explainer, lfirst(cell), names);
+    foreach (cell, step->kind != HOLO_STEP_PAIR ? step->columns : NIL) {
+        int index = foreach_current_index(cell);
+        lfirst(list_nth_cell(names, lfirst_node(Var, cell)->varattno - 1)) =
+            step->kind == HOLO_STEP_INPUT     ? name_of(explainer, step, index)
+            : step->kind != HOLO_STEP_UNNEST  ? makeString("number")
+            : index < list_length(step->keys) ? makeString("element")
+                                              : makeString("ordinality");
+    }
+}
+
 /* The deparser is given one relation, with all the region's columns. */
 static List *context_for(const Explainer *explainer, HoloStep *root)
 {
     List *names = NIL;
-    ListCell *cell;
-    ListCell *column;
-    foreach (cell, holo_steps_of_kind(root, HOLO_STEP_INPUT))
-        foreach (column, ((HoloStep *)lfirst(cell))->columns) {
-            int place = lfirst_node(Var, column)->varattno - 1;
-            while (list_length(names) <= place)
-                names = lappend(names, makeString("mark"));
-            lfirst(list_nth_cell(names, place)) =
-                name_of(explainer, lfirst(cell), foreach_current_index(column));
-        }
-    while (list_length(names) < holo_last_column(root))
+    for (int count = holo_last_column(root); count > 0; count--)
         names = lappend(names, makeString("mark"));
+    name_columns(explainer, root, names);
 
     RangeTblEntry *entry = makeNode(RangeTblEntry);
     entry->rtekind = RTE_VALUES;
@@ -87,8 +113,7 @@ static void describe_keys(const Explainer *explainer, const HoloStep *step, Stri
     ListCell *cell;
     foreach (cell, step->keys) {
         int index = foreach_current_index(cell);
-        bool descends =
-            step->kind != HOLO_STEP_AGGREGATE && linitial_int(list_nth(step->details, index));
+        bool descends = step->details != NIL && linitial_int(list_nth(step->details, index));
         int partitioning = step->kind == HOLO_STEP_WINDOW ? step->number : 0;
         appendStringInfo(line, "%s %s%s",
                          index == partitioning ? " by"
@@ -119,6 +144,22 @@ static char *describe(const Explainer *explainer, const HoloStep *step)
     case HOLO_STEP_EXPAND:
         appendStringInfo(line, "Expand to %d grouping sets",
                          list_length(step->exprs) - step->number);
+        break;
+    case HOLO_STEP_UNNEST:
+        appendStringInfo(line, "Unnest %s", text_of(explainer, step->keys));
+        break;
+    case HOLO_STEP_NUMBER:
+        appendStringInfoString(line, "Number");
+        describe_keys(explainer, step, line);
+        if (step->conditions != NIL)
+            appendStringInfo(line, " where %s", text_of(explainer, step->conditions));
+        break;
+    case HOLO_STEP_DOMAIN:
+        appendStringInfoString(line, "Read each number");
+        break;
+    case HOLO_STEP_GATE:
+    case HOLO_STEP_FENCE:
+        appendStringInfoString(line, "Subquery");
         break;
     case HOLO_STEP_WINDOW:
         appendStringInfoString(line, "Window");
@@ -183,7 +224,7 @@ static void explain_steps(const Explainer *explainer, List *steps, int depth)
 
 void holo_explain_steps(HoloStep *root, List *names, ExplainState *explain)
 {
-    Explainer explainer = {.state = explain, .names = names};
+    Explainer explainer = {.state = explain, .names = names, .numberings = holo_steps_of_kind(root, HOLO_STEP_NUMBER)};
     explainer.context = context_for(&explainer, root);
     add_meanings(&explainer, root);
     explain_steps(&explainer, list_make1(root), 0);

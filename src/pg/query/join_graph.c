@@ -91,7 +91,9 @@ static bool compare_alike(const OpExpr *left, const OpExpr *right)
 static bool add_to_class(HoloJoinGraph *graph, const HoloEdge *edge, const HoloColumnFacts *facts)
 {
     const OpExpr *test = (OpExpr *)edge->condition;
-    if (edge->sides[0] == 0 || (edge->inputs & ~graph->inner) != 0 ||
+    bool mixes_types = edge->sides[0] != 0 && !is_on_integers(test) &&
+                       exprType(linitial(test->args)) != exprType(lsecond(test->args));
+    if (edge->sides[0] == 0 || mixes_types || (edge->inputs & ~graph->inner) != 0 ||
         holo_as_column(linitial(test->args)) == NULL || holo_as_column(lsecond(test->args)) == NULL)
         return false;
     HoloKeyClass *left =

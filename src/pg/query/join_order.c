@@ -6,11 +6,11 @@
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/cost.h"
 #include "port/pg_bitutils.h"
 
 #include "core/exec/join_table.h"
 #include "pg/query/join_graph.h"
+#include "pg/region/binder.h"
 #include "pg/region/equality.h"
 
 #define MOST_EXHAUSTIVE_INPUTS 10
@@ -133,30 +133,9 @@ static const Tree *search_greedily(const HoloJoinGraph *graph)
     return trees[0];
 }
 
-static double cost_of(Node *condition)
-{
-    QualCost cost;
-    cost_qual_eval_node(&cost, condition, NULL);
-    return cost.per_tuple;
-}
-
-/* As PostgreSQL orders them, so that the same rows meet the same errors. */
-static List *in_order_of_cost(List *conditions)
-{
-    List *ordered = NIL;
-    ListCell *cell;
-    foreach (cell, conditions) {
-        int place = list_length(ordered);
-        while (place > 0 && cost_of(list_nth(ordered, place - 1)) > cost_of(lfirst(cell)))
-            place--;
-        ordered = list_insert_nth(ordered, place, lfirst(cell));
-    }
-    return ordered;
-}
-
 static HoloStep *filter_of(HoloStep *step, List *conditions, double rows)
 {
-    HoloStep *filter = holo_filtered(step, in_order_of_cost(conditions));
+    HoloStep *filter = holo_filtered(step, holo_in_order_of_cost(conditions));
     filter->rows = Max(rows, 1);
     return filter;
 }
@@ -185,7 +164,7 @@ static HoloStep *make_pair(HoloStep *probe, HoloStep *build, List *conditions)
         if (!is_key || equality.needs_test)
             pair->conditions = lappend(pair->conditions, lfirst(cell));
     }
-    pair->conditions = in_order_of_cost(pair->conditions);
+    pair->conditions = holo_in_order_of_cost(pair->conditions);
     return pair;
 }
 

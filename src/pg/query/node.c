@@ -76,7 +76,7 @@ static Run *arrange_run(NodeState *state)
     run->arena = holo_arena(memory);
     run->lowering =
         (HoloLowering){node, state->user, holo_query_run_create(memory, state->profile),
-                       palloc(list_length(state->base.custom_ps) * sizeof(HoloInput *))};
+                       palloc(list_length(state->base.custom_ps) * sizeof(HoloInput *)), palloc0(sizeof(List *))};
     ListCell *cell;
     foreach (cell, state->base.custom_ps)
         run->lowering.inputs[foreach_current_index(cell)] =

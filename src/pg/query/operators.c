@@ -6,6 +6,8 @@
 
 #include "core/exec/sort.h"
 #include "core/exec/steps.h"
+#include "core/exec/unnest.h"
+#include "pg/translate/elements.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/lower.h"
 #include "pg/plan/translate.h"
@@ -197,6 +199,27 @@ static HoloLowered lower_expansion(const HoloLowering *lowering, const HoloStep 
                          holo_column_numbers(step->columns)};
 }
 
+static HoloLowered lower_unnest(const HoloLowering *lowering, const HoloStep *step,
+                                const Bitmapset *wanted, List *filters)
+{
+    HoloLowered input = holo_lower_first_input(lowering, step, wanted, filters);
+    List *kept = holo_vars_given(holo_first_input(step), wanted);
+    HoloExprList all =
+        holo_plan_over(lowering, &input, (HoloSpec){.outputs = list_concat_copy(kept, step->keys)})
+            ->outputs;
+    uint32 count = list_length(step->keys);
+    HoloElementType *types = palloc(count * sizeof *types);
+    for (uint32 i = 0; i < count; i++)
+        holo_element_type_of(exprType(list_nth(step->keys, (int)i)), &types[i]);
+    HoloUnnestPlan *plan = palloc(sizeof *plan);
+    *plan = (HoloUnnestPlan){{all.items, all.count - count},
+                             {all.items + all.count - count, count},
+                             types,
+                             step->keeps_empty};
+    return (HoloLowered){holo_unnest_operator(input.source, plan),
+                         holo_column_numbers(list_concat(kept, step->columns))};
+}
+
 static HoloLowered lower(const HoloLowering *lowering, HoloStep *step, const Bitmapset *wanted,
                          List *filters)
 {
@@ -219,6 +242,16 @@ static HoloLowered lower(const HoloLowering *lowering, HoloStep *step, const Bit
         return holo_lower_window(lowering, step, wanted, filters);
     case HOLO_STEP_EXPAND:
         return lower_expansion(lowering, step);
+    case HOLO_STEP_UNNEST:
+        return lower_unnest(lowering, step, wanted, filters);
+    case HOLO_STEP_NUMBER:
+        return holo_lower_numbering(lowering, step, wanted, filters);
+    case HOLO_STEP_DOMAIN:
+        return holo_lower_domain(lowering, step);
+    case HOLO_STEP_GATE:
+        return holo_lower_gate(lowering, step, wanted, filters);
+    case HOLO_STEP_FENCE:
+        break;
     }
     pg_unreachable();
 }

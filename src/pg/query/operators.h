@@ -10,6 +10,7 @@ typedef struct HoloLowering {
     Oid user;
     HoloQueryRun *run;
     HoloInput **inputs;
+    List **kept; /* the rows of the steps that number them */
 } HoloLowering;
 
 /* An operator, and the numbers of its columns in order. */
@@ -32,6 +33,12 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
 
 HoloLowered holo_lower_window(const HoloLowering *lowering, const HoloStep *window,
                               const Bitmapset *wanted, List *filters);
+
+HoloLowered holo_lower_numbering(const HoloLowering *lowering, const HoloStep *step,
+                                 const Bitmapset *wanted, List *filters);
+HoloLowered holo_lower_domain(const HoloLowering *lowering, const HoloStep *step);
+HoloLowered holo_lower_gate(const HoloLowering *lowering, const HoloStep *step,
+                            const Bitmapset *wanted, List *filters);
 
 /* The last rank of a window that conditions on it let through, if later rows are of no use; or 0.
  */

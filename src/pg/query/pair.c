@@ -3,6 +3,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "core/exec/gate.h"
 #include "core/exec/join.h"
 #include "pg/bridge/datum.h"
 #include "pg/plan/groups.h"
@@ -102,6 +103,13 @@ static List *lower_side(const HoloLowering *lowering, const Side *side, HoloJoin
     return numbers;
 }
 
+/* PostgreSQL could start with either side of an inner join, or of a semi join with a key. */
+static bool waits_for_rows(const HoloStep *pair)
+{
+    return pair->builds_attached && ((HoloStep *)lsecond(pair->inputs))->may_fail &&
+           pair->joins_as != HOLO_INNER && (pair->joins_as != HOLO_SEMI || pair->keys == NIL);
+}
+
 HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const Bitmapset *wanted,
                             List *filters)
 {
@@ -121,6 +129,10 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
     plan->filters = create_filters(lowering, plan, &probe);
     HoloLowered result = {.columns = lower_side(lowering, &probe, &plan->probe)};
     result.columns = list_concat(result.columns, lower_side(lowering, &build, &plan->build));
+    if (waits_for_rows(pair)) {
+        plan->probe.source = holo_witness_operator(plan->probe.source);
+        plan->build.source = holo_gate_operator(plan->build.source, plan->probe.source);
+    }
     if (pair->columns != NIL)
         result.columns = lappend_int(result.columns, linitial_node(Var, pair->columns)->varattno);
     plan->conditions =

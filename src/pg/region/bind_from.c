@@ -1,5 +1,5 @@
 /* FROM and WHERE, as one join. */
-#include "pg/region/binder.h"
+#include "pg/region/clauses.h"
 
 #include "catalog/pg_class_d.h"
 #include "miscadmin.h"
@@ -143,7 +143,15 @@ static void prepare_for_nulls(HoloBinder *binder, HoloBound *bound)
 
 static HoloStep *bind_reference(HoloScope *scope, Index index, bool is_nullable)
 {
-    if (!becomes_steps(rt_fetch(index, scope->query->rtable)))
+    const RangeTblEntry *entry = rt_fetch(index, scope->query->rtable);
+    scope->binder->has_laterals |= entry->lateral;
+    if (holo_is_lateral_unnest(entry)) {
+        HoloStep *unnest =
+            holo_bind_unnest(scope, entry, add_input(scope->binder, query_over(NULL)));
+        scope->outputs[index] = unnest->columns;
+        return holo_join_of(unnest);
+    }
+    if (!becomes_steps(entry))
         return holo_join_of(bind_input(scope, index));
     HoloBound bound = holo_bind_subquery(scope, index);
     if (is_nullable)
@@ -159,13 +167,14 @@ static Node *resolve_condition(const HoloScope *scope, Node *condition)
     return holo_resolve(scope, condition);
 }
 
-static List *bind_outer_conditions(const HoloScope *scope, Node *condition)
+static List *conditions_of(Node *resolved)
 {
-    HoloStep *holder = holo_step(HOLO_STEP_JOIN, NIL);
-    holo_add_conditions(scope, holder, resolve_condition(scope, condition), false);
-    if (holder->inputs != NIL)
-        holo_refuse(scope->binder, "a subquery in the condition of an outer join");
-    return holder->conditions;
+    return make_ands_implicit(canonicalize_qual((Expr *)resolved, false));
+}
+
+void holo_add_condition(HoloStep *join, Node *resolved)
+{
+    join->conditions = list_concat(join->conditions, conditions_of(resolved));
 }
 
 static bool has_key(List *conditions, const HoloStep *left, const HoloStep *right)
@@ -189,14 +198,13 @@ static HoloStep *bind_join(HoloScope *scope, const JoinExpr *expr, bool is_nulla
     HoloStep *right =
         bind_item(scope, expr->rarg, is_nullable || type == JOIN_LEFT || type == JOIN_FULL);
     if (type == JOIN_INNER) {
-        holo_add_conditions(scope, merged(left, right), resolve_condition(scope, expr->quals),
-                            true);
+        holo_add_condition(merged(left, right), resolve_condition(scope, expr->quals));
         return left;
     }
 
     HoloStep *kept = type == JOIN_RIGHT ? right : left;
     HoloStep *attached = type == JOIN_RIGHT ? left : right;
-    attached->on = bind_outer_conditions(scope, expr->quals);
+    attached->on = conditions_of(resolve_condition(scope, expr->quals));
     if (type == JOIN_FULL) {
         /* PostgreSQL has an error for most of these. */
         if (!has_key(attached->on, kept, attached))
@@ -227,6 +235,6 @@ HoloStep *holo_bind_from(HoloScope *scope)
     if (from->fromlist == NIL)
         join->inputs = list_make1(add_input(scope->binder, query_over(NULL)));
     note_unread_relations(scope);
-    holo_add_conditions(scope, join, resolve_condition(scope, from->quals), true);
+    holo_add_condition(join, resolve_condition(scope, from->quals));
     return join;
 }

@@ -27,12 +27,19 @@ static bool has_unknown_aggregate(Node *node, void *context)
     return expression_tree_walker(node, has_unknown_aggregate, context);
 }
 
+static bool has_unknown_sets(const Query *query)
+{
+    return query->hasTargetSRFs &&
+           (query->groupingSets != NIL || query->hasDistinctOn ||
+            holo_has_unknown_sets((Node *)query->targetList, NULL));
+}
+
 static const char *unknown_clause(const Query *query)
 {
     return query->commandType != CMD_SELECT               ? "a change of rows"
            : query->rowMarks != NIL                       ? "row locks"
            : query->hasModifyingCTE                       ? "a change of rows in WITH"
-           : query->hasTargetSRFs                         ? "a set-returning function"
+           : has_unknown_sets(query) ? "a set-returning function"
            : query->limitOption == LIMIT_OPTION_WITH_TIES ? "WITH TIES"
                                                           : NULL;
 }
@@ -78,8 +85,7 @@ Expr *holo_group_key(HoloBinder *binder, Expr *expr, const SortGroupClause *clau
 typedef struct Grouping {
     const HoloScope *scope;
     HoloStep *step;
-    List *written_keys; /* with their subqueries as they were */
-} Grouping;
+    } Grouping;
 
 /* Rewrites an expression over the input as one over the groups. */
 static Node *over_groups(Node *node, void *argument)
@@ -88,18 +94,17 @@ static Node *over_groups(Node *node, void *argument)
     HoloStep *step = grouping->step;
     if (node == NULL || IsA(node, Const) || IsA(node, Query))
         return node;
-    ListCell *written;
-    ListCell *key;
-    forboth (written, grouping->written_keys, key, step->keys)
-        if (equal(lfirst(written), node))
-            return (Node *)holo_define(grouping->scope->binder, step, lfirst(key));
+    if (list_member(step->keys, node))
+        return (Node *)holo_define(grouping->scope->binder, step, (Expr *)node);
     if (IsA(node, GroupingFunc) && ((GroupingFunc *)node)->agglevelsup > 0)
         holo_refuse(grouping->scope->binder, "GROUPING of an outer query");
     if (IsA(node, GroupingFunc))
         return (Node *)holo_integer(0);
     if (!IsA(node, Var) && !IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
-    Expr *expr = holo_join_subqueries(grouping->scope, holo_first_input(step), node, true);
+    if (IsA(node, Var) && !holo_reads_only(node, holo_columns_given(holo_first_input(step))))
+        return node;
+    Expr *expr = (Expr *)node;
     if (IsA(expr, Aggref) && holo_is_sorted_aggregate((Aggref *)expr))
         expr = holo_bind_sorted_aggregate(grouping->scope, step, (Aggref *)expr);
     return (Node *)holo_define(grouping->scope->binder, step, expr);
@@ -111,9 +116,7 @@ static void bind_grouping(const HoloScope *scope, HoloBound *bound)
                          .step = holo_step(HOLO_STEP_AGGREGATE, list_make1(bound->join))};
     ListCell *cell;
     foreach (cell, scope->query->groupClause) {
-        Expr *written = holo_output_for(scope, bound->outputs, lfirst(cell));
-        Expr *key = holo_join_subqueries(scope, bound->join, written, true);
-        grouping.written_keys = lappend(grouping.written_keys, written);
+        Expr *key = holo_output_for(scope, bound->outputs, lfirst(cell));
         grouping.step->keys =
             lappend(grouping.step->keys, holo_group_key(scope->binder, key, lfirst(cell)));
     }
@@ -121,9 +124,8 @@ static void bind_grouping(const HoloScope *scope, HoloBound *bound)
         holo_refuse(scope->binder, "a volatile condition");
     bound->join = holo_join_of(grouping.step);
     bound->outputs = (List *)over_groups((Node *)bound->outputs, &grouping);
-    holo_add_conditions(scope, bound->join,
-                        over_groups(holo_resolve(scope, scope->query->havingQual), &grouping),
-                        false);
+    holo_add_condition(bound->join,
+                       over_groups(holo_resolve(scope, scope->query->havingQual), &grouping));
 }
 
 /* Every output is a key. `clauses` say how each compares. */
@@ -163,8 +165,7 @@ void holo_add_sort_key(HoloBinder *binder, HoloStep *sort, Expr *key, const Sort
 
 static Expr *bind_bound(const HoloScope *scope, Node *expr)
 {
-    HoloStep *holder = holo_step(HOLO_STEP_JOIN, NIL);
-    Expr *bound = holo_join_subqueries(scope, holder, holo_resolve(scope, expr), false);
+    Expr *bound = holo_resolve(scope, expr);
     if (holo_columns_used(bound) != NULL)
         holo_refuse(scope->binder, "a LIMIT that depends on a row");
     return bound;
@@ -191,11 +192,17 @@ static void bind_order(const HoloScope *scope, HoloBound *bound)
     foreach (cell, scope->query->sortClause)
         holo_add_sort_key(scope->binder, sort, holo_output_for(scope, bound->outputs, lfirst(cell)),
                           lfirst(cell));
+    if (expression_returns_set((Node *)bound->outputs)) {
+        bound->join = sort->keys != NIL ? holo_join_of(sort) : bound->join;
+        holo_unnest_targets(scope, bound);
+        sort = holo_step(HOLO_STEP_SORT, list_make1(bound->join));
+    }
     sort->limit = bind_bound(scope, scope->query->limitCount);
     sort->offset = bind_bound(scope, scope->query->limitOffset);
     if (sort->keys != NIL && (sort->limit != NULL || sort->offset != NULL))
         holo_compute_fallible(scope->binder, sort, bound->outputs);
-    bound->join = holo_join_of(sort);
+    if (sort->keys != NIL || sort->limit != NULL || sort->offset != NULL)
+        bound->join = holo_join_of(sort);
 }
 
 static HoloBound bind_set_operation(HoloScope *scope, Node *node);
@@ -261,7 +268,8 @@ static HoloBound bind_set_operation(HoloScope *scope, Node *node)
                                                   common_modifier(all, foreach_current_index(type)),
                                                   lfirst_oid(collation)));
     HoloBound bound = {holo_join_of(all), list_copy(all->columns)};
-    if (operation->op != SETOP_UNION)
+    all->tags_sides = operation->op != SETOP_UNION;
+    if (all->tags_sides)
         all->columns = lappend(all->columns, holo_new_column(binder, INT4OID, -1, InvalidOid));
     if (operation->all) {
         if (operation->op != SETOP_UNION)
@@ -272,6 +280,15 @@ static HoloBound bind_set_operation(HoloScope *scope, Node *node)
     if (operation->op != SETOP_UNION)
         keep_groups(binder, &bound, groups, llast(all->columns), operation->op);
     return bound;
+}
+
+static Node *join_window_arguments(Node *node, void *argument)
+{
+    const Grouping *rows = argument;
+    if (node == NULL || IsA(node, Query))
+        return node;
+    return IsA(node, WindowFunc) ? holo_join_subqueries(rows->scope, rows->step, node, false)
+                                 : expression_tree_mutator(node, join_window_arguments, argument);
 }
 
 static HoloBound bind_select(HoloScope *scope)
@@ -287,12 +304,19 @@ static HoloBound bind_select(HoloScope *scope)
         foreach (cell, query->targetList)
             bound.outputs =
                 lappend(bound.outputs, holo_resolve(scope, lfirst_node(TargetEntry, cell)->expr));
+        if (query->hasTargetSRFs)
+            holo_unnest_keys(scope, &bound);
         if (is_grouped)
             bind_grouping(scope, &bound);
     }
-    bound.outputs = holo_join_subqueries(scope, bound.join, bound.outputs, !is_grouped);
-    if (query->hasWindowFuncs)
+    if (query->hasTargetSRFs)
+        bound.outputs = holo_join_subqueries(scope, bound.join, bound.outputs, false);
+    if (query->hasWindowFuncs) {
+        bound.outputs = (List *)join_window_arguments((Node *)bound.outputs, &(Grouping){scope, bound.join});
         holo_bind_windows(scope, &bound);
+    }
+    if (query->hasTargetSRFs && !holo_unnests_late(scope, &bound))
+        holo_unnest_targets(scope, &bound);
     if (query->distinctClause != NIL)
         (query->hasDistinctOn ? holo_bind_distinct_on : bind_distinct)(scope, &bound);
     return bound;
@@ -302,12 +326,13 @@ HoloBound holo_bind_query(HoloBinder *binder, const Query *query, const HoloScop
 {
     check_stack_depth();
     size_t size = (list_length(query->rtable) + 1) * sizeof(void *);
-    HoloScope scope = {binder,        query,        parent, parent != NULL ? parent->depth + 1 : 0,
-                       palloc0(size), palloc0(size)};
+    HoloScope scope = {binder, query, parent, parent != NULL ? parent->depth + 1 : 0,
+                       .inputs = palloc0(size), .outputs = palloc0(size)};
     HoloBound bound = query->setOperations != NULL
                           ? bind_set_operation(&scope, query->setOperations)
                           : bind_select(&scope);
-    if (query->sortClause != NIL || query->limitCount != NULL || query->limitOffset != NULL)
+    if (query->sortClause != NIL || query->limitCount != NULL || query->limitOffset != NULL ||
+        query->hasTargetSRFs)
         bind_order(&scope, &bound);
     return bound;
 }

@@ -11,6 +11,10 @@ typedef struct HoloBinder {
     int column_count;
     List *queries; /* of the inputs, as yet with no targets or conditions */
     Query *unread; /* as in HoloRegion */
+    bool has_closures;
+    bool has_laterals;
+    bool has_fallible_subquery;
+    Bitmapset *read_numbers; /* while pruning: those of the steps whose domains are read */
     jmp_buf refusal;
 } HoloBinder;
 
@@ -24,6 +28,10 @@ typedef struct HoloScope {
     /* By range table index: an input, or the expressions of a subquery that became steps. */
     HoloStep **inputs;
     List **outputs;
+
+    /* Around a closure's subquery there is no query, but these values for its outer Vars. */
+    List *outer_vars;
+    List *outer_values;
 } HoloScope;
 
 typedef struct HoloBound {
@@ -46,7 +54,8 @@ HoloBound holo_bind_subquery(HoloScope *scope, Index index);
 /* FROM and WHERE. */
 HoloStep *holo_bind_from(HoloScope *scope);
 
-/* A simplified copy over columns. Its subqueries are as they were. */
+/* A simplified copy over columns. Its subqueries become closures, but for those that
+ * give one value for the whole query. */
 void *holo_resolve(const HoloScope *scope, const void *expr);
 
 /* Makes columns of those of the outputs that are not. */
@@ -58,12 +67,27 @@ static inline HoloStep *holo_join_of(HoloStep *step)
     return holo_step(HOLO_STEP_JOIN, list_make1(step));
 }
 
+/* Adds a resolved condition to a join. */
+void holo_add_condition(HoloStep *join, Node *resolved);
+#define holo_add_conditions(scope, join, resolved, sees_row) holo_add_condition(join, resolved)
+
 /*
- * These turn the subqueries of a resolved expression into inputs of `join`, but for those that give
- * one value for the whole query. Unless `sees_row`, none may refer to the query around it.
+ * Joins an expression's closures now, for a step that cannot wait for holo_join_result. They must
+ * be unable to fail unless the expression `is_reached` by every row of the join.
  */
-void *holo_join_subqueries(const HoloScope *scope, HoloStep *join, void *expr, bool sees_row);
-void holo_add_conditions(const HoloScope *scope, HoloStep *join, Node *resolved, bool sees_row);
+void *holo_join_subqueries(const HoloScope *scope, HoloStep *join, void *expr, bool is_reached);
+
+/* Joins all the closures and lateral inputs of a region. */
+void holo_join_result(HoloBinder *binder, HoloBound *bound);
+
+/* Whether a step is the input that stands for an empty FROM. */
+bool holo_is_one_row(const HoloBinder *binder, const HoloStep *step);
+
+/* Whether it is an input that PostgreSQL computes alike whatever the conditions on it. */
+bool holo_is_read_whole(const HoloBinder *binder, const HoloStep *step);
+
+/* As PostgreSQL orders them, so that the same rows meet the same errors. */
+List *holo_in_order_of_cost(List *conditions);
 
 /* Whether it reads a row from outside it. */
 bool holo_is_lateral(const RangeTblEntry *entry);

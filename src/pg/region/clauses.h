@@ -32,3 +32,16 @@ void holo_frame_partitions(HoloStep *window);
 
 /* Gives a window's step the frame of a clause, whose keys it has. */
 void holo_bind_frame(const HoloScope *scope, const WindowClause *clause, HoloStep *window);
+
+/* Whether it is a call of unnest with no other set-returning function inside. */
+bool holo_is_unnest(const Node *node);
+bool holo_has_unknown_sets(Node *node, void *context);
+
+/* An item of FROM. The step's columns are the entry's. */
+bool holo_is_lateral_unnest(const RangeTblEntry *entry);
+HoloStep *holo_bind_unnest(const HoloScope *scope, const RangeTblEntry *entry, HoloStep *input);
+
+/* The calls in group keys come before grouping. The rest come after it, or even after the sort. */
+void holo_unnest_keys(const HoloScope *scope, HoloBound *bound);
+void holo_unnest_targets(const HoloScope *scope, HoloBound *bound);
+bool holo_unnests_late(const HoloScope *scope, const HoloBound *bound);

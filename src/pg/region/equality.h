@@ -12,6 +12,9 @@ typedef struct HoloEquality {
 
     /* Strings are joined by their digests, so the condition itself must be tested too. */
     bool needs_test;
+
+    /* The keys are other values, such as hashes, which may be equal where the operands are not. */
+    bool is_derived;
 } HoloEquality;
 
 /* Whether a condition is its operands' ordinary equality, and the engine knows that. */

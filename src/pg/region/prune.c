@@ -32,7 +32,7 @@ static bool is_removable(const HoloStep *input, const Bitmapset *wanted)
                : input->role == HOLO_SINGLE && !bms_overlap(holo_columns_given(input), wanted);
 }
 
-/* An input's conditions read only those before it. */
+/* An input's conditions read only those before it, and its domain is that of one of those. */
 static void prune_join(HoloBinder *binder, HoloStep *join, Bitmapset *wanted)
 {
     wanted = bms_union(wanted, holo_columns_used(join->conditions));
@@ -48,9 +48,8 @@ static void prune_join(HoloBinder *binder, HoloStep *join, Bitmapset *wanted)
 
     Bitmapset *given = holo_columns_given(join);
     check(binder, join->conditions, given);
-    ListCell *cell;
-    foreach (cell, join->inputs) {
-        HoloStep *input = lfirst(cell);
+    for (int i = list_length(join->inputs) - 1; i >= 0; i--) {
+        HoloStep *input = list_nth(join->inputs, i);
         check(binder, input->on, bms_union(given, holo_columns_given(input)));
         holo_prune(binder, input, wanted);
     }
@@ -92,9 +91,17 @@ void holo_prune(HoloBinder *binder, HoloStep *step, Bitmapset *wanted)
     }
     if (step->kind == HOLO_STEP_INPUT)
         prune_input(binder, step);
-    step->exprs = wanted_of(step->exprs, step->columns, wanted);
-    step->columns = wanted_of(step->columns, step->columns, wanted);
-    if (step->kind == HOLO_STEP_INPUT)
+    if (step->kind == HOLO_STEP_DOMAIN || step->kind == HOLO_STEP_GATE)
+        binder->read_numbers = bms_add_member(binder->read_numbers, step->number);
+    if (step->kind == HOLO_STEP_NUMBER && !bms_is_member(step->number, binder->read_numbers)) {
+        step->kind = HOLO_STEP_COMPUTE;
+        step->columns = step->keys = step->conditions = NIL;
+    }
+    if (step->exprs != NIL) {
+        step->exprs = wanted_of(step->exprs, step->columns, wanted);
+        step->columns = wanted_of(step->columns, step->columns, wanted);
+    }
+    if (step->inputs == NIL)
         return;
 
     if (step->kind == HOLO_STEP_WINDOW && step->exprs == NIL) {
@@ -102,6 +109,7 @@ void holo_prune(HoloBinder *binder, HoloStep *step, Bitmapset *wanted)
         step->keys = step->frame = NIL;
     }
     List *exprs = list_make5(step->exprs, step->keys, step->limit, step->offset, step->frame);
+    exprs = lappend(exprs, step->conditions);
     check(binder, exprs, holo_columns_given(holo_first_input(step)));
     holo_prune(binder, holo_first_input(step),
                bms_join(holo_columns_used(exprs), bms_copy(wanted)));

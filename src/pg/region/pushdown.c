@@ -157,23 +157,13 @@ static List *implied_conditions(List *conditions, const Bitmapset *columns)
     return implied;
 }
 
-static Bitmapset *inputs_read_by(const HoloStep *join, const Expr *condition)
-{
-    Bitmapset *inputs = NULL;
-    ListCell *cell;
-    foreach (cell, join->inputs)
-        if (bms_overlap(holo_columns_used(condition), holo_columns_given(lfirst(cell))))
-            inputs = bms_add_member(inputs, foreach_current_index(cell));
-    return inputs;
-}
-
 static bool has_key_among(const HoloStep *join, List *conditions, const Bitmapset *inputs)
 {
     HoloEquality equality;
     ListCell *cell;
     foreach (cell, conditions)
         if (holo_is_equality(lfirst(cell), &equality) &&
-            bms_equal(inputs_read_by(join, lfirst(cell)), inputs))
+            bms_equal(holo_inputs_read_by(join, lfirst(cell)), inputs))
             return true;
     return false;
 }
@@ -186,7 +176,7 @@ static void refuse_unknown_keys(HoloBinder *binder, const HoloStep *join, List *
     foreach (cell, conditions) {
         if (!holo_is_key_of_postgres(lfirst(cell)) || holo_is_equality(lfirst(cell), &equality))
             continue;
-        Bitmapset *inputs = inputs_read_by(join, lfirst(cell));
+        Bitmapset *inputs = holo_inputs_read_by(join, lfirst(cell));
         if (bms_num_members(inputs) > 1 && !has_key_among(join, conditions, inputs))
             holo_refuse(binder, "a join on keys of these types");
     }
@@ -204,6 +194,9 @@ static HoloStep *push_into_join(HoloBinder *binder, HoloStep *join, List *condit
         HoloStep *input = lfirst(cell);
         Bitmapset *columns = holo_columns_given(input);
         List *pushed = copyObject(gates);
+        if ((input->role == HOLO_LEFT || input->role == HOLO_SEMI || input->role == HOLO_ANTI) &&
+            input->kind != HOLO_STEP_GATE)
+            input->may_fail = holo_step_may_fail(binder, input);
         if (input->role == HOLO_INNER) {
             pushed = list_concat(pushed, take_conditions(&join->conditions, columns));
             pushed = list_concat(pushed, implied_conditions(join->conditions, columns));
@@ -228,14 +221,12 @@ static List *over_input(HoloBinder *binder, List *conditions, List *columns, Lis
     return make_ands_implicit((Expr *)eval_const_expressions(&binder->root, (Node *)all));
 }
 
-/* As for INTERSECT and EXCEPT: it groups a union by all but a last column that tags the sides. */
+/* As for INTERSECT and EXCEPT. */
 static bool compares_sides(const HoloStep *groups)
 {
     const HoloStep *all = holo_first_input(groups);
     all = all->kind == HOLO_STEP_JOIN ? holo_first_input(all) : all;
-    return all->kind == HOLO_STEP_UNION &&
-           list_length(all->columns) == list_length(groups->keys) + 1 &&
-           IsA(llast(linitial(all->exprs)), Const);
+    return all->tags_sides;
 }
 
 /* A condition on the keys keeps or drops whole groups. */
@@ -269,6 +260,18 @@ static bool is_shared(const HoloBinder *binder, const HoloStep *input)
     return query->rtable != NIL && rt_fetch(1, query->rtable)->rtekind == RTE_CTE;
 }
 
+/* The fence has then done its work. */
+static HoloStep *push_past_fence(HoloBinder *binder, HoloStep *fence, List *conditions)
+{
+    List *harmless = NIL;
+    ListCell *cell;
+    foreach (cell, conditions)
+        if (!holo_may_fail(lfirst(cell)))
+            harmless = lappend(harmless, lfirst(cell));
+    HoloStep *input = holo_push_down(binder, holo_first_input(fence), list_copy(harmless));
+    return holo_filtered(input, list_difference_ptr(conditions, harmless));
+}
+
 HoloStep *holo_push_down(HoloBinder *binder, HoloStep *step, List *conditions)
 {
     check_stack_depth();
@@ -294,6 +297,14 @@ HoloStep *holo_push_down(HoloBinder *binder, HoloStep *step, List *conditions)
         break;
     case HOLO_STEP_WINDOW:
         pushed = take_partition_conditions(step, &conditions);
+        break;
+    case HOLO_STEP_DOMAIN:
+        return holo_filtered(step, conditions);
+    case HOLO_STEP_FENCE:
+        return push_past_fence(binder, step, conditions);
+    case HOLO_STEP_UNNEST:
+    case HOLO_STEP_NUMBER:
+        pushed = take_conditions(&conditions, holo_columns_given(holo_first_input(step)));
         break;
     case HOLO_STEP_EXPAND:
         break;

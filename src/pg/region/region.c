@@ -95,7 +95,7 @@ static bool computes_too_much(const HoloBinder *binder, const HoloRegion *region
 {
     if (use != HOLO_USES_SOME_VALUES && use != HOLO_USES_SOME_ROWS)
         return false;
-    return holo_may_fail(region->outputs) ||
+    return binder->has_fallible_subquery || holo_may_fail(region->outputs) ||
            holo_may_fail(get_tlist_exprs(region->targets, false)) ||
            (use == HOLO_USES_SOME_ROWS && holo_step_may_fail(binder, region->root));
 }
@@ -104,9 +104,10 @@ static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse u
 {
     HoloRegion *region = palloc0(sizeof *region);
     HoloBound bound = holo_bind_query(binder, query, NULL);
+    holo_join_result(binder, &bound);
     choose_outputs(region, query, bound.outputs);
     region->root = holo_push_down(binder, bound.join, NIL);
-    if (is_one_scan(region->root) && use != HOLO_SHARES_ROWS)
+    if (is_one_scan(region->root) && use != HOLO_SHARES_ROWS && !binder->has_closures)
         return NULL;
     holo_prune(binder, region->root, holo_columns_used(region->outputs));
     if (would_miscount_calls(query))

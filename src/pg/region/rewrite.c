@@ -61,6 +61,7 @@ static bool survey_shape(Node *node, void *argument)
         return false;
     survey->item_count += IsA(node, RangeTblRef);
     survey->has_steps |= IsA(node, Aggref) && holo_is_sorted_aggregate((Aggref *)node);
+    survey->has_steps |= holo_is_unnest(node);
     if (!IsA(node, Query))
         return expression_tree_walker(node, survey_shape, argument);
     const Query *query = (Query *)node;

@@ -1,11 +1,12 @@
 /* Columns, and the Vars that stand for them. */
-#include "pg/region/binder.h"
+#include "pg/region/subqueries.h"
 
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
 
@@ -13,9 +14,14 @@
 #include "pg/plan/require.h"
 #include "pg/translate/shape.h"
 
+/* As its `location`, marks a SubLink as a closure. Its `subLinkId` is then the depth of its query.
+ */
+#define CLOSURE (-2)
+
 void holo_refuse(HoloBinder *binder, const char *what)
 {
     holo_decline(what);
+    elog(DEBUG1, "holo could not vectorize %s", what);
     longjmp(binder->refusal, 1);
 }
 
@@ -46,14 +52,95 @@ Var *holo_define(HoloBinder *binder, HoloStep *step, Expr *expr)
 
 static Node *resolve(Node *node, void *argument);
 
+typedef struct OuterVars {
+    Index level; /* of the node, below the query that the Vars are to be relative to */
+    List *vars;
+} OuterVars;
+
+static bool add_outer_vars(Node *node, void *argument)
+{
+    OuterVars *outer = argument;
+    if (node != NULL && IsA(node, Var) && ((Var *)node)->varlevelsup >= outer->level) {
+        Var *var = copyObject((Var *)node);
+        var->varlevelsup -= outer->level;
+        outer->vars = list_append_unique(outer->vars, var);
+    }
+    if (node == NULL || !IsA(node, Query))
+        return expression_tree_walker(node, add_outer_vars, argument);
+    outer->level++;
+    query_tree_walker((Query *)node, add_outer_vars, argument, 0);
+    outer->level--;
+    return false;
+}
+
+static List *outer_vars_of(const SubLink *link)
+{
+    OuterVars outer = {0};
+    add_outer_vars(link->subselect, &outer);
+    return outer.vars;
+}
+
+/* PostgreSQL runs an uncorrelated one once, when first needed. It moves up to the region's level.
+ */
+static Node *resolve_subquery(const HoloScope *scope, const SubLink *link)
+{
+    SubLink *copy = copyObjectImpl(link);
+    copy->location = -1;
+    if (link->testexpr == NULL && !holo_is_correlated((Query *)link->subselect)) {
+        IncrementVarSublevelsUp((Node *)copy, -scope->depth, 0);
+        return (Node *)copy;
+    }
+    scope->binder->has_closures = true;
+    copy->location = CLOSURE;
+    copy->subLinkId = scope->depth;
+    copy->testexpr =
+        resolve((Node *)list_make2(link->testexpr, outer_vars_of(link)), (void *)scope);
+    return (Node *)copy;
+}
+
+bool holo_is_closure(const Node *node)
+{
+    return IsA(node, SubLink) && ((const SubLink *)node)->location == CLOSURE;
+}
+
+Node *holo_closure_test(const SubLink *closure)
+{
+    return linitial((List *)closure->testexpr);
+}
+
+HoloBound holo_bind_closure(HoloBinder *binder, const SubLink *closure, const Query *query)
+{
+    HoloScope around = {.binder = binder,
+                        .depth = closure->subLinkId,
+                        .outer_vars = outer_vars_of(closure),
+                        .outer_values = lsecond((List *)closure->testexpr)};
+    return holo_bind_query(binder, query, &around);
+}
+
+static Node *outer_value(const HoloScope *scope, const Var *var, Index levels_up)
+{
+    ListCell *name;
+    ListCell *value;
+    forboth (name, scope->outer_vars, value, scope->outer_values) {
+        const Var *outer = lfirst(name);
+        if (outer->varno == var->varno && outer->varattno == var->varattno &&
+            outer->varlevelsup == levels_up)
+            return copyObject(lfirst(value));
+    }
+    holo_refuse(scope->binder, "this reference to an outer query");
+}
+
 static Node *resolve_var(const HoloScope *scope, const Var *var)
 {
     HoloBinder *binder = scope->binder;
-    for (Index level = 0; level < var->varlevelsup && scope != NULL; level++)
+    Index levels_up = var->varlevelsup;
+    for (; levels_up > 0 && scope != NULL && scope->query != NULL; levels_up--)
         scope = scope->parent;
     if (scope == NULL)
         holo_refuse(binder, "a subquery that refers to a row of PostgreSQL's executor");
 
+    if (scope->query == NULL)
+        return outer_value(scope, var, levels_up);
     if (scope->inputs[var->varno] != NULL) {
         Var *own = makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
         return (Node *)copyObject(holo_define(binder, scope->inputs[var->varno], (Expr *)own));
@@ -74,6 +161,8 @@ static Node *resolve(Node *node, void *argument)
         return node;
     if (IsA(node, Var))
         return resolve_var(scope, (Var *)node);
+    if (IsA(node, SubLink))
+        return resolve_subquery(scope, (SubLink *)node);
     if (IsA(node, Aggref) && ((Aggref *)node)->agglevelsup > 0)
         holo_refuse(scope->binder, "an aggregate of an outer query");
     if (IsA(node, CurrentOfExpr))

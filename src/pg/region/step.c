@@ -75,6 +75,8 @@ void holo_pass_role(HoloStep *from, HoloStep *to)
     to->role = from->role;
     to->on = from->on;
     to->mark = from->mark;
+    to->may_fail = from->may_fail;
+    from->may_fail = false;
     from->role = HOLO_INNER;
     from->on = NIL;
     from->mark = NULL;
@@ -127,16 +129,33 @@ List *holo_vars_given(const HoloStep *step, const Bitmapset *wanted)
     return columns;
 }
 
+Bitmapset *holo_columns_defined(const HoloStep *step)
+{
+    check_stack_depth();
+    Bitmapset *columns = holo_columns_used(list_make2(step->columns, step->mark));
+    ListCell *cell;
+    foreach (cell, step->inputs)
+        columns = bms_join(columns, holo_columns_defined(lfirst(cell)));
+    return columns;
+}
+
 int holo_last_column(const HoloStep *step)
 {
-    int last =
-        Max(bms_prev_member(holo_columns_used(list_make2(step->columns, step->mark)), -1), 0);
+    int last = bms_prev_member(holo_columns_defined(step), -1);
+    return Max(last, 0);
+}
+
+Bitmapset *holo_inputs_read_by(const HoloStep *join, const Expr *expr)
+{
+    Bitmapset *columns = holo_columns_used(expr);
+    Bitmapset *inputs = NULL;
     ListCell *cell;
-    foreach (cell, step->inputs) {
-        int own = holo_last_column(lfirst(cell));
-        last = Max(last, own);
+    foreach (cell, join->inputs) {
+        const HoloStep *input = lfirst(cell);
+        if (bms_overlap(columns, bms_join(holo_columns_given(input), holo_columns_used(input->mark))))
+            inputs = bms_add_member(inputs, foreach_current_index(cell));
     }
-    return last;
+    return inputs;
 }
 
 /* A subquery that is left in an expression reads no column. */

@@ -23,6 +23,11 @@ typedef enum HoloStepKind {
     HOLO_STEP_UNION,     /* the rows of each input, with a list of `exprs` for each */
     HOLO_STEP_WINDOW,    /* its input's columns, and `exprs`: Aggrefs, of any window function */
     HOLO_STEP_EXPAND, /* each row for each list of `exprs`; the last `number` give one row each */
+    HOLO_STEP_UNNEST, /* each row for each element of the arrays in `keys`, and its place */
+    HOLO_STEP_NUMBER, /* its input, kept, with a number for the `keys` of rows that pass `conditions` */
+    HOLO_STEP_DOMAIN, /* each number of the step with the same `number`, and its keys */
+    HOLO_STEP_GATE, /* its input, which is computed only if that step has any numbers */
+    HOLO_STEP_FENCE, /* its input. No condition that might fail is pushed past it. */
 } HoloStepKind;
 
 /* How an input of a join, with its conditions `on`, acts on the rows of the inner ones. */
@@ -60,6 +65,10 @@ typedef struct HoloStep {
     HoloRole role;
     List *on;
     Var *mark;
+    bool may_fail; /* so in this role it is computed only if the inner inputs have a row */
+
+    bool keeps_empty; /* of unnest: a row with no elements */
+    bool tags_sides;  /* of a union, in its last column, for INTERSECT or EXCEPT */
 
     /* Of an input. Its `details` are the planner's counts of distinct values, or 0. */
     int number;
@@ -97,6 +106,12 @@ void holo_pass_role(HoloStep *from, HoloStep *to);
 /* The numbers of the columns that a step gives, or that an expression reads. */
 Bitmapset *holo_columns_given(const HoloStep *step);
 Bitmapset *holo_columns_used(const void *expr);
+
+/* Those of all the steps of a tree. */
+Bitmapset *holo_columns_defined(const HoloStep *step);
+
+/* The places of the inputs of a join whose columns an expression reads. */
+Bitmapset *holo_inputs_read_by(const HoloStep *join, const Expr *expr);
 
 /* Those of the wanted columns that a step gives. */
 List *holo_vars_given(const HoloStep *step, const Bitmapset *wanted);

@@ -1,34 +1,20 @@
 /*
- * Subqueries in expressions. One that is joined is computed for rows that PostgreSQL might never
- * have tried it on, so it must be unable to fail, unless PostgreSQL would join it too.
+ * Making a join of one closure. An ordinary join computes the subquery for values that PostgreSQL
+ * might never have tried it on, so it must be unable to fail, unless PostgreSQL would join it too.
+ * Any other takes a dependent join.
  */
-#include "pg/region/binder.h"
+#include "pg/region/subqueries.h"
 
+#include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_func.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 
+#include "pg/plan/build.h"
 #include "pg/region/equality.h"
-
-/* As its `location`, marks a subquery that is left as it is, wherever its expression goes next. */
-#define SETTLED (-2)
-
-typedef struct Site {
-    const HoloScope *scope;
-    HoloStep *join;
-    bool sees_row;
-} Site;
-
-static Node *join_subqueries(Node *node, void *argument);
-
-static HoloBinder *binder_of(const Site *site)
-{
-    return site->scope->binder;
-}
 
 /* Whether there are rows does not depend on their order, their values or a positive limit. */
 static Query *simplified_for_exists(const Query *original)
@@ -42,7 +28,8 @@ static Query *simplified_for_exists(const Query *original)
         limit == NULL || (IsA(limit, Const) && limit->consttype == INT4OID && !limit->constisnull &&
                           DatumGetInt32(limit->constvalue) > 0);
     if (is_harmless && query->limitOffset == NULL && query->setOperations == NULL &&
-        !query->hasAggs && query->groupingSets == NIL && query->havingQual == NULL) {
+        !query->hasAggs && !query->hasTargetSRFs && query->groupingSets == NIL &&
+        query->havingQual == NULL) {
         query->limitCount = NULL;
         query->hasDistinctOn = query->hasWindowFuncs = false;
         query->targetList = query->groupClause = query->windowClause = NIL;
@@ -51,42 +38,90 @@ static Query *simplified_for_exists(const Query *original)
     return query;
 }
 
-static HoloBound bind_subquery(const Site *site, const SubLink *link)
+static HoloBound bind_subquery(const HoloSite *site, const SubLink *link)
 {
     const Query *query = castNode(Query, link->subselect);
-    if (!site->sees_row && holo_is_correlated(query))
-        holo_refuse(binder_of(site), "a correlated subquery over groups or in an outer join");
     if (query->cteList != NIL || !holo_has_known_clauses(query) ||
         contain_volatile_functions((Node *)query))
-        holo_refuse(binder_of(site), "this subquery");
-    return holo_bind_query(
-        binder_of(site), link->subLinkType == EXISTS_SUBLINK ? simplified_for_exists(query) : query,
-        site->scope);
+        holo_refuse(site->binder, "this subquery");
+    return holo_bind_closure(site->binder, link,
+                             link->subLinkType == EXISTS_SUBLINK ? simplified_for_exists(query)
+                                                                 : query);
 }
 
-/* Takes out the conditions that read an outer row. */
-static List *take_correlation(HoloStep *join)
-{
-    Bitmapset *own = holo_columns_given(join);
-    List *taken = NIL;
-    ListCell *cell;
-    foreach (cell, join->conditions)
-        if (!holo_reads_only(lfirst(cell), own)) {
-            taken = lappend(taken, lfirst(cell));
-            join->conditions = foreach_delete_current(join->conditions, cell);
-        }
-    return taken;
-}
-
-static void attach(const Site *site, HoloStep *step, HoloRole role, List *on, bool is_eager)
+/* Returns its mark, if the role has one. */
+static Expr *attach(const HoloSite *site, HoloStep *step, HoloRole role, List *on)
 {
     step->role = role;
     step->on = on;
-    if (!is_eager && holo_step_may_fail(binder_of(site), step))
-        holo_refuse(binder_of(site), "a subquery that might fail for rows that do not reach it");
     if (role == HOLO_EXISTS || role == HOLO_IN)
-        step->mark = holo_new_column(binder_of(site), BOOLOID, -1, InvalidOid);
+        step->mark = holo_new_column(site->binder, BOOLOID, -1, InvalidOid);
     site->join->inputs = lappend(site->join->inputs, step);
+    return (Expr *)step->mark;
+}
+
+/* `step` is a join, and `tests` read its rows and the outer ones. */
+static Expr *attach_rows(const HoloSite *site, HoloStep *step, HoloRole role, List *tests,
+                         bool is_eager)
+{
+    List *correlation = holo_correlation_of(step);
+    if (holo_is_closed_without(step, step, correlation) &&
+        (is_eager || !(holo_step_may_fail(site->binder, step) || holo_may_fail(tests)))) {
+        step->conditions = list_difference_ptr(step->conditions, correlation);
+        return attach(site, step, role, list_concat(tests, correlation));
+    }
+    HoloDependent dependent = holo_make_dependent(site, step, false);
+    return attach(site, dependent.step, role, list_concat(tests, dependent.link));
+}
+
+/* Whether a condition equates a key of some inner columns with one of others. */
+static bool is_correlated_key(Expr *condition, const Bitmapset *inner, HoloEquality *equality)
+{
+    return holo_is_equality_of(condition, inner, bms_difference(holo_columns_used(condition), inner),
+                               equality);
+}
+
+static bool can_group_by_all(List *correlation, const Bitmapset *inner)
+{
+    HoloEquality equality;
+    ListCell *cell;
+    foreach (cell, correlation)
+        if (!is_correlated_key(lfirst(cell), inner, &equality) || equality.is_derived)
+            return false;
+    return true;
+}
+
+/* Groups by the inner side of an equality, and returns the same condition on the groups. */
+static Expr *add_group_key(HoloBinder *binder, HoloStep *groups, Expr *condition)
+{
+    HoloEquality equality;
+    Bitmapset *inner = holo_columns_given(holo_first_input(groups));
+    is_correlated_key(condition, inner, &equality);
+    OpExpr *test = (OpExpr *)copyObject(condition);
+    ListCell *operand =
+        list_nth_cell(test->args, holo_reads_only(linitial(test->args), inner) ? 0 : 1);
+    groups->keys = list_append_unique(groups->keys, equality.left);
+    lfirst(operand) = holo_define(binder, groups, equality.left);
+    return (Expr *)test;
+}
+
+/* An aggregate with no keys, whose rows come from `join`. Its columns are NULL for no rows. */
+static void attach_total(const HoloSite *site, HoloStep *groups, HoloStep *join)
+{
+    holo_join_all_closures(site->binder, groups);
+    List *correlation = holo_correlation_of(join);
+    if (!holo_is_closed_without(groups, join, correlation) ||
+        !can_group_by_all(correlation, holo_columns_given(join)) ||
+        holo_step_may_fail(site->binder, groups)) {
+        HoloDependent dependent = holo_make_dependent(site, groups, true);
+        attach(site, dependent.step, HOLO_SINGLE, dependent.link);
+        return;
+    }
+    join->conditions = list_difference_ptr(join->conditions, correlation);
+    ListCell *cell;
+    foreach (cell, correlation)
+        lfirst(cell) = add_group_key(site->binder, groups, lfirst(cell));
+    attach(site, groups, HOLO_SINGLE, correlation);
 }
 
 static Node *fill_in_outputs(Node *node, void *outputs)
@@ -98,21 +133,30 @@ static Node *fill_in_outputs(Node *node, void *outputs)
     return expression_tree_mutator(node, fill_in_outputs, outputs);
 }
 
-/* The comparison of ANY or ALL. */
-static Expr *test_of(const Site *site, const SubLink *link, HoloBound *bound)
+/* A subquery with ANY, and its comparison. One with ALL is the negation of such a one. */
+typedef struct Search {
+    HoloStep *join;
+    Expr *test;
+} Search;
+
+static Search bind_search(const HoloSite *site, const SubLink *link)
 {
-    Node *test = join_subqueries(link->testexpr, (void *)site);
+    Node *test = holo_join_closures(site, holo_closure_test(link));
+    HoloBound bound = bind_subquery(site, link);
     ListCell *cell;
-    foreach (cell, bound->outputs)
-        if (holo_columns_used(lfirst(cell)) == NULL) {
-            holo_materialize(binder_of(site), bound);
+    foreach (cell, bound.outputs)
+        if (holo_columns_used(lfirst(cell)) == NULL || holo_has_closures(lfirst(cell))) {
+            holo_materialize(site->binder, &bound);
             break;
         }
-    return (Expr *)eval_const_expressions(&binder_of(site)->root,
-                                          fill_in_outputs(test, bound->outputs));
+    holo_join_all_closures(site->binder, bound.join);
+    test = fill_in_outputs(test, bound.outputs);
+    if (link->subLinkType == ALL_SUBLINK)
+        test = (Node *)make_notclause((Expr *)test);
+    return (Search){bound.join, (Expr *)eval_const_expressions(&site->binder->root, test)};
 }
 
-static Expr *boolean_test(Expr *expr, BoolTestType type)
+Expr *holo_boolean_test(Expr *expr, BoolTestType type)
 {
     BooleanTest *test = makeNode(BooleanTest);
     test->arg = expr;
@@ -121,70 +165,158 @@ static Expr *boolean_test(Expr *expr, BoolTestType type)
     return (Expr *)test;
 }
 
-static bool is_plain_in(const Site *site, const HoloStep *subquery, Expr *test, List *correlation)
+static Expr *truth_of(Expr *is_true, Expr *is_unknown)
 {
-    HoloEquality equality;
-    return correlation == NIL && holo_is_equality_of(test, holo_columns_given(site->join),
-                                                     holo_columns_given(subquery), &equality);
+    return holo_choose(is_true, (Expr *)makeBoolConst(true, false),
+                       holo_choose(is_unknown, (Expr *)makeBoolConst(false, true),
+                                   (Expr *)makeBoolConst(false, false)));
 }
 
-/* PostgreSQL would then hash the subquery, where the engine would try every pair of rows. */
-static bool is_hashable(Expr *test)
+/* Whether it is uncorrelated, and each part of its test equates an outer value with an inner one. */
+static bool is_lookup(Search search)
 {
-    List *parts = make_ands_implicit(test);
-    return parts != NIL && holo_is_key_of_postgres(linitial(parts));
+    Bitmapset *inner = holo_columns_given(search.join);
+    bool has_key = false;
+    ListCell *cell;
+    foreach (cell, make_ands_implicit(search.test)) {
+        HoloEquality equality;
+        if (!holo_is_equality(lfirst(cell), &equality) ||
+            bms_overlap(holo_columns_used(equality.left), inner) ||
+            !holo_reads_only(equality.right, inner))
+            return false;
+        has_key |= holo_columns_used(equality.left) != NULL;
+    }
+    return has_key && holo_free_columns(search.join) == NIL;
 }
 
-/* A condition of WHERE that is nothing but a subquery, or its negation. */
-static bool join_as_condition(const Site *site, Node *condition)
+/* Whether any of the equalities has NULL for its operand on one side. */
+static Expr *has_null_operand(List *equalities, int side)
+{
+    List *tests = NIL;
+    ListCell *cell;
+    foreach (cell, equalities)
+        tests = lappend(tests, holo_is_not_null(list_nth(lfirst_node(OpExpr, cell)->args, side)));
+    return make_notclause(make_ands_explicit(tests));
+}
+
+typedef struct Lookup {
+    const HoloSite *site;
+    const HoloStep *numbering; /* of the subquery's rows */
+    List *equalities;          /* with that step's keys */
+} Lookup;
+
+static Expr *look_up(const Lookup *lookup, HoloRole role, List *tests)
+{
+    HoloStep *rows = holo_domain_of(lookup->site->binder, lookup->numbering);
+    List *columns = list_concat_copy(lookup->numbering->columns, lookup->numbering->keys);
+    return attach(lookup->site, rows, role, holo_substitute(tests, columns, rows->columns));
+}
+
+/*
+ * Rows without NULLs meet by their keys. Any other is tried with every row of the other side, as in
+ * PostgreSQL, until one might match. For the outer ones, that test is itself the key.
+ */
+static Expr *look_up_row(const Lookup *lookup)
+{
+    List *equalities = lookup->equalities;
+    Expr *may_match = holo_boolean_test(make_ands_explicit(equalities), IS_NOT_FALSE);
+    Expr *is_partial = make_opclause(BooleanEqualOperator, BOOLOID, false,
+                                     has_null_operand(equalities, 0),
+                                     holo_is_not_null(linitial(lookup->numbering->columns)), 0, 0);
+    set_opfuncid((OpExpr *)is_partial);
+    Expr *is_found = look_up(lookup, HOLO_EXISTS, equalities);
+    Expr *inner =
+        look_up(lookup, HOLO_EXISTS, list_make2(has_null_operand(equalities, 1), may_match));
+    Expr *outer = look_up(lookup, HOLO_EXISTS, list_make2(is_partial, may_match));
+    return truth_of(is_found, make_orclause(list_make2(inner, outer)));
+}
+
+/* The subquery's rows are kept, and the outer values are computed only if there are any. */
+static Expr *look_up_kept_rows(const HoloSite *site, Search search)
+{
+    HoloBinder *binder = site->binder;
+    Lookup lookup = {.site = site, .equalities = make_ands_implicit(copyObject(search.test))};
+    HoloBound inner = {.join = search.join};
+    ListCell *cell;
+    foreach (cell, lookup.equalities)
+        inner.outputs = lappend(inner.outputs, lsecond(lfirst_node(OpExpr, cell)->args));
+    holo_materialize(binder, &inner);
+    if (holo_step_may_fail(binder, inner.join))
+        inner.join = holo_make_dependent(site, inner.join, false).step;
+    HoloStep *numbering = holo_number_rows(binder, inner.join, inner.outputs);
+    lookup.numbering = numbering;
+    Expr *has_rows = attach(site, numbering, HOLO_EXISTS, NIL);
+
+    foreach (cell, lookup.equalities) {
+        List *operands = lfirst_node(OpExpr, cell)->args;
+        lsecond(operands) = list_nth(inner.outputs, foreach_current_index(cell));
+        if (!holo_may_fail(linitial(operands)))
+            continue;
+        if (site->is_unsure)
+            holo_refuse(binder, "a subquery that might fail for rows that do not reach it");
+        binder->has_fallible_subquery = true;
+        Expr *value = holo_choose(has_rows, linitial(operands), NULL);
+        linitial(operands) = site->guard != NULL ? holo_choose(site->guard, value, NULL) : value;
+    }
+    Expr *result = list_length(lookup.equalities) == 1
+                       ? look_up(&lookup, HOLO_IN, lookup.equalities)
+                       : look_up_row(&lookup);
+    return make_andclause(list_make2(has_rows, result));
+}
+
+static Expr *any_row(const HoloSite *site, HoloStep *groups, Expr *test)
+{
+    return (Expr *)holo_define(site->binder, groups, holo_make_aggregate(F_BOOL_OR, BOOLOID, test));
+}
+
+static Expr *join_search(const HoloSite *site, Search search)
+{
+    if (is_lookup(search))
+        return is_andclause(search.test) || holo_may_fail(search.test) ||
+                       holo_step_may_fail(site->binder, search.join)
+                   ? look_up_kept_rows(site, search)
+                   : attach(site, search.join, HOLO_IN, list_make1(search.test));
+    HoloStep *groups = holo_step(HOLO_STEP_AGGREGATE, list_make1(search.join));
+    Expr *value = truth_of(any_row(site, groups, search.test),
+                           any_row(site, groups, holo_boolean_test(search.test, IS_UNKNOWN)));
+    attach_total(site, groups, search.join);
+    return value;
+}
+
+static Expr *join_existence(const HoloSite *site, const SubLink *link, HoloRole role)
+{
+    const Query *query = castNode(Query, link->subselect);
+    HoloStep *join = bind_subquery(site, link).join;
+    holo_join_all_closures(site->binder, join);
+    return attach_rows(site, join, role, NIL,
+                       role != HOLO_EXISTS && !query->hasAggs && query->havingQual == NULL);
+}
+
+bool holo_join_as_condition(const HoloSite *site, Node *condition)
 {
     bool is_negated = is_notclause(condition);
     const SubLink *link = (SubLink *)(is_negated ? (Node *)get_notclausearg(condition) : condition);
-    if (!IsA(link, SubLink))
+    if (!holo_is_closure((Node *)link))
         return false;
-    SubLinkType type = link->subLinkType;
-    if (type != ANY_SUBLINK && type != ALL_SUBLINK &&
-        (type != EXISTS_SUBLINK || !holo_is_correlated((Query *)link->subselect)))
+    if (link->subLinkType == EXISTS_SUBLINK) {
+        join_existence(site, link, is_negated ? HOLO_ANTI : HOLO_SEMI);
+        return true;
+    }
+    if (link->subLinkType != ANY_SUBLINK && link->subLinkType != ALL_SUBLINK)
         return false;
 
-    HoloBound bound = bind_subquery(site, link);
-    Expr *test = type != EXISTS_SUBLINK ? test_of(site, link, &bound) : NULL;
-    List *on = take_correlation(bound.join);
-    if (type == EXISTS_SUBLINK) {
-        attach(site, bound.join, is_negated ? HOLO_ANTI : HOLO_SEMI, on, true);
-    } else if (type == ALL_SUBLINK) {
-        on = lappend(on, boolean_test(test, is_negated ? IS_FALSE : IS_NOT_TRUE));
-        attach(site, bound.join, is_negated ? HOLO_SEMI : HOLO_ANTI, on, false);
-    } else if (!is_negated) {
-        attach(site, bound.join, HOLO_SEMI, list_concat(make_ands_implicit(test), on), on == NIL);
-    } else if (is_plain_in(site, bound.join, test, on)) {
-        attach(site, bound.join, HOLO_IN, list_make1(test), false);
-        site->join->conditions =
-            lappend(site->join->conditions, make_notclause((Expr *)bound.join->mark));
-    } else if (on == NIL && is_hashable(test)) {
-        holo_refuse(binder_of(site), "NOT IN on several columns, or on these types");
+    Search search = bind_search(site, link);
+    if (is_negated == (link->subLinkType == ALL_SUBLINK)) {
+        attach_rows(site, search.join, HOLO_SEMI, make_ands_implicit(search.test),
+                    !is_negated && holo_free_columns(search.join) == NIL);
+    } else if (is_lookup(search)) {
+        Expr *is_absent = make_notclause(join_search(site, search));
+        site->join->conditions = lappend(site->join->conditions, is_absent);
     } else {
-        attach(site, bound.join, HOLO_ANTI, lappend(on, boolean_test(test, IS_NOT_FALSE)), false);
+        attach_rows(site, search.join, HOLO_ANTI,
+                    list_make1(holo_boolean_test(search.test, IS_NOT_FALSE)), false);
     }
     return true;
-}
-
-static Expr *join_as_mark(const Site *site, const SubLink *link)
-{
-    HoloBound bound = bind_subquery(site, link);
-    Expr *test = link->subLinkType == ANY_SUBLINK ? test_of(site, link, &bound) : NULL;
-    List *on = take_correlation(bound.join);
-    if (test != NULL && !is_plain_in(site, bound.join, test, on))
-        holo_refuse(binder_of(site), "this IN or ANY within an expression");
-    attach(site, bound.join, test != NULL ? HOLO_IN : HOLO_EXISTS,
-           test != NULL ? list_make1(test) : on, false);
-    return (Expr *)bound.join->mark;
-}
-
-static Expr *bigint(int64 value)
-{
-    return (Expr *)makeConst(INT8OID, -1, InvalidOid, sizeof value, Int64GetDatum(value), false,
-                             FLOAT8PASSBYVAL);
 }
 
 /* The aggregate of a subquery that is nothing more, and so gives one row; otherwise NULL. */
@@ -192,28 +324,10 @@ static HoloStep *sole_aggregate(const HoloStep *join)
 {
     HoloStep *step = holo_first_input(join);
     return list_length(join->inputs) == 1 && join->conditions == NIL &&
-                   step->kind == HOLO_STEP_AGGREGATE && step->keys == NIL
+                   step->kind == HOLO_STEP_AGGREGATE && step->keys == NIL &&
+                   holo_first_input(step)->kind == HOLO_STEP_JOIN
                ? step
                : NULL;
-}
-
-/* A row with no group has NULL for every aggregate, where a count should be 0. */
-static Expr *with_zero_counts(Expr *value, const HoloStep *groups)
-{
-    ListCell *column;
-    ListCell *cell;
-    forboth (column, groups->columns, cell, groups->exprs) {
-        const Aggref *aggregate = lfirst(cell);
-        if (!IsA(aggregate, Aggref) ||
-            (aggregate->aggfnoid != F_COUNT_ && aggregate->aggfnoid != F_COUNT_ANY))
-            continue;
-        CoalesceExpr *count = makeNode(CoalesceExpr);
-        count->coalescetype = INT8OID;
-        count->args = list_make2(lfirst(column), bigint(0));
-        count->location = -1;
-        value = holo_substitute(value, list_make1(lfirst(column)), list_make1(count));
-    }
-    return value;
 }
 
 /* The error for several rows comes only when the value is used. */
@@ -222,99 +336,41 @@ static Expr *only_value(HoloBinder *binder, HoloStep *groups, Expr *column)
     Expr *count = (Expr *)holo_define(binder, groups, holo_make_aggregate(F_COUNT_, INT8OID, NULL));
     Oid refuse = LookupFuncName(list_make2(makeString("holo"), makeString("refuse_several_rows")),
                                 1, (Oid[]){INT8OID}, false);
-    Expr *is_several = (Expr *)makeFuncExpr(F_INT8GT, BOOLOID, list_make2(count, bigint(1)), 0, 0,
-                                            COERCE_EXPLICIT_CALL);
-    Expr *refusal =
-        (Expr *)makeFuncExpr(refuse, BOOLOID, list_make1(count), 0, 0, COERCE_EXPLICIT_CALL);
-    CaseWhen *branch = makeNode(CaseWhen);
-    branch->expr = make_andclause(list_make2(boolean_test(is_several, IS_TRUE), refusal));
-    CaseExpr *choice = makeNode(CaseExpr);
-    choice->casetype = exprType((Node *)column);
-    choice->casecollid = exprCollation((Node *)column);
-    choice->args = list_make1(branch);
-    choice->defresult = (Expr *)holo_define(binder, groups, column);
-    branch->result = (Expr *)makeNullConst(choice->casetype, -1, choice->casecollid);
-    return (Expr *)choice;
+    Expr *is_several = holo_call(F_INT8GT, BOOLOID, count, holo_bigint(1));
+    Expr *refusal = holo_call(refuse, BOOLOID, count, NULL);
+    return holo_choose(make_andclause(list_make2(holo_boolean_test(is_several, IS_TRUE), refusal)),
+                       holo_null_like(column), (Expr *)holo_define(binder, groups, column));
 }
 
-/* Groups by the inner side of an equality, and returns the same condition on the groups. */
-static Expr *add_group_key(const Site *site, HoloStep *groups, Expr *condition)
-{
-    HoloEquality equality;
-    Bitmapset *inner = holo_columns_given(holo_first_input(groups));
-    if (!holo_is_equality_of(condition, inner, holo_columns_given(site->join), &equality))
-        holo_refuse(binder_of(site), "a subquery that is correlated other than by equality");
-    OpExpr *test = (OpExpr *)copyObject(condition);
-    ListCell *operand =
-        list_nth_cell(test->args, holo_reads_only(linitial(test->args), inner) ? 0 : 1);
-    groups->keys = list_append_unique(groups->keys, equality.left);
-    lfirst(operand) = holo_define(binder_of(site), groups, equality.left);
-    return (Expr *)test;
-}
-
-static Expr *join_as_value(const Site *site, const SubLink *link)
+static Expr *join_as_value(const HoloSite *site, const SubLink *link)
 {
     HoloBound bound = bind_subquery(site, link);
     HoloStep *groups = sole_aggregate(bound.join);
-    Expr *value = linitial(bound.outputs);
-    List *correlation = take_correlation(groups != NULL ? holo_first_input(groups) : bound.join);
     if (groups != NULL) {
-        value = with_zero_counts(value, groups);
-    } else {
-        holo_materialize(binder_of(site), &bound);
-        groups = holo_step(HOLO_STEP_AGGREGATE, list_make1(bound.join));
-        value = only_value(binder_of(site), groups, linitial(bound.outputs));
+        attach_total(site, groups, holo_first_input(groups));
+        return holo_join_closures(site, holo_with_zero_counts(linitial(bound.outputs), groups));
     }
-    ListCell *cell;
-    foreach (cell, correlation)
-        lfirst(cell) = add_group_key(site, groups, lfirst(cell));
-    attach(site, groups, HOLO_SINGLE, correlation, false);
+    HoloStep *rows = bound.join;
+    bound.outputs = list_make1(linitial(bound.outputs));
+    holo_materialize(site->binder, &bound);
+    groups = holo_step(HOLO_STEP_AGGREGATE, list_make1(bound.join));
+    Expr *value = only_value(site->binder, groups, linitial(bound.outputs));
+    attach_total(site, groups, rows);
     return value;
 }
 
-/* PostgreSQL runs it once, when it is first needed. It moves up to the region's own level. */
-static Node *leave_subquery(const Site *site, const SubLink *link)
+Expr *holo_join_closure(const HoloSite *site, const SubLink *closure)
 {
-    Node *copy = (Node *)copyObject(link);
-    IncrementVarSublevelsUp(copy, -site->scope->depth, 0);
-    ((SubLink *)copy)->location = SETTLED;
-    return copy;
-}
-
-static Node *join_subqueries(Node *node, void *argument)
-{
-    const Site *site = argument;
-    if (node == NULL)
-        return NULL;
-    if (!IsA(node, SubLink))
-        return expression_tree_mutator(node, join_subqueries, argument);
-
-    const SubLink *link = (SubLink *)node;
-    SubLinkType type = link->subLinkType;
-    if (link->location == SETTLED)
-        return node;
-    if (link->testexpr == NULL && !holo_is_correlated((Query *)link->subselect))
-        return leave_subquery(site, link);
-    if (type == EXPR_SUBLINK)
-        return (Node *)join_as_value(site, link);
-    if (type != EXISTS_SUBLINK && type != ANY_SUBLINK)
-        holo_refuse(binder_of(site), "this kind of subquery");
-    return (Node *)join_as_mark(site, link);
-}
-
-void *holo_join_subqueries(const HoloScope *scope, HoloStep *join, void *expr, bool sees_row)
-{
-    return join_subqueries(expr, &(Site){scope, join, sees_row});
-}
-
-void holo_add_conditions(const HoloScope *scope, HoloStep *join, Node *resolved, bool sees_row)
-{
-    Site site = {scope, join, sees_row};
-    ListCell *cell;
-    foreach (cell, make_ands_implicit(canonicalize_qual((Expr *)resolved, false))) {
-        if (join_as_condition(&site, lfirst(cell)))
-            continue;
-        Node *condition = join_subqueries(lfirst(cell), &site);
-        join->conditions = lappend(join->conditions, condition);
+    switch (closure->subLinkType) {
+    case EXPR_SUBLINK:
+        return join_as_value(site, closure);
+    case EXISTS_SUBLINK:
+        return join_existence(site, closure, HOLO_EXISTS);
+    case ANY_SUBLINK:
+        return join_search(site, bind_search(site, closure));
+    case ALL_SUBLINK:
+        return make_notclause(join_search(site, bind_search(site, closure)));
+    default:
+        holo_refuse(site->binder, "this kind of subquery");
     }
 }

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -62,6 +63,26 @@ bool holo_accepts(void *expr)
     return true;
 }
 
+static double cost_of(Node *condition)
+{
+    QualCost cost;
+    cost_qual_eval_node(&cost, as_planned(condition, NULL), NULL);
+    return cost.per_tuple;
+}
+
+List *holo_in_order_of_cost(List *conditions)
+{
+    List *ordered = NIL;
+    ListCell *cell;
+    foreach (cell, conditions) {
+        int place = list_length(ordered);
+        while (place > 0 && cost_of(list_nth(ordered, place - 1)) > cost_of(lfirst(cell)))
+            place--;
+        ordered = list_insert_nth(ordered, place, lfirst(cell));
+    }
+    return ordered;
+}
+
 /* Counts the operands of numeric arithmetic that cannot overflow. Otherwise gives too many. */
 static int count_factors(Expr *expr)
 {
@@ -82,6 +103,18 @@ static int count_factors(Expr *expr)
                : MOST_FACTORS + 1;
 }
 
+/* A leakproof function raises no error that depends on its arguments. */
+static bool is_harmless_call(Expr *expr)
+{
+    if ((!IsA(expr, OpExpr) && !IsA(expr, FuncExpr)) || !get_func_leakproof(holo_function_of(expr)))
+        return false;
+    ListCell *cell;
+    foreach (cell, holo_operands_of(expr))
+        if (holo_as_column(lfirst(cell)) == NULL && !IsA(lfirst(cell), Const))
+            return false;
+    return holo_function_of(expr) < FirstGenbkiObjectId;
+}
+
 /* Stands a column for each value that is unknown as yet, but that cannot fail. */
 static Node *with_unknowns(Node *node, void *context)
 {
@@ -89,7 +122,7 @@ static Node *with_unknowns(Node *node, void *context)
         return NULL;
     bool is_arithmetic = IsA(node, OpExpr) && exprType(node) == NUMERICOID &&
                          count_factors((Expr *)node) <= MOST_FACTORS;
-    if (!is_arithmetic && !IsA(node, Param))
+    if (!is_arithmetic && !IsA(node, Param) && !is_harmless_call((Expr *)node))
         return expression_tree_mutator(node, with_unknowns, context);
     return (Node *)makeVar(1, 1, exprType(node), -1, exprCollation(node), 0);
 }
@@ -97,6 +130,8 @@ static Node *with_unknowns(Node *node, void *context)
 /* The translator knows best, since it sees the constants. */
 static bool translation_may_fail(Expr *expr)
 {
+    if (IsA(expr, Var))
+        return false;
     if (holo_expr_support(expr, NULL) != HOLO_NATIVE)
         return true;
     PlanState host = {.state = CreateExecutorState()};
@@ -144,6 +179,18 @@ static const RangeTblEntry *entry_of(const HoloBinder *binder, int input)
 {
     const Query *query = list_nth(binder->queries, input);
     return query->rtable != NIL ? linitial(query->rtable) : NULL;
+}
+
+bool holo_is_one_row(const HoloBinder *binder, const HoloStep *step)
+{
+    return step->kind == HOLO_STEP_INPUT && entry_of(binder, step->number) == NULL;
+}
+
+bool holo_is_read_whole(const HoloBinder *binder, const HoloStep *step)
+{
+    const RangeTblEntry *entry =
+        step->kind == HOLO_STEP_INPUT ? entry_of(binder, step->number) : NULL;
+    return entry != NULL && entry->rtekind != RTE_SUBQUERY;
 }
 
 /* A WITH query adds no error if an earlier input reads it anyway. */

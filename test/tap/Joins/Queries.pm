@@ -15,9 +15,10 @@ my %COLUMNS = (
     text    => [qw(t v)],
     char    => [qw(c3 c6)],
     float   => [qw(f4 f8)],
-    time    => [qw(d ts)],
+    time    => [qw(d ts tz)],
     bool    => ['b'],
     uuid    => ['u'],
+    inet    => ['ip'],
 );
 my @FAMILIES = (('int') x 6, qw(numeric numeric text text char float time bool uuid));
 my %COUSINS = (int => 'numeric', numeric => 'int', text => 'char', char => 'text', float => 'int');
@@ -30,7 +31,9 @@ my %CONSTANTS = (
     time    => [q{date '2000-01-01'}],
     bool    => [qw(true false)],
     uuid    => [q{'c4ca4238a0b923820dcc509a6f75849b'::uuid}],
+    inet    => [q{inet '10.0.0.1'}],
 );
+my %ARRAYS = (int => 'ints', text => 'texts', numeric => 'numerics');
 my @SMALL_TABLES = (qw(empty single), (qw(s1 s2 s3 s4 s5 s6)) x 3);
 my @LARGE_TABLES = qw(s2 m1 m1 m2 m3 large large);
 
@@ -55,6 +58,7 @@ sub expression {
     my ($columns, $family, $depth) = @_;
     my $column = column($columns, $family);
     return $column if chance(0.7);
+    return guarded_subquery($columns) if $family eq 'int' && $depth > 0 && chance(0.15);
     return scalar_subquery($columns, $family, $depth - 1) if $depth > 0 && chance(0.4);
     return '(' . condition($columns, $depth) . ')' if $family eq 'bool';
     my %own = (int => "($column % 5)", numeric => "($column + 1)", text => "($column || '')");
@@ -68,7 +72,7 @@ sub expression {
 
 sub comparison {
     my ($left, $right, $operator) = @_;
-    my $family = family_in($right, any_family($left));
+    my $family = family_in($right, chance(0.04) ? family_in($left, 'inet') : any_family($left));
     $family = family_in($right, 'int') if $is_large && $family eq 'bool';
     my $other = chance(0.1) ? $COUSINS{$family} // $family : $family;
     my @operands = $is_large || chance(0.4) ? (column($left, $family), column($right, $other))
@@ -106,7 +110,8 @@ sub link_between {
 # FROM and WHERE, and their columns. `outer` are the columns to correlate with, if any.
 sub source {
     my ($depth, $outer, $count) = @_;
-    my ($from, $columns) = from_item($count // pick(1, 1, 1, 2, 2, 3), $depth);
+    my ($from, $columns) = $outer && arrays_in($outer) && chance(0.07) ? unnest($outer)
+      : from_item($count // pick(1, 1, 1, 2, 2, 3), $depth, !$is_large && chance(0.15) ? $outer : undef);
     my @conditions = !$outer ? () : chance(0.5) ? comparison($columns, $outer, q{=}) : link_between($columns, $outer);
     my $visible = $outer && chance(0.15) ? [ @{$columns}, @{$outer} ] : $columns;
     push @conditions, condition($visible, $depth) while chance(0.35);
@@ -123,8 +128,13 @@ sub aggregate {
       if $family eq 'int' && chance(0.8);
     return pick("sum($column)", "avg($column)", "min($column)") . $filter if $family eq 'numeric';
     return "bool_or($column)$filter" if $family eq 'bool';
-    return "min(CAST($column AS text))::uuid" if $family eq 'uuid';
+    return "min(CAST($column AS text))::$family" if $family =~ /uuid|inet/;
     return pick('min', 'max') . "($column)$filter";
+}
+
+sub with_outer {
+    my ($columns, $outer) = @_;
+    return $outer && chance(0.2) ? [ @{$columns}, @{$outer} ] : $columns;
 }
 
 sub scalar_subquery {
@@ -135,18 +145,39 @@ sub scalar_subquery {
           . " WHERE $alias.id = @{[ column($outer, 'int') ]})";
     }
     my ($source, $columns) = source($depth, chance(0.7) ? $outer : undef);
-    return "(SELECT @{[ aggregate($columns, $family) ]} $source)";
+    if (chance(0.3)) {
+        my $value = expression(with_outer($columns, $outer), $family, 0);
+        my $order = join ', ', map { $_ . pick(q{}, ' DESC') } column($columns, 'int') . ' + 0.0', '1';
+        $is_exact = 0;
+        return "(SELECT $value $source ORDER BY $order LIMIT 1@{[ pick(q{}, q{}, ' OFFSET 1') ]})";
+    }
+    my $value = aggregate($columns, $family);
+    $value = "count($columns->[0][0]) FILTER (WHERE @{[ link_between($columns, $outer) ]})"
+      if $family eq 'int' && !$is_large && chance(0.2);
+    return "(SELECT $value $source@{[ chance(0.1) ? ' HAVING count(*) > ' . column($outer, 'int') : q{} ]})";
+}
+
+# It would divide by zero for the rows that its conditions and the CASE around it leave out.
+sub guarded_subquery {
+    my ($outer) = @_;
+    my $key = column($outer, 'int');
+    my ($table, $columns, $alias) = table();
+    my $quotient = "100 / ($alias.id - 2)";
+    my $subquery = pick("sum($quotient) FROM $table WHERE $alias.id = $key",
+        "count(*) FROM $table WHERE $alias.id = $key AND $quotient > 10");
+    return "CASE WHEN $key <> 2 THEN (SELECT $subquery) END";
 }
 
 sub subquery_condition {
     my ($outer, $depth) = @_;
     my $not = pick(q{}, 'NOT ');
+    return "${not}EXISTS (@{[ relation(['int'], $depth, $outer) ]})" if chance(0.1);
     return $not . 'EXISTS (SELECT ' . (source($depth, chance(0.9) ? $outer : undef))[0] . ')' if chance(0.35);
     my $family = any_family($outer);
     my $value = expression($outer, $family, 0);
     return "$value @{[ pick(q{=}, inequality()) ]} " . scalar_subquery($outer, $family, $depth) if chance(0.3);
 
-    my @families = ($family, chance(0.1) ? any_family($outer) : ());
+    my @families = ($family, chance(0.2) ? any_family($outer) : ());
     my $subquery = relation(\@families, $depth, chance(0.25) ? $outer : undef);
     return "($value, @{[ column($outer, $families[1]) ]}) ${not}IN ($subquery)" if @families > 1;
     return "$value ${not}IN ($subquery)" if chance(0.7);
@@ -162,6 +193,22 @@ sub table {
     return (pick($is_large ? @LARGE_TABLES : @SMALL_TABLES) . " $alias", \@columns, $alias);
 }
 
+# The tables among some columns, and so their arrays.
+sub arrays_in {
+    my ($columns) = @_;
+    return map { $_->[0] =~ /^(\w+)[.]sparse$/ } @{$columns};
+}
+
+sub unnest {
+    my ($outer) = @_;
+    my @families = map { pick(sort keys %ARRAYS) } 1 .. pick(1, 1, 2);
+    my $arrays = join ', ', map { pick(arrays_in($outer)) . ".$ARRAYS{$_}" } @families;
+    my $alias = 'r' . ++$alias_count;
+    my @columns = map { [ "$alias.c$_", $families[$_] // 'int' ] } 0 .. @families;
+    my $names = join ', ', map { "c$_" } 0 .. @families;
+    return ("unnest($arrays) WITH ORDINALITY $alias ($names)", \@columns);
+}
+
 sub some_families { return ('int', few(3, sub { pick(@FAMILIES) })); }
 
 sub derived_table {
@@ -173,17 +220,31 @@ sub derived_table {
     return ("$text $alias", [ map { [ "$alias.c$_", $families->[$_] ] } 0 .. $#{$families} ]);
 }
 
+# `outer` are the columns of the queries around, which subqueries and conditions may then read.
 sub from_item {
-    my ($count, $depth) = @_;
+    my ($count, $depth, $outer) = @_;
+    return derived_table($depth, $outer) if $count == 1 && $outer && chance(0.5);
     return $depth > 0 && chance(@with ? 0.5 : 0.25) ? derived_table($depth) : (table())[ 0, 1 ] if $count == 1;
     my $left_count = 1 + int rand $count - 1;
-    my ($left, $left_columns) = from_item($left_count, $depth);
+    my ($left, $left_columns) = from_item($left_count, $depth, $outer);
     my $kind = pick(('INNER') x 4, ('LEFT') x 3, 'RIGHT', 'FULL');
-    my ($right, $right_columns) = $depth > 0 && !$is_large && $kind =~ /INNER|LEFT/ && chance(0.04)
-      ? derived_table($depth, $left_columns)
-      : from_item($count - $left_count, $depth);
-    my $on = link_between($left_columns, $right_columns, $count > 4 || $kind eq 'FULL');
+    my $is_lateral = $kind =~ /INNER|LEFT/ && chance(0.2);
+    my ($right, $right_columns) =
+        $is_lateral && arrays_in($left_columns) && chance(0.5) ? unnest($left_columns)
+      : $is_lateral && $depth > 0 && !$is_large                ? derived_table($depth, $left_columns)
+      :                                                          from_item($count - $left_count, $depth, $outer);
+    my $on = $right =~ /^(?:LATERAL|unnest)/ && chance(0.6) ? 'true'
+      : link_between($left_columns, $right_columns, $count > 4 || $kind eq 'FULL');
+    $on .= ' AND ' . comparison(pick($left_columns, $right_columns), $outer, inequality()) if $outer && chance(0.4);
     return ("($left $kind JOIN $right ON $on)", [ @{$left_columns}, @{$right_columns} ]);
+}
+
+# Now and then, the elements of an array.
+sub target {
+    my ($columns, $family, $depth) = @_;
+    return $ARRAYS{$family} && arrays_in($columns) && chance(0.04)
+      ? "unnest(@{[ pick(arrays_in($columns)) ]}.$ARRAYS{$family})"
+      : expression($columns, $family, $depth);
 }
 
 sub select_list {
@@ -196,7 +257,7 @@ sub grouped_select {
     my (@values, @keys);
     for my $family (@{$families}) {
         my $is_key = chance(0.5);
-        push @values, $is_key ? expression($columns, $family, chance(0.2) ? 1 : 0) : aggregate($columns, $family);
+        push @values, $is_key ? target($columns, $family, chance(0.2) ? 1 : 0) : aggregate($columns, $family);
         push @keys, scalar @values if $is_key;
     }
     $is_exact = 0;
@@ -216,9 +277,10 @@ sub simple_select {
     my ($families, $depth, $outer, $count) = @_;
     my ($source, $columns) = source($depth, $outer, $count);
     return grouped_select($families, $source, $columns) if chance(0.25);
-    my @values = map { expression($columns, $_, $depth) } @{$families};
+    my @values = map { target(with_outer($columns, $outer), $_, $depth) } @{$families};
     my $distinct = chance(0.12) ? 'DISTINCT ' : q{};
-    $values[0] = "count(*) OVER (PARTITION BY $values[0])" if $families->[0] eq 'int' && chance(0.03);
+    $values[0] = "count(*) OVER (PARTITION BY $values[0])"
+      if $families->[0] eq 'int' && $values[0] !~ /^unnest/ && chance(0.03);
     $is_exact = 0 if $distinct;
     return "SELECT $distinct@{[ select_list(@values) ]} $source";
 }
@@ -238,7 +300,7 @@ sub relation {
     while (chance(0.12)) {
         my $operation = pick(('UNION ALL') x 8, ('UNION', 'INTERSECT', 'EXCEPT') x 4, 'EXCEPT ALL', 'INTERSECT ALL');
         $is_exact = 0 if $operation ne 'UNION ALL';
-        $text = "($text) $operation (@{[ relation($families, $depth - 1) ]})";
+        $text = "($text) $operation (@{[ relation($families, $depth - 1, chance(0.5) ? $outer : undef) ]})";
     }
     return $text . (chance(0.15) ? ordering($families) : q{});
 }

@@ -16,7 +16,7 @@ CREATE FUNCTION draw(most int, power float8, nulls float8) RETURNS int LANGUAGE 
 CREATE FUNCTION sample(count int, most int, power float8, nulls float8, is_extreme bool)
 RETURNS TABLE (id int, i2 int2, i4 int, i8 int8, sparse int8, n0 numeric, n2 numeric, nx numeric,
                t text, v text, c3 text, c6 text, f4 float4, f8 float8, d date, ts timestamp,
-               b bool, u uuid)
+               b bool, u uuid, tz timestamptz, ip inet, ints int[], texts text[], numerics numeric[])
 LANGUAGE sql AS $$
     SELECT id, k[1] % 30000, k[2],
            CASE WHEN is_extreme AND k[3] = 3 THEN 9223372036854775807
@@ -31,7 +31,10 @@ LANGUAGE sql AS $$
            CASE WHEN k[13] = 3 AND is_extreme THEN 'NaN' WHEN k[13] = 0 AND id % 2 = 0 THEN '-0'
                 ELSE k[13] / 2.0::float8 END,
            CASE WHEN k[14] = 3 AND is_extreme THEN 'infinity' ELSE date '1999-12-30' + k[14] END,
-           timestamp '1999-12-30' + k[15] * interval '12 hours', k[16] % 2 = 0, md5(k[17]::text)::uuid
+           timestamp '1999-12-30' + k[15] * interval '12 hours', k[16] % 2 = 0, md5(k[17]::text)::uuid,
+           timestamp '1999-12-30' + k[2] * interval '12 hours', inet '10.0.0.0' + k[3],
+           CASE WHEN id % 7 = 0 THEN ARRAY[k[1:2], k[3:4]] ELSE k[1 : k[5] % 4] END,
+           k[2 : k[6] % 5]::text[], k[3 : k[7] % 6]::numeric(9, 1)[]
     FROM (SELECT id, ARRAY(SELECT draw(most, power, nulls) FROM generate_series(1, 17) WHERE id > 0) k
           FROM generate_series(1, count) id OFFSET 0) draws
 $$;
@@ -43,7 +46,8 @@ DECLARE
 BEGIN
     EXECUTE format('CREATE TABLE twin.%s (id int, i2 int2, i4 int, i8 int8, sparse int8,
         n0 numeric(9), n2 numeric(12, 2), nx numeric, t text, v varchar(90), c3 char(3), c6 char(6),
-        f4 float4, f8 float8, d date, ts timestamp, b bool, u uuid)', name);
+        f4 float4, f8 float8, d date, ts timestamp, b bool, u uuid, tz timestamptz, ip inet,
+        ints int[], texts text[], numerics numeric[])', name);
     EXECUTE format('INSERT INTO twin.%s SELECT * FROM sample($1, $2, $3, $4, $5)', name)
         USING count, most, 1 + floor(random() * 2) / 2, floor(random() * 3) / 10, random() < 0.5;
     EXECUTE format('CREATE TABLE col.%s (LIKE twin.%1$s) %s', name, CASE place
@@ -97,6 +101,7 @@ BEGIN
     BEGIN
         EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
     EXCEPTION WHEN feature_not_supported THEN
+        RETURN 'skipped';
     END;
     IF (plan #>> '{0, Plan, Total Cost}')::float8 > 100000 THEN
         RETURN 'skipped';
