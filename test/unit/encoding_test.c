@@ -135,9 +135,14 @@ static void test_lazy_strings(void)
     CHECK(file->bytes_read < file->file.size / 30);
 
     HoloValue value;
+    bool is_null;
+    MemoryViewer viewer = memory_viewer(file);
+    HoloLookup *lookup = holo_lookup_create(segment, &viewer.viewer, &arena);
+    holo_lookup_read(lookup, 30000, (HoloColumnSet){.to = 1}, &arena, &value, &is_null);
+    CHECK(holo_bytes_equal(value.bytes, strings[0]) && viewer.bytes_viewed < 800);
     file->reads = 0;
-    CHECK(holo_segment_value(segment, 0, 30000, &arena, &value));
-    CHECK(holo_bytes_equal(value.bytes, strings[0]) && file->reads <= 4);
+    holo_lookup_read(lookup, 5, (HoloColumnSet){.to = 1}, &arena, &value, &is_null);
+    CHECK(holo_bytes_equal(value.bytes, strings[1]) && file->reads == 0);
     holo_column_reader_close(reader);
 }
 

@@ -1,10 +1,11 @@
-/* Columns of every shape come back from a segment as they went in, however they are read. */
+/* Columns of every shape come back from each layout as they went in, however they are read. */
 #include "core/base/simd.h"
 #include "core/segment/format.h"
 #include "unit/shapes.h"
 
 static HoloMemory *memory;
 static HoloColumnReader *reader;
+static HoloLayout layout;
 
 static void check_zone(const HoloVector *column, uint32_t first, uint32_t count, HoloZone zone,
                        HoloArena *arena)
@@ -59,7 +60,8 @@ static void check_read(const HoloVector *column, uint32_t vector_index, const Ho
     HoloVector vector = holo_column_reader_read(reader, vector_index, rows, arena);
     CHECK(vector.type == column->type && vector.count == rows->count);
     CHECK(vector.type != HOLO_INT || vector.has_range);
-    CHECK(vector.type != HOLO_BYTES || vector.is_constant != (vector.dictionary != NULL));
+    CHECK(vector.type != HOLO_BYTES || layout == HOLO_LAYOUT_ROWS ||
+          vector.is_constant != (vector.dictionary != NULL));
     check_vector_range(&vector);
     HoloVector flat = holo_vector_flatten(&vector, arena);
     if (vector.dictionary != NULL)
@@ -82,7 +84,7 @@ static void check_read(const HoloVector *column, uint32_t vector_index, const Ho
 static void check_lookups(const HoloVector *column, const HoloSegment *segment, uint32_t number,
                           uint64_t *random, HoloArena *arena)
 {
-    for (int probe = 0; probe < 12; probe++) {
+    for (int probe = 0; probe < 3; probe++) {
         uint32_t row = probe == 0 ? column->count - 1 : random_below(random, column->count);
         HoloValue value;
         bool is_found = holo_segment_value(segment, number, row, arena, &value);
@@ -124,14 +126,76 @@ static void check_column(const HoloVector *column, const HoloSegment *segment, u
     holo_arena_free(&arena);
 }
 
+/* Whole rows and parts of rows, with one lookup for them all. */
+static void check_rows(const HoloVector *columns, const MemoryFile *file, uint64_t *random)
+{
+    HoloArena lasting = holo_arena(memory);
+    HoloArena arena = holo_arena(memory);
+    MemoryViewer viewer = memory_viewer(file);
+    const HoloSegment *segment = holo_segment_open(&file->file, &lasting);
+    HoloLookup *lookup = holo_lookup_create(segment, &viewer.viewer, &lasting);
+    uint32_t count = holo_segment_columns(segment);
+    HoloValue *values = HOLO_ZEROS(&lasting, HoloValue, count);
+    bool *nulls = HOLO_ZEROS(&lasting, bool, count);
+    bool *is_wanted = HOLO_ZEROS(&lasting, bool, count);
+    for (uint32_t probe = 0; probe < HOLO_MIN(3 * columns[0].count, 200); probe++) {
+        uint32_t row = (uint32_t)random_below(random, columns[0].count);
+        HoloColumnSet set = {(uint32_t)random_below(random, count) * (probe % 2), count, is_wanted};
+        for (uint32_t column = 0; column < count; column++)
+            is_wanted[column] = probe % 3 == 0 || random_below(random, 2) == 0;
+        holo_simd_choose((HoloSimd)(probe % 3));
+        holo_lookup_prefetch(lookup, row, set, (int)probe % HOLO_PREFETCH_STEPS);
+        holo_lookup_read(lookup, row, set, &arena, values, nulls);
+        for (uint32_t index = set.from; index < count; index++) {
+            const HoloVector *column = &columns[index];
+            CHECK(!is_wanted[index] || nulls[index] == holo_vector_is_null(column, row));
+            CHECK(!is_wanted[index] || nulls[index] ||
+                  is_same(column->type, values[index], holo_vector_value(column, row), &arena));
+        }
+        holo_arena_reset(&arena);
+    }
+    holo_arena_free(&arena);
+    holo_arena_free(&lasting);
+}
+
+/* Readers that share their records take the columns in any order, and any rows of each. */
+static void check_shared_readers(const HoloVector *columns, const HoloSegment *segment,
+                                 uint64_t *random)
+{
+    HoloArena lasting = holo_arena(memory);
+    HoloArena arena = holo_arena(memory);
+    HoloColumnReader *alone = reader;
+    HoloColumnReader *first = NULL;
+    uint32_t count = holo_segment_columns(segment);
+    HoloColumnReader **readers = HOLO_ARRAY(&lasting, HoloColumnReader *, count);
+    for (uint32_t column = 0; column < count; column++) {
+        readers[column] = holo_column_reader_join(&first, &lasting);
+        holo_column_reader_open(readers[column], segment, column);
+    }
+    for (uint32_t step = 0; step < 3 * count; step++) {
+        uint32_t index = step / count % holo_vector_count(columns[0].count);
+        uint32_t column = (uint32_t)random_below(random, count);
+        HoloSelection rows;
+        draw_selection(&rows, holo_vector_span(columns[0].count, index), 4 << step % 8, random);
+        reader = readers[column];
+        check_read(&columns[column], index, &rows, &arena);
+        holo_arena_reset(&arena);
+    }
+    for (uint32_t column = 0; column < count; column++)
+        holo_column_reader_close(readers[column]);
+    reader = alone;
+    holo_arena_free(&arena);
+    holo_arena_free(&lasting);
+}
+
 /* The image may depend on neither the instruction set nor the number of threads. */
 static const HoloSegment *round_trip(const HoloVector *columns, uint32_t count, uint64_t seed,
                                      HoloArena *arena)
 {
     holo_simd_choose(HOLO_SIMD_AVX512);
-    MemoryFile *file = encode_in_memory(columns, count, 1, arena);
+    MemoryFile *file = encode_in_layout(layout, columns, count, 1, arena);
     holo_simd_choose(seed % 2 == 0 ? HOLO_SIMD_PORTABLE : HOLO_SIMD_AVX2);
-    MemoryFile *again = encode_in_memory(columns, count, 3, arena);
+    MemoryFile *again = encode_in_layout(layout, columns, count, 3, arena);
     CHECK(again->file.size == file->file.size);
     CHECK(memcmp(again->data, file->data, file->file.size) == 0);
 
@@ -140,6 +204,8 @@ static const HoloSegment *round_trip(const HoloVector *columns, uint32_t count, 
     CHECK(holo_segment_columns(segment) == count);
     for (uint32_t column = 0; column < count; column++)
         check_column(&columns[column], segment, column, &seed);
+    check_rows(columns, file, &seed);
+    check_shared_readers(columns, segment, &seed);
     return segment;
 }
 
@@ -222,12 +288,18 @@ int main(int argc, char **argv)
     reader = holo_column_reader_create(&arena);
 
     for (uint64_t seed = 0; seed < rounds; seed++)
-        test_every_shape(seed, sizes[seed % (sizeof sizes / sizeof *sizes)]);
-    test_every_width();
+        for (layout = HOLO_LAYOUT_COLUMNS; layout <= HOLO_LAYOUT_ROWS; layout++)
+            test_every_shape(seed, sizes[seed % (sizeof sizes / sizeof *sizes)]);
+    for (layout = HOLO_LAYOUT_COLUMNS; layout <= HOLO_LAYOUT_ROWS; layout++) {
+        test_every_width();
+        test_long_values(3, 2500000, true);
+        test_long_values(3, 100000, false);
+    }
+    layout = HOLO_LAYOUT_BOTH;
+    test_every_shape(rounds, 300);
     test_full_segment();
-    test_long_values(3, 2500000, true);
-    test_long_values(3, 100000, false);
     /* More than the reader's cache holds. */
+    layout = HOLO_LAYOUT_COLUMNS;
     test_long_values(2500, 8000, true);
 
     holo_column_reader_close(reader);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "core/segment/lookup.h"
 #include "core/segment/writer.h"
 #include "core/vector/decimal.h"
 #include "unit/check.h"
@@ -283,10 +284,10 @@ static inline void read_memory(const HoloSegmentFile *self, uint64_t offset, siz
     file->bytes_read += length;
 }
 
-static inline MemoryFile *encode_in_memory(const HoloVector *columns, uint32_t count, int workers,
-                                           HoloArena *arena)
+static inline MemoryFile *encode_in_layout(HoloLayout layout, const HoloVector *columns,
+                                           uint32_t count, int workers, HoloArena *arena)
 {
-    HoloSegmentImage image = holo_segment_encode(columns, count, workers, arena);
+    HoloSegmentImage image = holo_segment_encode_as(layout, columns, count, workers, arena);
     MemoryFile *file = HOLO_NEW(arena, MemoryFile);
     file->file.read = read_memory;
     file->data = holo_alloc(arena, image.size);
@@ -296,6 +297,40 @@ static inline MemoryFile *encode_in_memory(const HoloVector *columns, uint32_t c
     }
     CHECK(file->file.size == image.size && image.rows == columns[0].count);
     return file;
+}
+
+static inline MemoryFile *encode_in_memory(const HoloVector *columns, uint32_t count, int workers,
+                                           HoloArena *arena)
+{
+    return encode_in_layout(HOLO_LAYOUT_COLUMNS, columns, count, workers, arena);
+}
+
+/* Shows a MemoryFile in place, and counts what it shows. */
+typedef struct MemoryViewer {
+    HoloViewer viewer;
+    const MemoryFile *file;
+    size_t bytes_viewed;
+} MemoryViewer;
+
+static inline const uint8_t *view_memory(HoloViewer *self, uint64_t offset, size_t length,
+                                         HoloArena *arena HOLO_UNUSED)
+{
+    MemoryViewer *viewer = (MemoryViewer *)self;
+    uint64_t size = viewer->file->file.size;
+    CHECK(length > 0 && offset <= size && length <= size - offset);
+    viewer->bytes_viewed += length;
+    return (const uint8_t *)viewer->file->data + offset;
+}
+
+static inline const void *address_in_memory(HoloViewer *self, uint64_t offset)
+{
+    const MemoryFile *file = ((MemoryViewer *)self)->file;
+    return offset < file->file.size ? file->data + offset : NULL;
+}
+
+static inline MemoryViewer memory_viewer(const MemoryFile *file)
+{
+    return (MemoryViewer){.viewer = {view_memory, address_in_memory}, .file = file};
 }
 
 /* The same bits or bytes: 1.0 is not 1.00, nor is -0 the same as 0. */

@@ -80,6 +80,13 @@ HoloFrame holo_find_frame(const int64_t *values, uint32_t count, HoloRange range
     return (HoloFrame){range.min, step, width};
 }
 
+void holo_frame_numbers(HoloFrame frame, const int64_t *values, uint32_t count, uint64_t *numbers)
+{
+    Divisor divisor = make_divisor(frame.step);
+    for (size_t index = 0; index < count; index++)
+        numbers[index] = divide(divisor, (uint64_t)values[index] - (uint64_t)frame.base);
+}
+
 static size_t body_size(unsigned width, uint32_t count)
 {
     return ((size_t)count * width + 7) / 8;
@@ -126,18 +133,18 @@ void holo_pack(HoloOutput *output, HoloFrame frame, const int64_t *values, uint3
     output->size += size;
 }
 
-static const uint8_t *take_packed(HoloInput *input, uint32_t count, HoloFrame *frame)
+HOLO_INLINE void take_frame(HoloInput *input, HoloFrame *frame)
 {
     frame->width = holo_take_byte(input);
     holo_check_segment(is_loadable(frame->width));
     frame->base = holo_take_signed(input);
     frame->step = frame->width > 0 ? holo_take_varint(input) : 1;
-    return holo_take_bytes(input, body_size(frame->width, count));
 }
 
-static inline uint64_t number_mask(unsigned width)
+static const uint8_t *take_packed(HoloInput *input, uint32_t count, HoloFrame *frame)
 {
-    return width == 64 ? UINT64_MAX : (UINT64_C(1) << width) - 1;
+    take_frame(input, frame);
+    return holo_take_bytes(input, body_size(frame->width, count));
 }
 
 static inline int64_t value_at(const uint8_t *from, HoloFrame frame, uint64_t mask, size_t index)
@@ -150,7 +157,7 @@ static inline int64_t value_at(const uint8_t *from, HoloFrame frame, uint64_t ma
 /* A group takes `width` bytes, so each of its lanes has the same offset and shift in all groups. */
 static void unpack_portable(const uint8_t *from, HoloFrame frame, uint32_t count, int64_t *out)
 {
-    uint64_t mask = number_mask(frame.width);
+    uint64_t mask = holo_width_mask(frame.width);
     for (size_t first = 0; first < count; first += HOLO_GROUP, from += frame.width)
         for (size_t lane = 0; lane < HOLO_GROUP; lane++)
             out[first + lane] = value_at(from, frame, mask, lane);
@@ -168,7 +175,7 @@ HOLO_AVX512 static void unpack_avx512(const uint8_t *from, HoloFrame frame, uint
 {
     Words8 bits = (Words8){0, 1, 2, 3, 4, 5, 6, 7} * frame.width;
     __m512i sources = (__m512i)(bits / 8 * EACH_BYTE + BYTE_RAMP);
-    uint64_t mask = number_mask(frame.width);
+    uint64_t mask = holo_width_mask(frame.width);
 #pragma GCC unroll 4
     for (size_t first = 0; first < count; first += HOLO_GROUP, from += frame.width) {
         Words8 words = (Words8)_mm512_permutexvar_epi8(sources, _mm512_loadu_si512(from));
@@ -192,7 +199,7 @@ HOLO_AVX2 static void unpack_avx2(const uint8_t *from, HoloFrame frame, uint32_t
         sources[half] =
             (__m256i)((bits[half] / 8 - (Words4){low, low, high, high}) * EACH_BYTE + BYTE_RAMP);
     }
-    uint64_t mask = number_mask(frame.width);
+    uint64_t mask = holo_width_mask(frame.width);
     for (size_t first = 0; first < count; first += HOLO_GROUP, from += frame.width)
         for (size_t half = 0; half < 2; half++) {
             __m256i pairs = _mm256_loadu2_m128i((const __m128i *)(from + starts[2 * half + 1]),
@@ -207,10 +214,8 @@ HOLO_AVX2 static void unpack_avx2(const uint8_t *from, HoloFrame frame, uint32_t
 }
 #endif
 
-void holo_unpack(HoloInput *input, uint32_t count, int64_t *out)
+static void unpack(const uint8_t *from, HoloFrame frame, uint32_t count, int64_t *out)
 {
-    HoloFrame frame;
-    const uint8_t *from = take_packed(input, count, &frame);
 #if HOLO_X86
     if (holo_simd == HOLO_SIMD_AVX512)
         unpack_avx512(from, frame, count, out);
@@ -221,12 +226,70 @@ void holo_unpack(HoloInput *input, uint32_t count, int64_t *out)
         unpack_portable(from, frame, count, out);
 }
 
+void holo_unpack(HoloInput *input, uint32_t count, int64_t *out)
+{
+    HoloFrame frame;
+    const uint8_t *from = take_packed(input, count, &frame);
+    unpack(from, frame, count, out);
+}
+
 void holo_unpack_at(HoloInput *input, uint32_t count, const uint16_t *positions, uint32_t wanted,
                     int64_t *out)
 {
     HoloFrame frame;
     const uint8_t *from = take_packed(input, count, &frame);
-    uint64_t mask = number_mask(frame.width);
+    uint64_t mask = holo_width_mask(frame.width);
     for (uint32_t index = 0; index < wanted; index++)
         out[index] = value_at(from, frame, mask, positions[index]);
+}
+
+HoloPacked holo_packed_pass(HoloPeek *peek, uint32_t count)
+{
+    HoloPacked packed;
+    HoloInput head = holo_peek(peek, 1 + 2 * HOLO_VARINT_BYTES);
+    const uint8_t *start = head.next;
+    take_frame(&head, &packed.frame);
+    peek->next += (size_t)(head.next - start);
+    packed.numbers = *peek;
+    holo_peek_skip(peek, body_size(packed.frame.width, count));
+    packed.numbers.end = peek->next;
+    return packed;
+}
+
+int64_t holo_packed_value(const HoloPacked *packed, uint32_t index)
+{
+    HoloFrame frame = packed->frame;
+    if (frame.width == 0)
+        return frame.base;
+    size_t bit = (size_t)index * frame.width;
+    const uint8_t *from = holo_peek_at(&packed->numbers, bit / 8, (bit % 8 + frame.width + 7) / 8);
+    uint64_t number = holo_load_word(from) >> (bit % 8) & holo_width_mask(frame.width);
+    return (int64_t)((uint64_t)frame.base + frame.step * number);
+}
+
+/* A multiple of HOLO_GROUP that stays in the nearest cache. */
+#define SUMMED_AT_ONCE 256
+
+HOLO_INLINE uint64_t add_all_body(const int64_t *values, uint32_t count)
+{
+    uint64_t sum = 0;
+    for (size_t index = 0; index < count; index++)
+        sum += (uint64_t)values[index];
+    return sum;
+}
+HOLO_DISPATCH(uint64_t, add_all, (const int64_t *values, uint32_t count), (values, count))
+
+uint64_t holo_packed_sum(const HoloPacked *packed, uint32_t count)
+{
+    HoloFrame numbers = {0, 1, packed->frame.width};
+    uint64_t sum = 0;
+    for (uint32_t first = 0; numbers.width > 0 && first < count; first += SUMMED_AT_ONCE) {
+        _Alignas(64) int64_t values[SUMMED_AT_ONCE];
+        uint32_t taken = HOLO_MIN(count - first, SUMMED_AT_ONCE);
+        unpack(holo_peek_at(&packed->numbers, body_size(numbers.width, first),
+                            body_size(numbers.width, taken)),
+               numbers, taken, values);
+        sum += add_all(values, taken);
+    }
+    return (uint64_t)packed->frame.base * count + packed->frame.step * sum;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/codec/stream.h"
+#include "core/codec/peek.h"
 
 /* Decoders write whole groups of this many values, so their arrays are rounded up to it. */
 #define HOLO_GROUP 8
@@ -24,6 +24,14 @@ typedef struct HoloRange {
 HoloRange holo_find_range(const int64_t *values, uint32_t count);
 HoloFrame holo_find_frame(const int64_t *values, uint32_t count, HoloRange range);
 
+/* The numbers that stand for some values in their frame. */
+void holo_frame_numbers(HoloFrame frame, const int64_t *values, uint32_t count, uint64_t *numbers);
+
+static inline uint64_t holo_width_mask(unsigned width)
+{
+    return width == 64 ? UINT64_MAX : (UINT64_C(1) << width) - 1;
+}
+
 /* What holo_pack would write, to within a few bytes. */
 size_t holo_packed_size(HoloFrame frame, uint32_t count);
 void holo_pack(HoloOutput *output, HoloFrame frame, const int64_t *values, uint32_t count);
@@ -33,3 +41,15 @@ void holo_unpack(HoloInput *input, uint32_t count, int64_t *out);
 /* out[i] is the value at positions[i], for each i below `wanted`. */
 void holo_unpack_at(HoloInput *input, uint32_t count, const uint16_t *positions, uint32_t wanted,
                     int64_t *out);
+
+/* Packed values that were passed over, and are read only where they are asked for. */
+typedef struct HoloPacked {
+    HoloFrame frame;
+    HoloPeek numbers;
+} HoloPacked;
+
+HoloPacked holo_packed_pass(HoloPeek *peek, uint32_t count);
+int64_t holo_packed_value(const HoloPacked *packed, uint32_t index);
+
+/* Of the first `count` values, modulo 2^64. */
+uint64_t holo_packed_sum(const HoloPacked *packed, uint32_t count);

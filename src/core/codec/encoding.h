@@ -12,6 +12,7 @@ typedef enum HoloEncoding {
     HOLO_PREFIXES = 7,
     HOLO_FSST = 8,
     HOLO_ZSTD = 9,
+    HOLO_RECORDS = 10, /* the column lies in the records of a segment in rows */
     HOLO_ENCODING_COUNT,
 } HoloEncoding;
 

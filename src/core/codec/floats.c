@@ -210,18 +210,28 @@ static void read_bits(HoloInput *input, const HoloSelection *rows, bool is_float
     restore_bits(out, rows->count, is_float4);
 }
 
-void holo_floats_read(HoloInput *input, const HoloSelection *rows, int64_t *out)
+/* Returns the first byte, and reads the scale if there is one. */
+static unsigned take_form(HoloInput *input, HoloAlpScale *scale)
 {
     unsigned form = holo_take_byte(input);
     holo_check_segment(form <= (IS_FLOAT4 | IS_DECIMAL));
+    *scale = (HoloAlpScale){0};
+    if (form & IS_DECIMAL) {
+        scale->exponent = (uint8_t)holo_take_byte(input);
+        scale->factor = (uint8_t)holo_take_byte(input);
+        holo_check_segment(scale->exponent <= MAX_EXPONENT && scale->factor <= MAX_EXPONENT);
+    }
+    return form;
+}
+
+void holo_floats_read(HoloInput *input, const HoloSelection *rows, int64_t *out)
+{
+    HoloAlpScale scale;
+    unsigned form = take_form(input, &scale);
     if ((form & IS_DECIMAL) == 0) {
         read_bits(input, rows, form & IS_FLOAT4, out);
         return;
     }
-    HoloAlpScale scale;
-    scale.exponent = (uint8_t)holo_take_byte(input);
-    scale.factor = (uint8_t)holo_take_byte(input);
-    holo_check_segment(scale.exponent <= MAX_EXPONENT && scale.factor <= MAX_EXPONENT);
     holo_integers_read(input, rows, out);
     restore_digits(out, rows->count, scale, form & IS_FLOAT4);
 
@@ -236,4 +246,36 @@ void holo_floats_read(HoloInput *input, const HoloSelection *rows, int64_t *out)
     holo_marks_among(&exceptions, rows, &places);
     read_bits(input, &wanted, form & IS_FLOAT4, values);
     holo_spread_patches(&places, values, out);
+}
+
+int64_t holo_floats_peek(HoloPeek *peek, uint32_t count, uint32_t index)
+{
+    HoloAlpScale scale;
+    HoloInput head = holo_peek(peek, 1 + sizeof scale);
+    unsigned form = take_form(&head, &scale);
+    peek->next += form & IS_DECIMAL ? 1 + sizeof scale : 1;
+    int64_t word = holo_integers_peek(peek, count, index);
+    if (form & IS_DECIMAL) {
+        HoloRank exception = holo_marks_rank(peek, count, index);
+        if (!exception.is_marked)
+            return from_digits(word, scale, form & IS_FLOAT4);
+        word = holo_integers_peek(peek, exception.marked, exception.before);
+    }
+    return unrotate(word, form & IS_FLOAT4);
+}
+
+bool holo_floats_rotate(const int64_t *bits, uint32_t count, int64_t *words)
+{
+    bool is_float4 = are_float4(bits, count);
+    for (size_t index = 0; index < count; index++)
+        words[index] = rotate(bits[index], is_float4);
+    return is_float4;
+}
+
+void holo_floats_unrotate(int64_t *values, uint32_t count, bool is_float4)
+{
+    if (count == 1)
+        values[0] = unrotate(values[0], is_float4);
+    else
+        restore_bits(values, count, is_float4);
 }

@@ -25,3 +25,10 @@ typedef struct HoloFloatWriter {
 HoloEncodings holo_floats_write(HoloFloatWriter *writer, HoloOutput *output, const int64_t *bits,
                                 uint32_t count, HoloArena *scratch);
 void holo_floats_read(HoloInput *input, const HoloSelection *rows, int64_t *out);
+
+/* As holo_integers_peek. */
+int64_t holo_floats_peek(HoloPeek *peek, uint32_t count, uint32_t index);
+
+/* Turns any number of floats into integers that pack well. Returns whether each is a float4. */
+bool holo_floats_rotate(const int64_t *bits, uint32_t count, int64_t *words);
+void holo_floats_unrotate(int64_t *values, uint32_t count, bool is_float4);

@@ -30,3 +30,6 @@ void holo_integers_read_all(HoloInput *input, uint32_t count, int64_t *out);
 /* The selected values, of as many as the selection spans. `out` has holo_integers_room. */
 void holo_integers_read(HoloInput *input, const HoloSelection *rows, int64_t *out);
 uint32_t holo_integers_room(const HoloSelection *rows);
+
+/* One of `count` values. It passes over them all. */
+int64_t holo_integers_peek(HoloPeek *peek, uint32_t count, uint32_t index);

@@ -36,13 +36,16 @@ static void add_up(uint64_t start, uint32_t count, int64_t *values)
         values[index] = (int64_t)(start += (uint64_t)values[index]);
 }
 
+static HoloEncoding check_encoding(unsigned byte, unsigned depth)
+{
+    holo_check_segment(byte == HOLO_PACKED ||
+                       (byte >= HOLO_RUNS && byte < HOLO_PACKED && depth < HOLO_CASCADE_DEPTH));
+    return (HoloEncoding)byte;
+}
+
 static HoloEncoding take_encoding(HoloInput *input, unsigned depth)
 {
-    unsigned encoding = holo_take_byte(input);
-    holo_check_segment(
-        encoding == HOLO_PACKED ||
-        (encoding >= HOLO_RUNS && encoding < HOLO_PACKED && depth < HOLO_CASCADE_DEPTH));
-    return (HoloEncoding)encoding;
+    return check_encoding(holo_take_byte(input), depth);
 }
 
 static void take_marks(HoloInput *input, HoloEncoding encoding, uint32_t count,
@@ -155,6 +158,79 @@ static void gather(HoloInput *input, uint32_t count, const Wanted *wanted, int64
         out[targets[index]] = marked[index];
 }
 // NOLINTEND(misc-no-recursion)
+
+/* The sum of the first `summed` values, whatever their cascade. */
+static uint64_t decode_and_sum(HoloPeek *peek, uint32_t count, uint32_t summed, unsigned depth)
+{
+    _Alignas(64) int64_t all[HOLO_VECTOR_ROWS];
+    HoloInput input = holo_peek(peek, SIZE_MAX);
+    const uint8_t *start = input.next;
+    read_all(&input, count, all, depth);
+    peek->next += (size_t)(input.next - start);
+    uint64_t sum = 0;
+    for (size_t index = 0; index < summed; index++)
+        sum += (uint64_t)all[index];
+    return sum;
+}
+
+static HoloEncoding peek_encoding(HoloPeek *peek, unsigned depth)
+{
+    return check_encoding(holo_peek_byte(peek), depth);
+}
+
+// NOLINTBEGIN(misc-no-recursion): peek_encoding bounds it
+/* Equal steps with a few exceptions, as in a key with gaps, are summed without being spread. */
+static uint64_t peek_sum(HoloPeek *peek, uint32_t count, uint32_t summed, unsigned depth)
+{
+    HoloPeek whole = *peek;
+    HoloEncoding encoding = peek_encoding(peek, depth);
+    if (encoding == HOLO_PACKED || encoding == HOLO_PATCHED) {
+        HoloPacked packed = holo_packed_pass(peek, count);
+        if (encoding == HOLO_PACKED)
+            return holo_packed_sum(&packed, summed);
+        if (packed.frame.width == 0 && summed > 0) {
+            HoloRank rank = holo_marks_rank(peek, count, summed - 1);
+            uint32_t patches = rank.before + rank.is_marked;
+            return holo_packed_sum(&packed, summed - patches) +
+                   peek_sum(peek, rank.marked, patches, depth + 1);
+        }
+    }
+    *peek = whole;
+    return decode_and_sum(peek, count, summed, depth);
+}
+
+/* Without an `index` below `count`, it only passes over the values. */
+static int64_t peek_value(HoloPeek *peek, uint32_t count, uint32_t index, unsigned depth)
+{
+    HoloEncoding encoding = peek_encoding(peek, depth);
+    bool is_wanted = index < count;
+    uint64_t value = 0;
+    if (encoding == HOLO_PACKED || encoding == HOLO_PATCHED) {
+        HoloPacked packed = holo_packed_pass(peek, count);
+        value = is_wanted ? (uint64_t)holo_packed_value(&packed, index) : 0;
+    } else if (encoding != HOLO_RUNS) {
+        value = (uint64_t)holo_to_signed(holo_peek_varint(peek));
+    }
+    if (encoding == HOLO_PACKED)
+        return (int64_t)value;
+    if (encoding == HOLO_DELTA)
+        return (int64_t)(value + peek_sum(peek, count, is_wanted ? index + 1 : 0, depth + 1));
+
+    holo_check_segment(count > 0);
+    HoloRank rank = holo_marks_rank(peek, count, is_wanted ? index : 0);
+    bool is_inner = is_wanted && (rank.is_marked || encoding == HOLO_RUNS);
+    uint32_t inner = is_inner ? rank.before + rank.is_marked - 1 : rank.marked;
+    holo_check_segment(inner <= rank.marked);
+    int64_t marked = peek_value(peek, rank.marked, inner, depth + 1);
+    return is_inner ? marked
+                    : (int64_t)(encoding == HOLO_COUNTED ? value + index - rank.before : value);
+}
+// NOLINTEND(misc-no-recursion)
+
+int64_t holo_integers_peek(HoloPeek *peek, uint32_t count, uint32_t index)
+{
+    return peek_value(peek, count, index, 0);
+}
 
 void holo_integers_read_all(HoloInput *input, uint32_t count, int64_t *out)
 {

@@ -66,6 +66,54 @@ void holo_marks_read(HoloInput *input, uint32_t span, HoloSelection *marks)
     holo_check_segment(marks->count == marked);
 }
 
+HOLO_INLINE HoloRank rank_in_list_body(const uint8_t *list, uint32_t count, uint32_t row)
+{
+    uint16_t before = 0;
+    uint16_t equal = 0;
+    for (size_t index = 0; index < count; index++) {
+        uint16_t position;
+        memcpy(&position, list + index * sizeof position, sizeof position);
+        before += position < (uint16_t)row;
+        equal |= position == (uint16_t)row;
+    }
+    return (HoloRank){.before = before, .is_marked = equal};
+}
+HOLO_DISPATCH(HoloRank, rank_in_list, (const uint8_t *list, uint32_t count, uint32_t row),
+              (list, count, row))
+
+HOLO_INLINE HoloRank rank_in_bitmap_body(const uint8_t *bitmap, uint32_t row)
+{
+    uint64_t last = holo_load_word(bitmap + (size_t)row / 64 * 8);
+    uint32_t before = (uint32_t)__builtin_popcountll(last & holo_width_mask(row % 64));
+    for (size_t word = 0; word < row / 64; word++)
+        before += (uint32_t)__builtin_popcountll(holo_load_word(bitmap + word * 8));
+    return (HoloRank){.before = before, .is_marked = last >> row % 64 & 1};
+}
+HOLO_DISPATCH(HoloRank, rank_in_bitmap, (const uint8_t *bitmap, uint32_t row), (bitmap, row))
+
+HoloRank holo_marks_rank(HoloPeek *peek, uint32_t span, uint32_t row)
+{
+    uint64_t stored = holo_peek_varint(peek);
+    holo_check_segment(stored <= span);
+    uint32_t marked = (uint32_t)stored;
+    HoloRank rank = {0};
+    if (is_listed(marked, span)) {
+        uint32_t listed = HOLO_MIN(marked, span - marked);
+        if (listed > 0)
+            rank = rank_in_list(holo_peek_at(peek, 0, listed * sizeof(uint16_t)), listed, row);
+        holo_peek_skip(peek, listed * sizeof(uint16_t));
+        holo_check_segment(rank.before <= row);
+        if (marked > span / 2)
+            rank = (HoloRank){.before = row - rank.before, .is_marked = !rank.is_marked};
+    } else {
+        rank = rank_in_bitmap(holo_peek_at(peek, 0, row / 8 + 1), row);
+        holo_peek_skip(peek, bitmap_size(span));
+    }
+    rank.marked = marked;
+    holo_check_segment(rank.before + rank.is_marked <= marked);
+    return rank;
+}
+
 void holo_marks_among(const HoloSelection *rows, const HoloSelection *among, HoloSelection *out)
 {
     if (holo_selects_all(among)) {

@@ -12,6 +12,16 @@ void holo_marks_write(HoloOutput *output, const HoloSelection *marks);
 void holo_marks_read(HoloInput *input, uint32_t span, HoloSelection *marks);
 void holo_marks_invert(HoloSelection *marks);
 
+/* What marks say of one row. */
+typedef struct HoloRank {
+    uint32_t marked; /* in all */
+    uint32_t before; /* the marked rows before it */
+    bool is_marked;
+} HoloRank;
+
+/* Passes over the marks. A marked row has fewer marks before it than there are in all. */
+HoloRank holo_marks_rank(HoloPeek *peek, uint32_t span, uint32_t row);
+
 /* Which of the rows in `among`, numbered densely, are also in `rows`. The spans are equal. */
 void holo_marks_among(const HoloSelection *rows, const HoloSelection *among, HoloSelection *out);
 

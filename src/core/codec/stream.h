@@ -103,10 +103,14 @@ static inline uint64_t holo_take_varint(HoloInput *input)
     }
 }
 
+static inline int64_t holo_to_signed(uint64_t varint)
+{
+    return (int64_t)(varint >> 1 ^ -(varint & 1));
+}
+
 static inline int64_t holo_take_signed(HoloInput *input)
 {
-    uint64_t value = holo_take_varint(input);
-    return (int64_t)(value >> 1 ^ -(value & 1));
+    return holo_to_signed(holo_take_varint(input));
 }
 
 static inline uint64_t holo_load_word(const void *from)

@@ -16,9 +16,11 @@ typedef enum BlockForm {
 /* The text that a block should hold. A lookup unpacks it all, and zstd needs more to work well. */
 #define BLOCK_BYTES ((size_t)16 << 10)
 #define ZSTD_BLOCK_BYTES ((size_t)64 << 10)
+#define ZSTD_LOOKUP_BYTES ((size_t)8 << 10)
 
 /* Less text does not repay a table of symbols. */
 #define FSST_MIN_BYTES 4096
+#define FSST_MAX_SHARE 0.85
 
 /* zstd decodes several times slower than FSST, so it is only for long values that it shrinks more.
  */
@@ -93,33 +95,51 @@ static double try_zstd(HoloStringWriter *writer, const HoloBytes *strings, uint3
     return ratio;
 }
 
-HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, HoloArena *arena)
+static size_t total_length(const HoloBytes *strings, uint32_t count)
 {
     size_t total = 0;
     for (uint32_t index = 0; index < count; index++)
         total += strings[index].length;
+    return total;
+}
+
+static double ratio_with_symbols(const HoloFsstEncoder *fsst, size_t total)
+{
+    return holo_fsst_ratio(fsst) + FSST_MIN_BYTES / 4.0 / (double)total;
+}
+
+static HoloFsstEncoder *train(const HoloBytes *strings, uint32_t count, size_t total,
+                              HoloArena *arena)
+{
+    HoloFsstEncoder *fsst = total >= FSST_MIN_BYTES ? holo_fsst_train(strings, count, arena) : NULL;
+    return fsst != NULL && ratio_with_symbols(fsst, total) < FSST_MAX_SHARE ? fsst : NULL;
+}
+
+HoloFsstEncoder *holo_strings_train(const HoloBytes *strings, uint32_t count, HoloArena *arena)
+{
+    return train(strings, count, total_length(strings, count), arena);
+}
+
+HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, bool is_for_lookups,
+                                    HoloArena *arena)
+{
+    size_t total = total_length(strings, count);
     size_t mean_length = total / HOLO_MAX(count, 1);
     HoloStringWriter writer = {
         .block_bits = block_bits_for(BLOCK_BYTES, mean_length),
+        .fsst = train(strings, count, total, arena),
         .entries = {.memory = arena->memory},
         .scratch = holo_arena(arena->memory),
     };
-    double ratio = 1;
-    if (total >= FSST_MIN_BYTES) {
-        HoloFsstEncoder *fsst = holo_fsst_train(strings, count, arena);
-        double with_symbols = holo_fsst_ratio(fsst) + FSST_MIN_BYTES / 4.0 / (double)total;
-        if (with_symbols < 0.85) {
-            ratio = with_symbols;
-            writer.fsst = fsst;
-            writer.used = HOLO_USES(HOLO_FSST);
-        }
-    }
+    writer.used = writer.fsst != NULL ? HOLO_USES(HOLO_FSST) : 0;
+    double ratio = writer.fsst != NULL ? ratio_with_symbols(writer.fsst, total) : 1;
     if (mean_length >= ZSTD_MIN_LENGTH &&
         try_zstd(&writer, strings, count, total) < ratio * ZSTD_MAX_SHARE) {
         writer.fsst = NULL;
         writer.uses_zstd = true;
         writer.used = HOLO_USES(HOLO_ZSTD);
-        writer.block_bits = block_bits_for(ZSTD_BLOCK_BYTES, mean_length);
+        writer.block_bits =
+            block_bits_for(is_for_lookups ? ZSTD_LOOKUP_BYTES : ZSTD_BLOCK_BYTES, mean_length);
     }
     return writer;
 }
@@ -239,7 +259,8 @@ HOLO_INLINE uint64_t measure_entries_body(HoloStringBlock *block)
 }
 HOLO_DISPATCH(uint64_t, measure_entries, (HoloStringBlock * block), (block))
 
-void holo_strings_open(HoloStringBlock *block, HoloInput input, uint32_t count)
+/* `unseen` more bytes of the block follow the input. */
+static void open_block(HoloStringBlock *block, HoloInput input, size_t unseen, uint32_t count)
 {
     unsigned form = holo_take_byte(&input);
     holo_check_segment(form <= ZSTD_FRAMES);
@@ -252,8 +273,13 @@ void holo_strings_open(HoloStringBlock *block, HoloInput input, uint32_t count)
     block->uses_zstd = form == ZSTD_FRAMES;
     block->body = input;
     uint64_t stored = measure_entries(block);
-    size_t left = holo_input_left(&input);
+    size_t left = holo_input_left(&input) + unseen;
     holo_check_segment(block->uses_zstd ? stored <= left * ZSTD_MAX_EXPANSION : stored == left);
+}
+
+void holo_strings_open(HoloStringBlock *block, HoloInput input, uint32_t count)
+{
+    open_block(block, input, 0, count);
 }
 
 #if HOLO_X86
@@ -311,4 +337,54 @@ void holo_strings_unpack(const HoloStringBlock *block, uint32_t *offsets, char *
 #endif
     else
         restore_prefixes(block, to);
+}
+
+/* Where an entry starts in the body. */
+HOLO_INLINE size_t entry_start_body(const HoloStringBlock *block, uint32_t index)
+{
+    size_t start = 0;
+    for (size_t before = 0; before < index; before++)
+        start += (size_t)(block->lengths[before] - block->shared[before]);
+    return start;
+}
+HOLO_DISPATCH(size_t, entry_start, (const HoloStringBlock *block, uint32_t index), (block, index))
+
+/* Each entry before it gives the bytes that no later one has. */
+static HoloBytes gather_entry(const HoloStringBlock *block, const HoloPeek *body, uint32_t index)
+{
+    size_t length = (size_t)block->lengths[index];
+    size_t start = entry_start(block, index);
+    if (length == 0)
+        return holo_empty_bytes;
+    if (block->shared[index] == 0)
+        return (HoloBytes){(const char *)holo_peek_at(body, start, length), length};
+    char *entry = holo_alloc_aligned(body->arena, length, 1);
+    for (size_t missing = length;; index--) {
+        size_t shared = (size_t)block->shared[index];
+        if (shared < missing) {
+            memcpy(entry + shared, holo_peek_at(body, start, missing - shared), missing - shared);
+            missing = shared;
+        }
+        if (missing == 0)
+            return (HoloBytes){entry, length};
+        start -= (size_t)(block->lengths[index - 1] - block->shared[index - 1]);
+    }
+}
+
+HoloBytes holo_strings_peek(HoloPeek peek, uint32_t count, uint32_t index)
+{
+    /* Two lists of packed numbers, which are of 32 bits at most, and of less in a small block. */
+    size_t size = peek.end - peek.next;
+    HoloInput head = holo_peek(&peek, 1);
+    unsigned width = *head.next == ZSTD_FRAMES ? 32 : HOLO_MIN(holo_bit_width(size), 32);
+    head = holo_peek(&peek, 1 + 2 * (3 + 2 * HOLO_VARINT_BYTES + (size_t)count * width / 8));
+    HoloStringBlock block;
+    open_block(&block, head, size - holo_input_left(&head), count);
+    peek.next += (size_t)(block.body.next - head.next);
+    if (!block.uses_zstd)
+        return gather_entry(&block, &peek, index);
+    char *entries = holo_alloc_aligned(peek.arena, block.size, 1);
+    if (block.size > 0)
+        decompress_frames(holo_peek(&peek, SIZE_MAX), entries, block.size);
+    return (HoloBytes){entries + entry_start(&block, index), (size_t)block.lengths[index]};
 }

@@ -21,9 +21,15 @@ typedef struct HoloStringWriter {
     HoloArena scratch;
 } HoloStringWriter;
 
-/* Chooses from the strings, of which there is at least one. The writer needs `arena` until freed.
+/* Symbols for the strings, or NULL if they would save too little. */
+HoloFsstEncoder *holo_strings_train(const HoloBytes *strings, uint32_t count, HoloArena *arena);
+
+/*
+ * Chooses from the strings, of which there is at least one. The writer needs `arena` until freed.
+ * For lookups, it keeps the blocks that zstd compresses small.
  */
-HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, HoloArena *arena);
+HoloStringWriter holo_string_writer(const HoloBytes *strings, uint32_t count, bool is_for_lookups,
+                                    HoloArena *arena);
 void holo_string_writer_free(HoloStringWriter *writer);
 void holo_strings_write(HoloStringWriter *writer, HoloOutput *output, const HoloBytes *strings,
                         uint32_t count);
@@ -45,3 +51,6 @@ void holo_strings_open(HoloStringBlock *block, HoloInput input, uint32_t count);
  * lies between offsets[n] and offsets[n + 1].
  */
 void holo_strings_unpack(const HoloStringBlock *block, uint32_t *offsets, char *to);
+
+/* One entry of a block of `count`, which is all that is left to peek at. */
+HoloBytes holo_strings_peek(HoloPeek peek, uint32_t count, uint32_t index);

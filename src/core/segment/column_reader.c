@@ -1,5 +1,6 @@
 #include "core/base/simd.h"
 #include "core/codec/floats.h"
+#include "core/segment/record_reader.h"
 #include "core/segment/string_dictionary.h"
 #include "core/segment/word_dictionary.h"
 #include "core/vector/decimal.h"
@@ -24,6 +25,13 @@ struct HoloColumnReader {
     HoloWindow chunks;
     HoloWordDictionary words;
 
+    /* For a column that lies in records. */
+    const HoloField *field;
+    HoloColumnReader *leader;  /* the first of the readers that share theirs */
+    HoloRecordReader *records; /* the leader's, made on first use */
+    bool has_symbols;
+    HoloBuffer symbols; /* a decoder of inline strings */
+
     HoloArena *arena;
     HoloRemoteReader *remote; /* made for the first remote segment */
     bool is_remote;
@@ -31,22 +39,28 @@ struct HoloColumnReader {
 
 static bool find_string(HoloDictionary *self, HoloBytes value, uint32_t *code);
 
-static HoloColumnReader new_reader(HoloMemory *memory)
+HoloColumnReader *holo_column_reader_create(HoloArena *arena)
 {
-    return (HoloColumnReader){
+    HoloMemory *memory = arena->memory;
+    HoloColumnReader *reader = HOLO_ARRAY(arena, HoloColumnReader, 1);
+    *reader = (HoloColumnReader){
         .memory = memory,
         .chunks = {.memory = memory},
         .words = {.memory = memory},
         .strings = holo_string_dictionary(memory),
+        .leader = reader,
+        .arena = arena,
     };
+    reader->strings.dictionary.find = find_string;
+    return reader;
 }
 
-HoloColumnReader *holo_column_reader_create(HoloArena *arena)
+HoloColumnReader *holo_column_reader_join(HoloColumnReader **first, HoloArena *arena)
 {
-    HoloColumnReader *reader = HOLO_ARRAY(arena, HoloColumnReader, 1);
-    *reader = new_reader(arena->memory);
-    reader->arena = arena;
-    reader->strings.dictionary.find = find_string;
+    HoloColumnReader *reader = holo_column_reader_create(arena);
+    if (*first == NULL)
+        *first = reader;
+    reader->leader = *first;
     return reader;
 }
 
@@ -57,6 +71,9 @@ void holo_column_reader_close(HoloColumnReader *reader)
     holo_window_free(&reader->chunks);
     holo_word_dictionary_free(&reader->words);
     holo_string_dictionary_free(&reader->strings);
+    holo_buffer_free(&reader->symbols, reader->memory);
+    if (reader->records != NULL)
+        holo_record_reader_free(reader->records);
     if (reader->remote != NULL)
         reader->remote->close(reader->remote);
 }
@@ -79,6 +96,10 @@ static void open_column(HoloColumnReader *reader, const HoloSegment *segment, ui
     reader->vectors = NULL;
     reader->text_bounds = NULL;
     reader->has_small_chunks = chunk_bytes <= SMALL_CHUNKS;
+    reader->field = segment->layout == HOLO_LAYOUT_ROWS ? &segment->records.fields[column] : NULL;
+    reader->has_symbols = false;
+    if (reader->field != NULL && reader->leader->records != NULL)
+        holo_record_reader_forget(reader->leader->records);
     holo_window_open(&reader->chunks, segment->file, entry->part_starts[HOLO_PART_CHUNKS],
                      chunk_bytes);
     holo_word_dictionary_open(&reader->words, segment->file, entry);
@@ -106,9 +127,15 @@ static const void *read_parts(HoloColumnReader *reader, HoloPart first, HoloPart
     return data;
 }
 
+static bool has_inline_strings(const HoloColumnReader *reader)
+{
+    return reader->field != NULL && (reader->field->flags & HOLO_FIELD_INLINE);
+}
+
 /* What is known of a vector without its chunk. For strings, the zone has no bounds. */
 typedef struct VectorEntry {
     HoloStoredVector stored;
+    uint32_t index;
     uint32_t span;
     uint32_t chunk_start;
     HoloZone zone;
@@ -117,7 +144,8 @@ typedef struct VectorEntry {
 static VectorEntry find_vector(HoloColumnReader *reader, uint32_t vector_index)
 {
     const HoloStoredColumn *column = reader->column->stored;
-    VectorEntry entry = {.span = holo_vector_span(reader->segment->rows, vector_index)};
+    VectorEntry entry = {.index = vector_index,
+                         .span = holo_vector_span(reader->segment->rows, vector_index)};
     HoloStoredVector *stored = &entry.stored;
     if (holo_column_is_constant(column, reader->segment->rows)) {
         stored->value_count = column->null_count > 0 ? 0 : (uint16_t)entry.span;
@@ -133,7 +161,9 @@ static VectorEntry find_vector(HoloColumnReader *reader, uint32_t vector_index)
     holo_check_segment(stored->value_count <= entry.span);
     entry.zone.has_nulls = stored->value_count < entry.span;
     entry.zone.has_values = stored->value_count > 0;
-    if (entry.zone.has_values && reader->type == HOLO_BYTES)
+    if (has_inline_strings(reader))
+        stored->flags = 0;
+    else if (entry.zone.has_values && reader->type == HOLO_BYTES)
         holo_check_segment(0 <= stored->min && stored->min <= stored->max &&
                            stored->max < column->string_count);
     else if (entry.zone.has_values)
@@ -242,22 +272,32 @@ static HoloBytes fetch_string(HoloColumnReader *reader, int64_t number, HoloAren
     return string;
 }
 
+static HoloDecimal mixed_decimal(HoloColumnReader *reader, int64_t units, int64_t tag,
+                                 HoloArena *arena)
+{
+    if ((uint64_t)tag <= HOLO_DECIMAL_MAX_SCALE)
+        return holo_decimal(units, (unsigned)tag);
+    HoloBytes box =
+        tag == HOLO_DECIMAL_BOXED ? fetch_string(reader, units, arena) : holo_empty_bytes;
+    return holo_unusual_decimal(tag, box, arena);
+}
+
 static void read_mixed_decimals(HoloColumnReader *reader, HoloInput *input,
                                 const HoloSelection *rows, HoloArena *arena, int64_t *out)
 {
     _Alignas(64) int64_t tags[HOLO_VECTOR_ROWS + HOLO_GROUP];
     holo_integers_read(input, rows, out);
     holo_integers_read(input, rows, tags);
-    for (uint32_t index = 0; index < rows->count; index++) {
-        if ((uint64_t)tags[index] <= HOLO_DECIMAL_MAX_SCALE) {
-            out[index] = holo_decimal(out[index], (unsigned)tags[index]);
-        } else if (tags[index] == HOLO_DECIMAL_BOXED) {
-            out[index] = holo_decimal_from_stored(fetch_string(reader, out[index], arena), arena);
-        } else {
-            holo_check_segment(tags[index] == HOLO_DECIMAL_NAN);
-            out[index] = HOLO_DECIMAL_NAN;
-        }
-    }
+    for (uint32_t index = 0; index < rows->count; index++)
+        out[index] = mixed_decimal(reader, out[index], tags[index], arena);
+}
+
+static void check_values(const HoloColumnReader *reader, const HoloStoredVector *stored,
+                         const int64_t *words, uint32_t count)
+{
+    if ((stored->flags & HOLO_HAS_RANGE) && reader->type != HOLO_BYTES)
+        check_range(words, count, (HoloRange){stored->min, stored->max},
+                    reader->type == HOLO_DECIMAL ? 0xFF : 0);
 }
 
 /* The words, or the codes of strings, of some of a vector's values. */
@@ -278,9 +318,7 @@ static void read_values(HoloColumnReader *reader, const HoloStoredVector *stored
     } else {
         holo_integers_read(input, rows, out);
     }
-    if (has_range && reader->type != HOLO_BYTES)
-        check_range(out, rows->count, (HoloRange){stored->min, stored->max},
-                    reader->type == HOLO_DECIMAL ? 0xFF : 0);
+    check_values(reader, stored, out, rows->count);
 }
 
 /* Returns false if every selected row is NULL. A NULL row repeats a value near it. */
@@ -308,10 +346,92 @@ static bool read_among_nulls(HoloColumnReader *reader, const VectorEntry *entry,
     return true;
 }
 
+/* As read_among_nulls, but it gives the words as the records have them. */
+static bool read_field(HoloColumnReader *reader, uint32_t vector_index, const HoloSelection *rows,
+                       HoloArena *arena, HoloFieldWords out, const uint64_t **nulls)
+{
+    HoloColumnReader *leader = reader->leader;
+    if (leader->records == NULL)
+        leader->records = holo_record_reader_create(leader->arena);
+    out.nulls = HOLO_ZEROS(arena, uint64_t, HOLO_VECTOR_WORDS);
+    uint32_t column = (uint32_t)(reader->column - reader->segment->columns);
+    uint32_t null_count =
+        holo_records_read(leader->records, reader->segment, column, vector_index, rows, out);
+    *nulls = null_count > 0 ? out.nulls : NULL;
+    if (null_count == 0 || null_count == rows->count)
+        return null_count == 0;
+    size_t present = 0;
+    while (holo_bit(out.nulls, present))
+        present++;
+    int64_t filler = has_inline_strings(reader) ? 0 : out.words[present];
+    HOLO_FOR_EACH_BIT (index, out.nulls, holo_words(rows->count))
+        out.words[index] = filler;
+    return true;
+}
+
+static bool read_from_records(HoloColumnReader *reader, const VectorEntry *entry,
+                              const HoloSelection *rows, HoloArena *arena, int64_t *out,
+                              const uint64_t **nulls)
+{
+    if (!read_field(reader, entry->index, rows, arena, (HoloFieldWords){.words = out}, nulls))
+        return false;
+    if (reader->type == HOLO_FLOAT)
+        holo_floats_unrotate(out, rows->count, reader->field->flags & HOLO_FIELD_FLOAT4);
+    if (reader->type == HOLO_DECIMAL && !(entry->stored.flags & HOLO_HAS_RANGE))
+        for (uint32_t index = 0; index < rows->count; index++)
+            out[index] = mixed_decimal(reader, holo_decimal_units(out[index]),
+                                       holo_decimal_tag(out[index]), arena);
+    check_values(reader, &entry->stored, out, rows->count);
+    return true;
+}
+
+/* Makes entries that point into records into strings of their own. */
+static void decode_entries(HoloColumnReader *reader, HoloBytes *entries, uint32_t count,
+                           HoloArena *arena)
+{
+    if (reader->chunks.size == 0) {
+        holo_strings_copy(entries, count, arena);
+        return;
+    }
+    HoloFsstDecoder *decoder =
+        holo_buffer_reserve(&reader->symbols, reader->memory, sizeof *decoder, 0);
+    if (!reader->has_symbols) {
+        HoloInput input = holo_window_view(&reader->chunks, 0, reader->chunks.size);
+        holo_fsst_read_symbols(decoder, &input);
+        reader->has_symbols = true;
+    }
+    holo_fsst_decode(decoder, entries, count, arena);
+}
+
+static HoloVector read_inline_strings(HoloColumnReader *reader, uint32_t vector_index,
+                                      const HoloSelection *rows, HoloArena *arena)
+{
+    int64_t words[HOLO_VECTOR_ROWS];
+    const uint8_t *ends[HOLO_VECTOR_ROWS];
+    HoloBytes *strings = HOLO_ARRAY(arena, HoloBytes, rows->count);
+    HoloVector vector = {.type = HOLO_BYTES, .count = rows->count, .bytes = strings};
+    if (!read_field(reader, vector_index, rows, arena,
+                    (HoloFieldWords){.words = words, .ends = ends}, &vector.nulls))
+        return holo_vector_constant(HOLO_BYTES, NULL, rows->count, arena);
+    int64_t any_word = 0;
+    for (uint32_t index = 0; index < rows->count; index++) {
+        strings[index] =
+            holo_inline_entry(holo_word_is_code(words[index]) ? 0 : words[index], ends[index]);
+        any_word |= words[index];
+    }
+    decode_entries(reader, strings, rows->count, arena);
+    for (uint32_t index = 0; holo_word_is_code(any_word) && index < rows->count; index++)
+        if (holo_word_is_code(words[index]))
+            strings[index] = fetch_string(reader, (int64_t)holo_word_half(words[index]), arena);
+    return vector;
+}
+
 static bool read_words(HoloColumnReader *reader, const VectorEntry *entry,
                        const HoloSelection *rows, HoloArena *arena, int64_t *out,
                        const uint64_t **nulls)
 {
+    if (reader->field != NULL)
+        return read_from_records(reader, entry, rows, arena, out, nulls);
     if (entry->zone.has_nulls)
         return read_among_nulls(reader, entry, rows, arena, out, nulls);
     HoloInput input = view_chunk(reader, entry);
@@ -369,26 +489,8 @@ HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_ind
             value.bytes = fetch_string(reader, entry.stored.min, arena);
         return holo_vector_constant(reader->type, &value, rows->count, arena);
     }
+    if (has_inline_strings(reader))
+        return read_inline_strings(reader, vector_index, rows, arena);
     return reader->type == HOLO_BYTES ? read_strings(reader, &entry, rows, arena)
                                       : read_numbers(reader, &entry, rows, arena);
-}
-
-bool holo_segment_value(const HoloSegment *segment, uint32_t column, uint32_t row, HoloArena *arena,
-                        HoloValue *value)
-{
-    if (segment->methods != NULL)
-        return segment->methods->value(segment->context, column, row, arena, value);
-    HoloColumnReader reader = new_reader(arena->memory);
-    HoloSelection rows;
-    holo_select_none(&rows, holo_vector_span(segment->rows, row / HOLO_VECTOR_ROWS));
-    holo_set_bit(rows.bits, row % HOLO_VECTOR_ROWS);
-    rows.count = 1;
-    holo_column_reader_open(&reader, segment, column);
-    HoloVector vector = holo_column_reader_read(&reader, row / HOLO_VECTOR_ROWS, &rows, arena);
-    if (vector.dictionary != NULL)
-        value->bytes = fetch_string(&reader, vector.codes[0], arena);
-    else
-        *value = holo_vector_value(&vector, 0);
-    holo_column_reader_close(&reader);
-    return !holo_vector_is_null(&vector, 0);
 }

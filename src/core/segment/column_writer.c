@@ -20,6 +20,7 @@
 #define BLOOM_MIN_SPARSITY 64
 
 typedef struct ColumnWriter {
+    bool is_in_rows;
     const HoloVector *column;
     HoloStoredColumn *stored;
     HoloOutput *parts;
@@ -130,12 +131,17 @@ static Chunks write_chunks(ColumnWriter *writer, const uint32_t *codes)
     return chunks;
 }
 
+static void keep_vectors(ColumnWriter *writer)
+{
+    holo_put_bytes(&writer->parts[HOLO_PART_VECTORS], writer->vectors,
+                   writer->vector_count * sizeof *writer->vectors);
+}
+
 static void keep_chunks(ColumnWriter *writer, const Chunks *chunks)
 {
     for (uint32_t vector = 0; vector < writer->vector_count; vector++)
         writer->vectors[vector].chunk_end = chunks->ends[vector];
-    holo_put_bytes(&writer->parts[HOLO_PART_VECTORS], writer->vectors,
-                   writer->vector_count * sizeof *writer->vectors);
+    keep_vectors(writer);
     writer->parts[HOLO_PART_CHUNKS] = chunks->output;
     writer->stored->encodings |= chunks->used;
 }
@@ -146,16 +152,19 @@ static uint64_t *start_bloom(ColumnWriter *writer, uint32_t words)
     return memset(holo_output_extend(&writer->parts[HOLO_PART_BLOOM], size), 0, size);
 }
 
-/* Returns the distinct strings. */
-static const HoloBytes *write_strings(ColumnWriter *writer, const HoloBytes *strings,
+static const HoloBytes *list_distinct(ColumnWriter *writer, const HoloBytes *strings,
                                       const HoloDistinct *distinct)
 {
     HoloBytes *entries = HOLO_ARRAY(&writer->arena, HoloBytes, distinct->count);
     for (uint32_t code = 0; code < distinct->count; code++)
         entries[code] = strings[distinct->first_rows[code]];
-    holo_string_dictionary_write(writer->stored, writer->parts, entries, distinct->count,
-                                 &writer->arena);
     return entries;
+}
+
+static void write_dictionary(ColumnWriter *writer, const HoloBytes *entries, uint32_t count)
+{
+    holo_string_dictionary_write(writer->stored, writer->parts, entries, count, writer->is_in_rows,
+                                 &writer->arena);
 }
 
 static void bound_vector_codes(HoloStoredVector *vector, const uint32_t *codes)
@@ -197,7 +206,8 @@ static void bound_strings(ColumnWriter *writer, const HoloBytes *entries,
                        writer->vector_count * sizeof *texts);
 }
 
-static void encode_strings(ColumnWriter *writer)
+/* `entries` receives the distinct strings. */
+static HoloDistinct summarize_strings(ColumnWriter *writer, const HoloBytes **entries)
 {
     HoloStoredColumn *stored = writer->stored;
     for (uint32_t index = 0; index < writer->count; index++)
@@ -205,8 +215,17 @@ static void encode_strings(ColumnWriter *writer)
     HoloDistinct distinct = holo_distinct_bytes(writer->strings, writer->count, &writer->arena);
     stored->distinct_estimate = distinct.count;
     stored->flags = distinct.count == 1 ? HOLO_IS_UNIFORM : 0;
-    bound_strings(writer, write_strings(writer, writer->strings, &distinct), &distinct);
-    if (holo_column_is_constant(stored, writer->column->count))
+    *entries = list_distinct(writer, writer->strings, &distinct);
+    bound_strings(writer, *entries, &distinct);
+    return distinct;
+}
+
+static void encode_strings(ColumnWriter *writer)
+{
+    const HoloBytes *entries;
+    HoloDistinct distinct = summarize_strings(writer, &entries);
+    write_dictionary(writer, entries, distinct.count);
+    if (holo_column_is_constant(writer->stored, writer->column->count))
         return;
     Chunks chunks = write_chunks(writer, distinct.codes);
     keep_chunks(writer, &chunks);
@@ -262,7 +281,7 @@ static void unbox_decimals(ColumnWriter *writer)
     if (count == 0)
         return;
     HoloDistinct distinct = holo_distinct_bytes(boxes, count, &writer->arena);
-    write_strings(writer, boxes, &distinct);
+    write_dictionary(writer, list_distinct(writer, boxes, &distinct), distinct.count);
     int64_t *words = HOLO_ARRAY(&writer->arena, int64_t, writer->count);
     for (uint32_t index = 0, box = 0; index < writer->count; index++)
         words[index] = holo_decimal_tag(writer->words[index]) == HOLO_DECIMAL_BOXED
@@ -340,18 +359,26 @@ static void write_word_bloom(ColumnWriter *writer)
     }
 }
 
-static void encode_words(ColumnWriter *writer)
+/* Returns false if the column is constant, so that nothing more is to be stored. */
+static bool summarize_words(ColumnWriter *writer)
 {
     HoloStoredColumn *stored = writer->stored;
     stored->plain_bytes = writer->count * sizeof(int64_t);
     stored->distinct_estimate = 1;
     bound_words(writer);
     if (holo_column_is_constant(stored, writer->column->count))
-        return;
+        return false;
     if (writer->column->type == HOLO_DECIMAL && !(stored->flags & HOLO_HAS_RANGE))
         unbox_decimals(writer);
     stored->distinct_estimate =
         holo_estimate_distinct(writer->words, writer->count, &writer->arena);
+    return true;
+}
+
+static void encode_words(ColumnWriter *writer)
+{
+    if (!summarize_words(writer))
+        return;
     Chunks chunks = write_chunks(writer, NULL);
     try_dictionary(writer, &chunks);
     keep_chunks(writer, &chunks);
@@ -359,14 +386,14 @@ static void encode_words(ColumnWriter *writer)
         write_word_bloom(writer);
 }
 
-void holo_column_encode(const HoloVector *column, HoloMemory *memory, HoloStoredColumn *stored,
-                        HoloOutput *parts)
+static void start_column(ColumnWriter *writer, const HoloVector *column, HoloMemory *memory,
+                         HoloStoredColumn *stored, HoloOutput *parts)
 {
     memset(stored, 0, sizeof *stored);
     stored->type = (uint8_t)column->type;
     for (int part = 0; part < HOLO_PART_COUNT; part++)
         parts[part] = (HoloOutput){.memory = memory};
-    ColumnWriter writer = {
+    *writer = (ColumnWriter){
         .column = column,
         .stored = stored,
         .parts = parts,
@@ -374,17 +401,72 @@ void holo_column_encode(const HoloVector *column, HoloMemory *memory, HoloStored
         .scratch = holo_arena(memory),
         .vector_count = holo_vector_count(column->count),
     };
-    drop_nulls(&writer);
+    drop_nulls(writer);
+}
+
+static void finish_column(ColumnWriter *writer)
+{
+    holo_arena_free(&writer->arena);
+    holo_arena_free(&writer->scratch);
+    for (int part = 0; part < HOLO_PART_COUNT; part++) {
+        if (writer->parts[part].size > UINT32_MAX)
+            holo_raise(HOLO_LIMIT_EXCEEDED, "a column cannot take more than 4 GB of one segment");
+        writer->stored->part_sizes[part] = (uint32_t)writer->parts[part].size;
+    }
+}
+
+void holo_column_encode(const HoloVector *column, HoloMemory *memory, HoloStoredColumn *stored,
+                        HoloOutput *parts)
+{
+    ColumnWriter writer;
+    start_column(&writer, column, memory, stored, parts);
     if (writer.count > 0 && column->type == HOLO_BYTES)
         encode_strings(&writer);
     else if (writer.count > 0)
         encode_words(&writer);
-    holo_arena_free(&writer.arena);
-    holo_arena_free(&writer.scratch);
+    finish_column(&writer);
+}
 
-    for (int part = 0; part < HOLO_PART_COUNT; part++) {
-        if (parts[part].size > UINT32_MAX)
-            holo_raise(HOLO_LIMIT_EXCEEDED, "a column cannot take more than 4 GB of one segment");
-        stored->part_sizes[part] = (uint32_t)parts[part].size;
+static void number_strings(ColumnWriter *writer, HoloFieldWriter *field, size_t inline_limit)
+{
+    const HoloBytes *entries;
+    HoloDistinct distinct = summarize_strings(writer, &entries);
+    if (holo_column_is_constant(writer->stored, writer->column->count)) {
+        write_dictionary(writer, entries, distinct.count);
+        return;
     }
+    HoloStrings apart = holo_field_set_strings(field, &distinct, entries, inline_limit,
+                                               &writer->parts[HOLO_PART_CHUNKS]);
+    if (apart.count > 0)
+        write_dictionary(writer, apart.strings, apart.count);
+    if (field->contents.field.flags & HOLO_FIELD_INLINE) {
+        writer->stored->flags &= ~HOLO_IS_ASCII;
+        for (uint32_t index = 0; index < writer->vector_count; index++)
+            writer->vectors[index] =
+                (HoloStoredVector){.value_count = writer->vectors[index].value_count};
+    }
+}
+
+HoloFieldContents holo_field_encode(const HoloVector *column, size_t inline_limit,
+                                    HoloMemory *memory, HoloStoredColumn *stored, HoloOutput *parts)
+{
+    ColumnWriter writer;
+    start_column(&writer, column, memory, stored, parts);
+    writer.is_in_rows = true;
+    HoloFieldWriter field = {
+        .contents = {.arena = holo_arena(memory)},
+        .rows = column->count,
+        .count = writer.count,
+        .scratch = &writer.arena,
+    };
+    if (writer.count > 0 && column->type == HOLO_BYTES)
+        number_strings(&writer, &field, inline_limit);
+    else if (writer.count > 0 && summarize_words(&writer))
+        holo_field_set_words(&field, column->type, writer.words);
+    if (!holo_column_is_constant(stored, column->count)) {
+        keep_vectors(&writer);
+        stored->encodings |= HOLO_USES(HOLO_RECORDS) | field.used;
+    }
+    finish_column(&writer);
+    return field.contents;
 }

@@ -37,6 +37,14 @@ void holo_zone_set_text(HoloZone *zone, const HoloStoredTextBounds *bounds)
     zone->max.bytes = (HoloBytes){bounds->max.bytes, bounds->max.length};
 }
 
+HoloDecimal holo_unusual_decimal(int64_t tag, HoloBytes box, HoloArena *arena)
+{
+    if (tag == HOLO_DECIMAL_BOXED)
+        return holo_decimal_from_stored(box, arena);
+    holo_check_segment(tag == HOLO_DECIMAL_NAN);
+    return HOLO_DECIMAL_NAN;
+}
+
 static const char *name_encodings(HoloEncodings encodings, HoloArena *arena)
 {
     static const char names[HOLO_ENCODING_COUNT][12] = {
@@ -50,6 +58,7 @@ static const char *name_encodings(HoloEncodings encodings, HoloArena *arena)
         [HOLO_PREFIXES] = "prefix",
         [HOLO_FSST] = "fsst",
         [HOLO_ZSTD] = "zstd",
+        [HOLO_RECORDS] = "row",
     };
     char text[sizeof names];
     char *end = text;
@@ -104,45 +113,93 @@ static void open_column(HoloSegmentColumn *column, const HoloStoredColumn *store
     };
 }
 
-static const HoloStoredHeader *read_directory(const HoloSegmentFile *file, HoloArena *arena)
+static const HoloStoredHeader *read_directory(const HoloSegmentFile *file, uint64_t start,
+                                              HoloArena *arena)
 {
-    holo_check_segment(file->size >= sizeof(HoloStoredHeader));
+    holo_check_segment(file->size - start >= sizeof(HoloStoredHeader));
     union {
         HoloStoredHeader header;
         char bytes[FIRST_READ];
     } first;
-    size_t first_size = HOLO_MIN(file->size, sizeof first);
-    file->read(file, 0, first_size, &first);
+    size_t first_size = HOLO_MIN(file->size - start, sizeof first);
+    file->read(file, start, first_size, &first);
     holo_check_segment(first.header.magic == HOLO_SEGMENT_MAGIC);
     if (first.header.version != HOLO_SEGMENT_VERSION)
         holo_raise(HOLO_CORRUPT,
                    "column segment has format version %u, but this holo reads only %d",
                    first.header.version, HOLO_SEGMENT_VERSION);
-    size_t size = sizeof first.header + first.header.column_count * sizeof(HoloStoredColumn);
-    holo_check_segment(size <= file->size && first.header.rows >= 1 &&
+    size_t size = holo_directory_size(&first.header);
+    holo_check_segment(size <= file->size - start && first.header.rows >= 1 &&
                        first.header.rows <= HOLO_SEGMENT_ROWS);
+    holo_check_segment(first.header.layout >= HOLO_LAYOUT_COLUMNS &&
+                       first.header.layout <= HOLO_LAYOUT_BOTH);
 
     char *directory = memcpy(holo_alloc(arena, size), &first, HOLO_MIN(size, first_size));
     if (size > first_size)
-        file->read(file, first_size, size - first_size, directory + first_size);
+        file->read(file, start + first_size, size - first_size, directory + first_size);
     return (const HoloStoredHeader *)directory;
+}
+
+/* The records take the rest of the file. */
+static void open_records(HoloSegment *segment, const HoloStoredColumn *stored, HoloArena *arena)
+{
+    uint32_t count = segment->column_count;
+    HoloRecords *records = &segment->records;
+    *records = holo_records_describe(stored, (const HoloStoredField *)(stored + count), count,
+                                     segment->rows, arena);
+    records->ends_start = segment->end;
+    records->start =
+        segment->end + (records->has_tails ? (segment->rows + 1) * sizeof(uint32_t) : 0);
+    holo_check_segment(records->start <= segment->file->size);
+    records->size = segment->file->size - records->start;
+    holo_check_segment(records->size >= (uint64_t)segment->rows * records->head_size);
+    for (uint32_t index = 0; index < count; index++)
+        segment->columns[index].summary.stored_bytes +=
+            ((const HoloStoredField *)(stored + count))[index].record_bytes;
+}
+
+static HoloSegment *open_at(const HoloSegmentFile *file, uint64_t start, HoloArena *arena)
+{
+    const HoloStoredHeader *header = read_directory(file, start, arena);
+    const HoloStoredColumn *stored = (const HoloStoredColumn *)(header + 1);
+    HoloSegment *segment =
+        holo_alloc(arena, sizeof *segment + header->column_count * sizeof(HoloSegmentColumn));
+    *segment = (HoloSegment){
+        .file = file,
+        .rows = header->rows,
+        .column_count = header->column_count,
+        .layout = (HoloLayout)header->layout,
+        .end = start + holo_directory_size(header),
+    };
+    for (uint32_t index = 0; index < header->column_count; index++) {
+        open_column(&segment->columns[index], &stored[index], header->rows, segment->end, arena);
+        segment->end = segment->columns[index].part_starts[HOLO_PART_COUNT];
+        holo_check_segment(segment->end <= file->size);
+    }
+    if (segment->layout == HOLO_LAYOUT_ROWS)
+        open_records(segment, stored, arena);
+    return segment;
 }
 
 HoloSegment *holo_segment_open(const HoloSegmentFile *file, HoloArena *arena)
 {
-    const HoloStoredHeader *header = read_directory(file, arena);
-    const HoloStoredColumn *stored = (const HoloStoredColumn *)(header + 1);
-    HoloSegment *segment =
-        holo_alloc(arena, sizeof *segment + header->column_count * sizeof(HoloSegmentColumn));
-    *segment =
-        (HoloSegment){.file = file, .rows = header->rows, .column_count = header->column_count};
-    uint64_t end = sizeof *header + header->column_count * sizeof *stored;
-    for (uint32_t index = 0; index < header->column_count; index++) {
-        open_column(&segment->columns[index], &stored[index], header->rows, end, arena);
-        end = segment->columns[index].part_starts[HOLO_PART_COUNT];
-        holo_check_segment(end <= file->size);
-    }
-    return segment;
+    return open_at(file, 0, arena);
+}
+
+HoloSegment *holo_segment_open_rows(const HoloSegment *segment, HoloArena *arena)
+{
+    HoloSegment *copy = open_at(segment->file, segment->end, arena);
+    holo_check_segment(copy->layout == HOLO_LAYOUT_ROWS && copy->rows == segment->rows &&
+                       copy->column_count == segment->column_count);
+    for (uint32_t index = 0; index < copy->column_count; index++)
+        holo_check_segment(copy->columns[index].summary.type ==
+                           segment->columns[index].summary.type);
+    return copy;
+}
+
+HoloLayout holo_segment_layout(const HoloSegment *segment)
+{
+    return segment->layout;
 }
 
 HoloSegment *holo_segment_define(const HoloSegmentMethods *methods, void *context, uint32_t rows,
@@ -150,7 +207,13 @@ HoloSegment *holo_segment_define(const HoloSegmentMethods *methods, void *contex
 {
     HoloSegment *segment =
         holo_alloc_zero(arena, sizeof *segment + column_count * sizeof(HoloSegmentColumn));
-    *segment = (HoloSegment){NULL, methods, context, rows, column_count};
+    *segment = (HoloSegment){
+        .methods = methods,
+        .context = context,
+        .rows = rows,
+        .column_count = column_count,
+        .layout = HOLO_LAYOUT_COLUMNS,
+    };
     return segment;
 }
 

@@ -1,8 +1,8 @@
 /* An open segment, as the readers of its columns see it. */
 #pragma once
 
-#include "core/segment/format.h"
 #include "core/segment/methods.h"
+#include "core/segment/record.h"
 
 typedef struct HoloSegmentColumn {
     const HoloStoredColumn *stored;
@@ -17,9 +17,15 @@ struct HoloSegment {
     void *context;
     uint32_t rows;
     uint32_t column_count;
+    HoloLayout layout;
+    uint64_t end;        /* of its columns' parts */
+    HoloRecords records; /* only in HOLO_LAYOUT_ROWS */
     HoloSegmentColumn columns[];
 };
 
 /* Check stored bounds, and give them to a zone that has values. */
 void holo_zone_set_words(HoloZone *zone, HoloType type, unsigned flags, int64_t min, int64_t max);
 void holo_zone_set_text(HoloZone *zone, const HoloStoredTextBounds *bounds);
+
+/* A stored decimal whose tag is no scale. `box` has its bytes if it is boxed. */
+HoloDecimal holo_unusual_decimal(int64_t tag, HoloBytes box, HoloArena *arena);

@@ -7,12 +7,13 @@
 #include "core/segment/segment.h"
 
 #define HOLO_SEGMENT_MAGIC 0x47455348 /* "HSEG" */
-#define HOLO_SEGMENT_VERSION 1
+#define HOLO_SEGMENT_VERSION 2
 #define HOLO_SEGMENT_VECTORS (HOLO_SEGMENT_ROWS / HOLO_VECTOR_ROWS)
 
 typedef struct HoloStoredHeader {
     uint32_t magic;
-    uint32_t version;
+    uint16_t version;
+    uint16_t layout;
     uint32_t rows;
     uint32_t column_count;
 } HoloStoredHeader;
@@ -42,7 +43,7 @@ enum {
 /* A column's parts, in the order in which they lie. */
 typedef enum HoloPart {
     HOLO_PART_VECTORS,
-    HOLO_PART_CHUNKS,
+    HOLO_PART_CHUNKS, /* in rows: the FSST symbols of inline strings */
     HOLO_PART_TEXT_BOUNDS,
     HOLO_PART_WORDS,
     HOLO_PART_STRING_LENGTHS,
@@ -79,6 +80,28 @@ typedef struct HoloStoredVector {
     int64_t max;
 } HoloStoredVector;
 
+/* Flags of fields. */
+enum {
+    HOLO_FIELD_NULLABLE = 1, /* a bit of the record says whether it is NULL */
+    HOLO_FIELD_SPARSE = 2,   /* its number lies in the tail, and only if it is not NULL */
+    HOLO_FIELD_INLINE = 4,   /* a string: twice its length in the tail, or twice its code plus 1 */
+    HOLO_FIELD_FLOAT4 = 8,
+};
+
+/* How a column lies in each record of a segment in rows. Its word is base + step * number. */
+typedef struct HoloStoredField {
+    int64_t base;
+    uint64_t step;
+    uint32_t record_bytes; /* its share of all the records, for display */
+    uint8_t width;         /* of the number, in bits */
+    uint8_t flags;
+    uint16_t unused;
+} HoloStoredField;
+
+/* A wider number takes a whole word, so that one load reads any number at any bit. */
+#define HOLO_WIDEST_PACKED_FIELD 57
+
+_Static_assert(sizeof(HoloStoredField) == 24, "stored");
 _Static_assert(HOLO_SEGMENT_ROWS == 131072 && HOLO_VECTOR_ROWS == 2048, "stored");
 _Static_assert(sizeof(HoloStoredHeader) == 16, "stored");
 _Static_assert(sizeof(HoloStoredTextBounds) == 64, "stored");
@@ -87,6 +110,12 @@ _Static_assert(offsetof(HoloStoredColumn, part_sizes) == 24, "stored");
 _Static_assert(offsetof(HoloStoredColumn, text) == 56, "stored");
 _Static_assert(sizeof(HoloStoredColumn) == 120, "stored");
 _Static_assert(offsetof(HoloStoredVector, min) == 8 && sizeof(HoloStoredVector) == 24, "stored");
+
+static inline size_t holo_directory_size(const HoloStoredHeader *header)
+{
+    size_t field_size = header->layout == HOLO_LAYOUT_ROWS ? sizeof(HoloStoredField) : 0;
+    return sizeof *header + header->column_count * (sizeof(HoloStoredColumn) + field_size);
+}
 
 static inline uint32_t holo_vector_count(uint32_t rows)
 {

@@ -1,6 +1,6 @@
 /*
- * Reading an immutable column segment. Its rows form vectors of HOLO_VECTOR_ROWS, the last one
- * shorter. Damaged bytes raise HOLO_CORRUPT.
+ * Reading an immutable segment, of any layout. Its rows form vectors of HOLO_VECTOR_ROWS, the last
+ * one shorter. Damaged bytes raise HOLO_CORRUPT.
  */
 #pragma once
 
@@ -8,6 +8,13 @@
 #include "core/vector/zone.h"
 
 #define HOLO_SEGMENT_ROWS 131072
+
+/* How a segment holds its rows: for scans, for lookups, or twice. These numbers are stored. */
+typedef enum HoloLayout {
+    HOLO_LAYOUT_COLUMNS = 1,
+    HOLO_LAYOUT_ROWS = 2,
+    HOLO_LAYOUT_BOTH = HOLO_LAYOUT_COLUMNS | HOLO_LAYOUT_ROWS,
+} HoloLayout;
 
 /* Where a segment's bytes lie. It must outlive the segment. */
 typedef struct HoloSegmentFile {
@@ -36,6 +43,11 @@ uint32_t holo_segment_rows(const HoloSegment *segment);
 uint32_t holo_segment_columns(const HoloSegment *segment);
 const HoloColumnSummary *holo_segment_summary(const HoloSegment *segment, uint32_t column);
 
+HoloLayout holo_segment_layout(const HoloSegment *segment);
+
+/* The copy in rows that a segment of both layouts holds, as a segment of its own. */
+HoloSegment *holo_segment_open_rows(const HoloSegment *segment, HoloArena *arena);
+
 /* Whether its columns lie elsewhere, so that reading one may mean waiting for it. */
 bool holo_segment_is_remote(const HoloSegment *segment);
 
@@ -48,7 +60,7 @@ void holo_segment_prefetch(const HoloSegment *segment, const uint32_t *columns, 
 /* As HoloZones.may_contain. Reads a few bytes of the Bloom filter, if the column has one. */
 bool holo_segment_may_contain(const HoloSegment *segment, uint32_t column, HoloValue value);
 
-/* One value, for a lookup by row id: reads only the bytes it needs. Returns false for NULL. */
+/* One value, with nothing kept for the next: see lookup.h. Returns false for NULL. */
 bool holo_segment_value(const HoloSegment *segment, uint32_t column, uint32_t row, HoloArena *arena,
                         HoloValue *value);
 
@@ -60,6 +72,12 @@ typedef struct HoloColumnReader HoloColumnReader;
 
 /* It lives and may grow in `arena`, which must not move. Its buffers are in the arena's memory. */
 HoloColumnReader *holo_column_reader_create(HoloArena *arena);
+
+/*
+ * The same, for one of several readers that go through the same vectors. They read a segment in
+ * rows once between them. `first` starts as NULL, and receives the first of them.
+ */
+HoloColumnReader *holo_column_reader_join(HoloColumnReader **first, HoloArena *arena);
 
 /* Reads nothing yet. Ends the life of the vectors and the dictionary that it gave before. */
 void holo_column_reader_open(HoloColumnReader *reader, const HoloSegment *segment, uint32_t column);
@@ -77,8 +95,8 @@ HoloZone holo_column_reader_zone(HoloColumnReader *reader, uint32_t vector_index
 /*
  * The selected rows of a vector, in any order of vectors, as HoloBatch.read. The result has a
  * range wherever it can. HOLO_BYTES comes as codes into one dictionary for the whole segment, or
- * as a constant; from a remote segment, in any form. The result lasts until `arena` is reset or the
- * reader moves to another vector.
+ * as a constant; from a remote segment or one in rows, in any form. The result lasts until `arena`
+ * is reset or the reader moves to another vector.
  */
 HoloVector holo_column_reader_read(HoloColumnReader *reader, uint32_t vector_index,
                                    const HoloSelection *rows, HoloArena *arena);

@@ -30,11 +30,12 @@ static bool are_ascii(const HoloBytes *strings, uint32_t count)
 }
 
 void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
-                                  const HoloBytes *strings, uint32_t count, HoloArena *scratch)
+                                  const HoloBytes *strings, uint32_t count, bool is_for_lookups,
+                                  HoloArena *scratch)
 {
     HoloOutput *index = &parts[HOLO_PART_STRING_INDEX];
     HoloOutput *blocks = &parts[HOLO_PART_STRING_BLOCKS];
-    HoloStringWriter writer = holo_string_writer(strings, count, scratch);
+    HoloStringWriter writer = holo_string_writer(strings, count, is_for_lookups, scratch);
     holo_put_byte(index, writer.block_bits);
     holo_put_byte(index, writer.fsst != NULL);
     if (writer.fsst != NULL)
@@ -57,9 +58,22 @@ void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
 
 static void clear_cache(HoloStringDictionary *strings)
 {
-    size_t size = strings->block_count * sizeof(size_t);
+    size_t size = strings->index.block_count * sizeof(size_t);
     memset(holo_buffer_reserve(&strings->places, strings->memory, size, 0), 0xFF, size);
     strings->cache.size = 0;
+}
+
+HoloStringIndex holo_string_index_open(HoloInput input, uint32_t string_count,
+                                       HoloFsstDecoder *decoder)
+{
+    HoloStringIndex index = {.block_bits = holo_take_byte(&input)};
+    holo_check_segment(index.block_bits <= HOLO_MAX_BLOCK_BITS);
+    index.block_count = ((string_count - 1) >> index.block_bits) + 1;
+    index.uses_fsst = holo_take_byte(&input) != 0;
+    if (index.uses_fsst)
+        holo_fsst_read_symbols(decoder, &input);
+    index.block_ends = holo_take_bytes(&input, index.block_count * sizeof(uint32_t));
+    return index;
 }
 
 static void read_index(HoloStringDictionary *strings)
@@ -67,38 +81,26 @@ static void read_index(HoloStringDictionary *strings)
     const HoloSegmentFile *file = strings->blocks.file;
     size_t size = strings->column->stored->part_sizes[HOLO_PART_STRING_INDEX];
     holo_check_segment(size > 0);
-    void *data = holo_buffer_reserve(&strings->index, strings->memory, size, 0);
+    void *data = holo_buffer_reserve(&strings->index_bytes, strings->memory, size, 0);
     file->read(file, strings->column->part_starts[HOLO_PART_STRING_INDEX], size, data);
-
-    HoloInput input = holo_input(data, size);
-    strings->block_bits = holo_take_byte(&input);
-    holo_check_segment(strings->block_bits <= HOLO_MAX_BLOCK_BITS);
-    strings->block_count = ((strings->dictionary.count - 1) >> strings->block_bits) + 1;
-    strings->uses_fsst = holo_take_byte(&input) != 0;
-    if (strings->uses_fsst)
-        holo_fsst_read_symbols(
-            holo_buffer_reserve(&strings->decoder, strings->memory, sizeof(HoloFsstDecoder), 0),
-            &input);
-    strings->block_ends = holo_take_bytes(&input, strings->block_count * sizeof(uint32_t));
+    strings->index = holo_string_index_open(
+        holo_input(data, size), strings->dictionary.count,
+        holo_buffer_reserve(&strings->decoder, strings->memory, sizeof(HoloFsstDecoder), 0));
     clear_cache(strings);
     strings->has_index = true;
 }
 
 static void open_block(HoloStringDictionary *strings, uint32_t number, HoloStringBlock *block)
 {
-    uint32_t start = 0;
-    uint32_t end;
-    if (number > 0)
-        memcpy(&start, strings->block_ends + (number - 1) * sizeof start, sizeof start);
-    memcpy(&end, strings->block_ends + number * sizeof end, sizeof end);
-    uint32_t left = strings->dictionary.count - (number << strings->block_bits);
-    holo_strings_open(block, holo_window_view(&strings->blocks, start, end),
-                      HOLO_MIN(left, 1U << strings->block_bits));
+    HoloBlockPlace place =
+        holo_string_block_place(&strings->index, strings->dictionary.count, number);
+    holo_strings_open(block, holo_window_view(&strings->blocks, place.start, place.end),
+                      place.count);
 }
 
 static size_t offsets_size(const HoloStringDictionary *strings)
 {
-    return (((size_t)1 << strings->block_bits) + 1) * sizeof(uint32_t);
+    return (((size_t)1 << strings->index.block_bits) + 1) * sizeof(uint32_t);
 }
 
 static void cache_block(HoloStringDictionary *strings, uint32_t number)
@@ -116,7 +118,7 @@ static void cache_block(HoloStringDictionary *strings, uint32_t number)
 static uint32_t cache_blocks(HoloStringDictionary *strings, const uint32_t *codes, uint32_t count)
 {
     const size_t *places = strings->places.data;
-    unsigned block_bits = strings->block_bits;
+    unsigned block_bits = strings->index.block_bits;
     for (uint32_t index = 0; index < count; index++) {
         uint32_t number = codes[index] >> block_bits;
         if (places[number] != NOT_CACHED)
@@ -136,7 +138,7 @@ static void find_entries(const HoloStringDictionary *strings, const uint32_t *co
 {
     const size_t *places = strings->places.data;
     const char *cache = strings->cache.buffer.data;
-    unsigned block_bits = strings->block_bits;
+    unsigned block_bits = strings->index.block_bits;
     size_t entries_at = offsets_size(strings);
     for (uint32_t index = 0; index < count; index++) {
         const char *block = cache + places[codes[index] >> block_bits];
@@ -163,6 +165,11 @@ HOLO_INLINE void copy_entries_body(HoloBytes *entries, uint32_t count, HoloArena
 HOLO_DISPATCH(void, copy_entries, (HoloBytes * entries, uint32_t count, HoloArena *arena),
               (entries, count, arena))
 
+void holo_strings_copy(HoloBytes *strings, uint32_t count, HoloArena *arena)
+{
+    copy_entries(strings, count, arena);
+}
+
 /* A string that has a block to itself may be huge, so it bypasses the cache. */
 static HoloBytes fetch_alone(HoloStringDictionary *strings, uint32_t code, HoloArena *arena)
 {
@@ -180,7 +187,7 @@ static void fetch_strings(HoloDictionary *self, const uint32_t *codes, uint32_t 
     HoloStringDictionary *strings = (HoloStringDictionary *)self;
     if (count > 0 && !strings->has_index)
         read_index(strings);
-    if (strings->block_bits == 0 && !strings->uses_fsst) {
+    if (strings->index.block_bits == 0 && !strings->index.uses_fsst) {
         for (uint32_t index = 0; index < count; index++)
             out[index] = index > 0 && codes[index] == codes[index - 1]
                              ? out[index - 1]
@@ -190,7 +197,7 @@ static void fetch_strings(HoloDictionary *self, const uint32_t *codes, uint32_t 
     for (uint32_t first = 0; first < count;) {
         uint32_t taken = cache_blocks(strings, codes + first, HOLO_MIN(count - first, BATCH));
         find_entries(strings, codes + first, taken, out + first);
-        if (strings->uses_fsst)
+        if (strings->index.uses_fsst)
             holo_fsst_decode(strings->decoder.data, out + first, taken, arena);
         else
             copy_entries(out + first, taken, arena);
@@ -250,7 +257,7 @@ void holo_string_dictionary_free(HoloStringDictionary *strings)
     holo_window_free(&strings->blocks);
     holo_string_lengths_free(&strings->lengths);
     holo_output_free(&strings->cache);
-    holo_buffer_free(&strings->index, strings->memory);
+    holo_buffer_free(&strings->index_bytes, strings->memory);
     holo_buffer_free(&strings->decoder, strings->memory);
     holo_buffer_free(&strings->places, strings->memory);
 }

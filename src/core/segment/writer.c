@@ -2,6 +2,7 @@
 
 #include "core/base/threads.h"
 #include "core/segment/column_writer.h"
+#include "core/segment/record_writer.h"
 
 typedef struct Job {
     const HoloVector *columns;
@@ -9,15 +10,31 @@ typedef struct Job {
     const uint32_t *order;
     HoloStoredColumn *entries;
     HoloOutput (*parts)[HOLO_PART_COUNT];
+
+    /* Only for a segment in rows. */
+    HoloFieldContents *fields;
+    size_t inline_limit;
 } Job;
+
+/* The pieces of an image, as they are made. */
+typedef struct Pieces {
+    HoloBytes *pieces;
+    uint32_t count;
+    uint64_t size;
+} Pieces;
 
 static void encode_column(void *argument, uint32_t task, int worker)
 {
     (void)worker;
     const Job *job = argument;
     uint32_t column = job->order[task];
-    holo_column_encode(&job->columns[column], job->memory, &job->entries[column],
-                       job->parts[column]);
+    if (job->fields != NULL)
+        job->fields[column] =
+            holo_field_encode(&job->columns[column], job->inline_limit, job->memory,
+                              &job->entries[column], job->parts[column]);
+    else
+        holo_column_encode(&job->columns[column], job->memory, &job->entries[column],
+                           job->parts[column]);
 }
 
 /* Strings take the longest, so they start first. */
@@ -47,49 +64,91 @@ static HoloBytes join_parts(HoloOutput *parts, HoloArena *arena)
     return (HoloBytes){joined, size};
 }
 
-HoloSegmentImage holo_segment_encode(const HoloVector *columns, uint32_t column_count, int workers,
-                                     HoloArena *arena)
+static void add_piece(Pieces *pieces, HoloBytes piece)
+{
+    if (piece.length > 0)
+        pieces->pieces[pieces->count++] = piece;
+    pieces->size += piece.length;
+}
+
+static HoloBytes join_fields(const Job *job, uint32_t count, HoloArena *scratch, HoloArena *arena)
+{
+    HoloStoredField *stored = (HoloStoredField *)(job->entries + count);
+    for (uint32_t column = 0; column < count; column++)
+        stored[column] = job->fields[column].field;
+    HoloRecords records =
+        holo_records_describe(job->entries, stored, count, job->columns[0].count, scratch);
+    HoloBytes bytes = holo_records_write(&records, job->columns, job->fields, count, arena);
+    for (uint32_t column = 0; column < count; column++)
+        holo_arena_free(&job->fields[column].arena);
+    return bytes;
+}
+
+static HoloStoredHeader new_header(HoloLayout layout, uint32_t rows, uint32_t column_count)
+{
+    return (HoloStoredHeader){HOLO_SEGMENT_MAGIC, HOLO_SEGMENT_VERSION, (uint16_t)layout, rows,
+                              column_count};
+}
+
+/* For HOLO_LAYOUT_BOTH, it adds the columns only. */
+static void add_segment(Pieces *pieces, HoloStoredHeader header, const HoloVector *columns,
+                        int workers, HoloArena *arena)
+{
+    uint32_t count = header.column_count;
+    HoloStoredHeader *directory = holo_alloc(arena, holo_directory_size(&header));
+    *directory = header;
+    HoloArena scratch = holo_arena(arena->memory);
+    Job job = {
+        .columns = columns,
+        .memory = arena->memory,
+        .order = order_columns(columns, count, &scratch),
+        .entries = (HoloStoredColumn *)(directory + 1),
+        .parts = holo_alloc(&scratch, count * sizeof *job.parts),
+    };
+    if (header.layout == HOLO_LAYOUT_ROWS) {
+        job.fields = HOLO_ARRAY(&scratch, HoloFieldContents, count);
+        job.inline_limit = holo_inline_limit(columns, count);
+    }
+    if (workers > 1)
+        holo_run_each(workers, count, encode_column, &job);
+    else
+        for (uint32_t task = 0; task < count; task++)
+            encode_column(&job, task, 0);
+
+    add_piece(pieces, (HoloBytes){(const char *)directory, holo_directory_size(&header)});
+    for (uint32_t column = 0; column < count; column++)
+        add_piece(pieces, join_parts(job.parts[column], arena));
+    if (job.fields != NULL)
+        add_piece(pieces, join_fields(&job, count, &scratch, arena));
+    holo_arena_free(&scratch);
+}
+
+HoloSegmentImage holo_segment_encode_as(HoloLayout layout, const HoloVector *columns,
+                                        uint32_t column_count, int workers, HoloArena *arena)
 {
     uint32_t rows = column_count > 0 ? columns[0].count : 0;
     if (rows < 1 || rows > HOLO_SEGMENT_ROWS)
         holo_raise(HOLO_INTERNAL, "a segment cannot hold %u rows of %u columns", rows,
                    column_count);
-    size_t directory_size = sizeof(HoloStoredHeader) + column_count * sizeof(HoloStoredColumn);
-    HoloStoredHeader *header = holo_alloc(arena, directory_size);
-    *header = (HoloStoredHeader){HOLO_SEGMENT_MAGIC, HOLO_SEGMENT_VERSION, rows, column_count};
+    Pieces pieces = {.pieces = HOLO_ARRAY(arena, HoloBytes, 2 * column_count + 3)};
+    add_segment(&pieces, new_header(layout, rows, column_count), columns, workers, arena);
+    if (layout == HOLO_LAYOUT_BOTH)
+        add_segment(&pieces, new_header(HOLO_LAYOUT_ROWS, rows, column_count), columns, workers,
+                    arena);
+    return (HoloSegmentImage){rows, pieces.count, pieces.pieces, pieces.size, layout};
+}
 
-    HoloArena scratch = holo_arena(arena->memory);
-    Job job = {
-        .columns = columns,
-        .memory = arena->memory,
-        .order = order_columns(columns, column_count, &scratch),
-        .entries = (HoloStoredColumn *)(header + 1),
-        .parts = holo_alloc(&scratch, column_count * sizeof *job.parts),
-    };
-    if (workers > 1)
-        holo_run_each(workers, column_count, encode_column, &job);
-    else
-        for (uint32_t task = 0; task < column_count; task++)
-            encode_column(&job, task, 0);
-
-    HoloBytes *pieces = HOLO_ARRAY(arena, HoloBytes, column_count + 1);
-    pieces[0] = (HoloBytes){(const char *)header, directory_size};
-    HoloSegmentImage image = {rows, 1, pieces, directory_size};
-    for (uint32_t column = 0; column < column_count; column++) {
-        HoloBytes piece = join_parts(job.parts[column], arena);
-        if (piece.length > 0)
-            pieces[image.piece_count++] = piece;
-        image.size += piece.length;
-    }
-    holo_arena_free(&scratch);
-    return image;
+HoloSegmentImage holo_segment_encode(const HoloVector *columns, uint32_t column_count, int workers,
+                                     HoloArena *arena)
+{
+    return holo_segment_encode_as(HOLO_LAYOUT_COLUMNS, columns, column_count, workers, arena);
 }
 
 HoloSegmentImage holo_segment_without_columns(uint32_t rows, HoloArena *arena)
 {
     HoloStoredHeader *header = HOLO_NEW(arena, HoloStoredHeader);
-    *header = (HoloStoredHeader){HOLO_SEGMENT_MAGIC, HOLO_SEGMENT_VERSION, rows, 0};
+    *header = new_header(HOLO_LAYOUT_COLUMNS, rows, 0);
     HoloBytes *piece = HOLO_NEW(arena, HoloBytes);
     *piece = (HoloBytes){(const char *)header, sizeof *header};
-    return (HoloSegmentImage){rows, 1, piece, sizeof *header};
+    return (HoloSegmentImage){rows, 1, piece, sizeof *header, HOLO_LAYOUT_COLUMNS};
 }

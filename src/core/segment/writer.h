@@ -35,12 +35,17 @@ typedef struct HoloSegmentImage {
     uint32_t piece_count;
     const HoloBytes *pieces;
     uint64_t size;
+    HoloLayout layout;
 } HoloSegmentImage;
 
 /*
  * Encodes flat vectors of one length, from 1 to HOLO_SEGMENT_ROWS, on up to `workers` threads. The
  * image lies in `arena`, and depends on the values alone. Safe on a thread, with one worker.
  */
+HoloSegmentImage holo_segment_encode_as(HoloLayout layout, const HoloVector *columns,
+                                        uint32_t column_count, int workers, HoloArena *arena);
+
+/* The same in HOLO_LAYOUT_COLUMNS. */
 HoloSegmentImage holo_segment_encode(const HoloVector *columns, uint32_t column_count, int workers,
                                      HoloArena *arena);
 

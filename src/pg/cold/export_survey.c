@@ -58,12 +58,13 @@ static HoloColumnReader **open_readers(const HoloSurvey *survey, const HoloPart 
                                        HoloArena *arena)
 {
     HoloColumnReader **readers = HOLO_ZEROS(arena, HoloColumnReader *, survey->kept_count);
+    HoloColumnReader *first = NULL;
     for (int column = 0; column < survey->kept_count; column++) {
         const HoloTableColumn *source = &survey->sources[column];
         const HoloSegment *segment = holo_part_column(part, source->stored, source->type);
         if (segment == NULL)
             continue;
-        readers[column] = holo_column_reader_create(arena);
+        readers[column] = holo_column_reader_join(&first, arena);
         holo_column_reader_open(readers[column], segment, source->stored);
     }
     return readers;

@@ -9,6 +9,7 @@
 #include "core/base/hash.h"
 #include "core/base/threads.h"
 #include "pg/compat/store.h"
+#include "pg/store/mapping.h"
 
 /* Few enough that they are still in the CPU's cache when their checksums are tested. */
 #define PAGES_PER_READ 32
@@ -205,6 +206,15 @@ bool holo_blob_try_read(const HoloBlob *blob, void *to)
     return read_buffers((Request){blob, 0, blob->bytes.size, to}) == InvalidBlockNumber;
 }
 
+const char *holo_blob_mapped_payload(const HoloBlob *blob, uint32 page)
+{
+    const char *mapped = holo_mapped_page(blob->file, extent_from(blob, page).start);
+    if (mapped == NULL)
+        return NULL;
+    const HoloBlobPage *body = (const HoloBlobPage *)(mapped + HOLO_BODY_OFFSET);
+    return body->checksum == page_checksum(blob->id, page, body->payload) ? body->payload : NULL;
+}
+
 const HoloSegment *holo_blob_segment(HoloBlob *blob)
 {
     if (blob->segment != NULL)
@@ -295,6 +305,7 @@ static HoloBlob *finish_writer(Writer *writer)
 HoloBlob *holo_blob_write(HoloAllocator *allocator, const HoloSegmentImage *image)
 {
     Writer writer = start_writer(allocator, holo_blob_new_id(), image->size);
+    writer.blob->layout = image->layout;
     char payload[HOLO_BLOB_PAYLOAD];
     size_t filled = 0;
     for (uint32 i = 0; i < image->piece_count; i++) {
@@ -334,6 +345,7 @@ HoloBlob *holo_blob_move_below(HoloAllocator *allocator, HoloBlob *blob, BlockNu
     if (!reaches(blob, limit))
         return blob;
     Writer writer = start_writer(allocator, blob->id, blob->bytes.size);
+    writer.blob->layout = blob->layout;
     writer.blob->is_stub = blob->is_stub;
     writer.blob->cold_bytes = blob->cold_bytes;
     for (uint32 page = 0; page < holo_blob_pages(blob->bytes.size); page++) {

@@ -11,6 +11,7 @@ typedef struct HoloBlob {
     uint32 extent_count;
     HoloExtent *extents;
     const HoloFile *file;
+    HoloLayout layout; /* 0 unless it is a segment */
 
     /* A cold part's data is a stub, which says where in the lake its segment lies. */
     bool is_stub;
@@ -20,6 +21,7 @@ typedef struct HoloBlob {
     HoloArena arena;
     const char *copy; /* of its bytes, if it is a small segment */
     const HoloSegment *segment;
+    struct HoloLookup *lookup;
     const void *decoded;
 } HoloBlob;
 
@@ -48,6 +50,9 @@ HoloBlob *holo_blob_move_below(HoloAllocator *allocator, HoloBlob *blob, BlockNu
 
 /* Reads all of it through the buffer manager. False if some page is no longer the blob's. */
 bool holo_blob_try_read(const HoloBlob *blob, void *to);
+
+/* A page's payload in the file's mapping, if it is there and its checksum holds; or NULL. */
+const char *holo_blob_mapped_payload(const HoloBlob *blob, uint32 page);
 
 /* On the backend's thread. */
 const HoloSegment *holo_blob_segment(HoloBlob *blob);

@@ -16,6 +16,7 @@
 struct HoloBuilder {
     HoloAllocator *allocator;
     TupleDesc descriptor;
+    HoloLayout layout;
     int width; /* of a staged row */
     MemoryContext context;
     MemoryContext result_context;
@@ -52,6 +53,17 @@ uint32 holo_sort_hash(Relation relation)
                                       (uint64)key->descending << 1 | key->nulls_first));
     }
     return options.cluster_count == 0 ? 0 : (uint32)hash | 1;
+}
+
+/* Rows with no columns have nothing to lay out. */
+HoloLayout holo_layout_of(Relation relation)
+{
+    HoloOptions options;
+    holo_options_of(relation, &options);
+    if (RelationGetNumberOfAttributes(relation) == 0)
+        return HOLO_LAYOUT_COLUMNS;
+    return (options.orientation & HOLO_ORIENTATION_COLUMN ? HOLO_LAYOUT_COLUMNS : 0) |
+           (options.orientation & HOLO_ORIENTATION_ROW ? HOLO_LAYOUT_ROWS : 0);
 }
 
 static TupleDesc staged_descriptor(TupleDesc table)
@@ -121,6 +133,7 @@ HoloBuilder *holo_builder_create(HoloAllocator *allocator)
     builder->scratch = holo_arena(builder->memory);
 
     TupleDesc staged = staged_descriptor(builder->descriptor);
+    builder->layout = holo_layout_of(allocator->relation);
     builder->width = staged->natts;
     builder->input = MakeSingleTupleTableSlot(staged, &TTSOpsVirtual);
     builder->sort = start_sort(allocator->relation, staged);
@@ -136,13 +149,14 @@ void holo_builder_set_outlet(HoloBuilder *builder, HoloOutlet *outlet)
     builder->outlet = outlet;
 }
 
-static HoloBlob *write_columns(HoloBuilder *builder, const HoloVector *columns, int count)
+static HoloBlob *write_columns(HoloBuilder *builder, HoloLayout layout, const HoloVector *columns,
+                               int count)
 {
     /* Paced work is in the background, and leaves the other cores to queries. */
     int workers = builder->allocator->pace != NULL ? 1 : holo_worker_limit();
     HoloArena arena = holo_arena(builder->memory);
     HoloSegmentImage image =
-        count > 0 ? holo_segment_encode(columns, count, workers, &arena)
+        count > 0 ? holo_segment_encode_as(layout, columns, count, workers, &arena)
                   : holo_segment_without_columns(holo_stage_rows(builder->stage), &arena);
     HoloBlob *blob = holo_blob_write(builder->allocator, &image);
     holo_arena_free(&arena);
@@ -160,8 +174,9 @@ static void write_part(HoloBuilder *builder)
     if (outlet != NULL)
         part.data = outlet->take(outlet, builder->allocator, builder->vectors, part.rows);
     if (part.data == NULL)
-        part.data = write_columns(builder, builder->vectors, builder->descriptor->natts);
-    part.ids = write_columns(builder, identities, HOLO_IDS_COLUMNS);
+        part.data =
+            write_columns(builder, builder->layout, builder->vectors, builder->descriptor->natts);
+    part.ids = write_columns(builder, HOLO_LAYOUT_COLUMNS, identities, HOLO_IDS_COLUMNS);
     appendBinaryStringInfo(&builder->parts, (char *)&part, sizeof part);
     holo_index_writer_add(builder->index, identities);
     holo_stage_clear(builder->stage);
@@ -238,7 +253,8 @@ static void open_column_readers(HoloBuilder *builder, const HoloPart *part)
     for (int i = 0; i < builder->width; i++) {
         const HoloSegment *segment = source_of(builder, part, i);
         if (builder->column_readers[i] == NULL)
-            builder->column_readers[i] = holo_column_reader_create(&builder->lasting);
+            builder->column_readers[i] =
+                holo_column_reader_join(&builder->column_readers[0], &builder->lasting);
         if (segment != NULL)
             holo_column_reader_open(builder->column_readers[i], segment, i < count ? i : i - count);
     }

@@ -8,6 +8,9 @@ typedef struct HoloBuilder HoloBuilder;
 /* What HoloRun.sort_hash is for a run that is built now. */
 uint32 holo_sort_hash(Relation relation);
 
+/* The layout that the table's orientation asks for. It reads the catalog. */
+HoloLayout holo_layout_of(Relation relation);
+
 /* Its memory is bounded by a stage and maintenance_work_mem, however many rows it gets. */
 HoloBuilder *holo_builder_create(HoloAllocator *allocator);
 

@@ -64,6 +64,9 @@ static void code_blob(Codec *codec, HoloBlob **field)
     if (location == LOCATION_NONE)
         return;
     HoloBlob blob = *field == NULL ? (HoloBlob){0} : **field;
+    uint8 layout = blob.layout;
+    CODE(codec, layout);
+    blob.layout = layout;
     CODE(codec, blob.id);
     CODE(codec, blob.bytes.size);
     blob.extents = code_extents(codec, &blob.extent_count, blob.extents);
@@ -76,7 +79,8 @@ static void code_blob(Codec *codec, HoloBlob **field)
     uint64 pages = 0;
     for (uint32 i = 0; i < blob.extent_count; i++)
         pages += blob.extents[i].count;
-    check(codec, location <= LOCATION_LAKE && pages == holo_blob_pages(blob.bytes.size));
+    check(codec, location <= LOCATION_LAKE && layout <= HOLO_LAYOUT_BOTH &&
+                     pages == holo_blob_pages(blob.bytes.size));
     *field = holo_store_share_blob(codec->manifest, &blob);
     pfree(blob.extents);
 }

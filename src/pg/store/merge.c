@@ -3,6 +3,7 @@
 #include "utils/memutils.h"
 
 #include "pg/store/publish.h"
+#include "pg/store/recode.h"
 
 /* The background rewrites a run once this share of its rows is dead. */
 #define DEAD_SHARE 0.2
@@ -122,7 +123,7 @@ static bool merge_step(Relation relation, bool is_cold, HoloOutlet *outlet, Holo
 
 bool holo_merge_step(Relation relation, HoloPace pace)
 {
-    return merge_step(relation, false, NULL, pace);
+    return merge_step(relation, false, NULL, pace) || holo_convert_step(relation, pace);
 }
 
 bool holo_merge_cold_step(Relation relation, HoloOutlet *outlet, HoloPace pace)
@@ -184,4 +185,6 @@ void holo_merge_all(Relation relation, HoloOutlet *outlet)
     }
     merge_group(relation, group, sort_hash, outlet);
     holo_manifest_release(manifest);
+    while (holo_convert_step(relation, NULL))
+        continue;
 }

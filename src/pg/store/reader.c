@@ -1,11 +1,14 @@
 #include "pg/store/reader.h"
 
 #include "core/base/error.h"
+#include "pg/store/blob_lookup.h"
 
 /* After this many rows of one vector, decoding it whole is the cheaper way. */
-#define DENSE_ROWS 48
+#define DENSE_ROWS 96
+#define DENSE_RECORDS 512
 
-/* After a row this near the last, its neighbours are decoded with it, in a window of this size. */
+/* After so many rows of columns, each this near the last, a window of them is decoded together. */
+#define NEAR_STREAK 16
 #define NEAR_ROWS 4
 #define WINDOW_ROWS 64
 
@@ -26,9 +29,13 @@ struct HoloReader {
     HoloPosition position;
     uint64 visit;     /* rises with each move to another window */
     uint32 rows_seen; /* in this vector */
+    uint32 near_rows; /* in a row */
     uint32 window;    /* how many rows are decoded together, from a multiple of that number */
     int prefetched;   /* the columns of this part below it */
-    Column *columns;
+    HoloValue *looked_up;
+    bool *is_looked_up;
+    Column *columns; /* made for the first window */
+    HoloColumnReader *first_reader;
     Column identity[HOLO_IDS_COLUMNS];
 };
 
@@ -91,7 +98,8 @@ HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
     HoloArena arena = holo_arena(memory);
     HoloReader *reader = HOLO_NEW(&arena, HoloReader);
     reader->descriptor = descriptor;
-    reader->columns = HOLO_ZEROS(&arena, Column, descriptor->natts);
+    reader->looked_up = HOLO_ARRAY(&arena, HoloValue, descriptor->natts);
+    reader->is_looked_up = HOLO_ARRAY(&arena, bool, descriptor->natts);
     reader->lasting = arena;
     reader->for_window = holo_arena(memory);
     for (int i = 0; i < HOLO_IDS_COLUMNS; i++)
@@ -102,10 +110,22 @@ HoloReader *holo_reader_create(TupleDesc descriptor, HoloMemory *memory)
 void holo_reader_forget(HoloReader *reader)
 {
     reader->position.part = NULL;
-    for (int i = 0; i < reader->descriptor->natts; i++)
+    reader->rows_seen = 0;
+    for (int i = 0; reader->columns != NULL && i < reader->descriptor->natts; i++)
         reader->columns[i].segment = NULL;
     for (int i = 0; i < HOLO_IDS_COLUMNS; i++)
         reader->identity[i].segment = NULL;
+}
+
+static uint32 choose_window(const HoloReader *reader, uint32 rows_before)
+{
+    if (reader->position.part->data->layout & HOLO_LAYOUT_ROWS)
+        return rows_before >= DENSE_RECORDS ? HOLO_VECTOR_ROWS : 1;
+    if (rows_before >= DENSE_ROWS)
+        return HOLO_VECTOR_ROWS;
+    return reader->near_rows >= (reader->position.part->data->is_stub ? 1 : NEAR_STREAK)
+               ? WINDOW_ROWS
+               : 1;
 }
 
 void holo_reader_seek(HoloReader *reader, HoloPosition position)
@@ -125,7 +145,8 @@ void holo_reader_seek(HoloReader *reader, HoloPosition position)
 
     uint32 distance = Max(position.row, last.row) - Min(position.row, last.row);
     bool is_near = is_in_part && distance > 0 && distance <= NEAR_ROWS;
-    reader->window = rows_before >= DENSE_ROWS ? HOLO_VECTOR_ROWS : is_near ? WINDOW_ROWS : 1;
+    reader->near_rows = is_near ? reader->near_rows + 1 : 0;
+    reader->window = choose_window(reader, rows_before);
     reader->visit++;
     holo_arena_reset(&reader->for_window);
 }
@@ -134,7 +155,7 @@ static void decode_window(HoloReader *reader, Column *column, const HoloSegment 
                           uint32 stored)
 {
     if (column->reader == NULL)
-        column->reader = holo_column_reader_create(&reader->lasting);
+        column->reader = holo_column_reader_join(&reader->first_reader, &reader->lasting);
     if (column->segment != segment) {
         holo_column_reader_open(column->reader, segment, stored);
         column->segment = segment;
@@ -165,24 +186,12 @@ static Datum decoded_value(const HoloReader *reader, const Column *column, bool 
     return column->datums[row];
 }
 
-static Datum stored_value(HoloReader *reader, Column *column, const HoloSegment *segment,
-                          uint32 stored, bool *is_null)
+static Datum window_value(HoloReader *reader, int number, bool *is_null)
 {
-    if (reader->window > 1) {
-        decode_window(reader, column, segment, stored);
-        return decoded_value(reader, column, is_null);
-    }
-    HoloValue value;
-    *is_null =
-        !holo_segment_value(segment, stored, reader->position.row, &reader->for_window, &value);
-    return *is_null ? (Datum)0 : holo_value_to_datum(column->type, value, &reader->for_window);
-}
-
-static Datum column_value(HoloReader *reader, int number, bool *is_null)
-{
-    Form_pg_attribute attribute = TupleDescAttr(reader->descriptor, number);
     Column *column = &reader->columns[number];
-    *is_null = true;
+    if (column->visit == reader->visit)
+        return decoded_value(reader, column, is_null);
+    Form_pg_attribute attribute = TupleDescAttr(reader->descriptor, number);
     if (attribute->attisdropped)
         return (Datum)0;
     if (!column->has_type) {
@@ -190,26 +199,93 @@ static Datum column_value(HoloReader *reader, int number, bool *is_null)
         column->has_type = true;
     }
     const HoloSegment *segment = holo_part_column(reader->position.part, number, column->type.type);
-    return segment == NULL ? getmissingattr(reader->descriptor, number + 1, is_null)
-                           : stored_value(reader, column, segment, number, is_null);
+    if (segment == NULL)
+        return getmissingattr(reader->descriptor, number + 1, is_null);
+    decode_window(reader, column, segment, number);
+    return decoded_value(reader, column, is_null);
 }
 
-void holo_reader_expect(HoloReader *reader, int from, int to, const bool *is_wanted)
+static void read_window(HoloReader *reader, HoloColumnSet columns, Datum *values, bool *nulls)
 {
-    if (reader->prefetched >= to)
+    if (reader->columns == NULL)
+        reader->columns = HOLO_ZEROS(&reader->lasting, Column, reader->descriptor->natts);
+    for (uint32 i = columns.from; i < columns.to; i++) {
+        nulls[i] = true;
+        values[i] = (Datum)0;
+        if (columns.is_wanted == NULL || columns.is_wanted[i])
+            values[i] = window_value(reader, (int)i, &nulls[i]);
+    }
+}
+
+/* The segment knows how the type is held, which saves asking the catalog. */
+static inline Datum looked_up_datum(HoloReader *reader, uint32 column, HoloType type)
+{
+    Form_pg_attribute attribute = TupleDescAttr(reader->descriptor, column);
+    holo_check_stored(attribute->attbyval == (type == HOLO_INT || type == HOLO_FLOAT),
+                      "segment column type");
+    if (type == HOLO_INT)
+        return Int64GetDatum(reader->looked_up[column].integer);
+    return holo_value_to_datum((HoloDatumType){type, attribute->attlen}, reader->looked_up[column],
+                               &reader->for_window);
+}
+
+static void read_row(HoloReader *reader, HoloColumnSet columns, Datum *values, bool *nulls)
+{
+    HoloLookup *lookup = holo_blob_lookup(reader->position.part->data);
+    const HoloLookupShape *shape = holo_lookup_shape(lookup);
+    bool *is_wanted = reader->is_looked_up;
+    HoloColumnSet stored = {columns.from, columns.from, is_wanted};
+    for (uint32 i = columns.from; i < columns.to; i++) {
+        nulls[i] = true;
+        values[i] = (Datum)0;
+        is_wanted[i] = (columns.is_wanted == NULL || columns.is_wanted[i]) &&
+                       !TupleDescAttr(reader->descriptor, i)->attisdropped;
+        if (is_wanted[i] && i < shape->column_count)
+            stored.to = i + 1;
+        else if (is_wanted[i])
+            values[i] = getmissingattr(reader->descriptor, (int)i + 1, &nulls[i]);
+    }
+    if (stored.to == stored.from)
         return;
-    prefetch(reader->position.part, reader->descriptor, Max(from, reader->prefetched), to,
-             is_wanted);
-    reader->prefetched = to;
+    sig_atomic_t faults;
+    do {
+        faults = holo_mapping_faults;
+        holo_lookup_read(lookup, reader->position.row, stored, &reader->for_window,
+                         reader->looked_up, nulls);
+        for (uint32 i = stored.from; i < stored.to; i++)
+            values[i] = nulls[i] ? (Datum)0 : looked_up_datum(reader, i, shape->types[i]);
+    } while (faults != holo_mapping_faults);
+}
+
+void holo_reader_read(HoloReader *reader, HoloColumnSet columns, Datum *values, bool *nulls)
+{
+    if (reader->prefetched < (int)columns.to) {
+        prefetch(reader->position.part, reader->descriptor,
+                 Max((int)columns.from, reader->prefetched), (int)columns.to, columns.is_wanted);
+        reader->prefetched = (int)columns.to;
+    }
+    if (reader->window > 1)
+        read_window(reader, columns, values, nulls);
+    else
+        read_row(reader, columns, values, nulls);
 }
 
 void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls)
 {
-    holo_reader_expect(reader, from, to, NULL);
-    for (int i = from; i < to; i++)
-        values[i] = reader->columns[i].visit == reader->visit
-                        ? decoded_value(reader, &reader->columns[i], &nulls[i])
-                        : column_value(reader, i, &nulls[i]);
+    holo_reader_read(reader, (HoloColumnSet){.from = from, .to = to}, values, nulls);
+}
+
+void holo_rows_prefetch(const HoloPosition *positions, int count, HoloColumnSet columns)
+{
+    for (int step = 0; step < HOLO_PREFETCH_STEPS; step++)
+        for (const HoloPosition *position = positions; position < positions + count; position++) {
+            HoloLookup *lookup = position->part->data->lookup;
+            if (lookup == NULL)
+                continue;
+            HoloColumnSet stored = columns;
+            stored.to = Min(columns.to, holo_lookup_shape(lookup)->column_count);
+            holo_lookup_prefetch(lookup, position->row, stored, step);
+        }
 }
 
 int64 holo_reader_identity(HoloReader *reader, int column)
@@ -219,10 +295,15 @@ int64 holo_reader_identity(HoloReader *reader, int column)
         return column == HOLO_IDS_ID     ? holo_load_first_id(part->run) + reader->position.row
                : column == HOLO_IDS_XMIN ? part->run->xmin
                                          : 0;
+    if (reader->window == 1) {
+        int64 identity[HOLO_IDS_COLUMNS];
+        holo_blob_integers(part->ids, reader->position.row, column, column + 1, &reader->for_window,
+                           identity);
+        return identity[column];
+    }
     Column *state = &reader->identity[column];
+    if (state->visit != reader->visit)
+        decode_window(reader, state, holo_blob_segment(part->ids), column);
     bool is_null;
-    return DatumGetInt64(
-        state->visit == reader->visit
-            ? decoded_value(reader, state, &is_null)
-            : stored_value(reader, state, holo_blob_segment(part->ids), column, &is_null));
+    return DatumGetInt64(decoded_value(reader, state, &is_null));
 }

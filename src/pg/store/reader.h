@@ -1,6 +1,7 @@
-/* Flushed rows as Datums: a value at a time, or many at a time once they come close together. */
+/* Flushed rows as Datums: a row at a time, or many at a time once they come close together. */
 #pragma once
 
+#include "core/segment/lookup.h"
 #include "pg/bridge/datum.h"
 #include "pg/store/run.h"
 
@@ -28,8 +29,11 @@ void holo_reader_seek(HoloReader *reader, HoloPosition position);
 /* Fills elements `from` up to `to`. */
 void holo_reader_values(HoloReader *reader, int from, int to, Datum *values, bool *nulls);
 
-/* Says that some of these columns will be read one by one, so that cold ones come together. */
-void holo_reader_expect(HoloReader *reader, int from, int to, const bool *is_wanted);
+/* The same, with NULL in those that are not wanted. Columns that are read together come sooner. */
+void holo_reader_read(HoloReader *reader, HoloColumnSet columns, Datum *values, bool *nulls);
+
+/* Has the CPU fetch some columns of rows that are about to be read. */
+void holo_rows_prefetch(const HoloPosition *positions, int count, HoloColumnSet columns);
 
 /* One of the HOLO_IDS columns. */
 int64 holo_reader_identity(HoloReader *reader, int column);

@@ -66,6 +66,13 @@ void holo_report_table(Relation relation, HoloTableReport *report)
     report->free_bytes = Max(0, RelationGetNumberOfBlocks(relation) - used) * BLCKSZ;
 }
 
+static const char *orientation_of(const HoloBlob *data)
+{
+    return data->layout == HOLO_LAYOUT_ROWS   ? "row"
+           : data->layout == HOLO_LAYOUT_BOTH ? "row,column"
+                                              : "column";
+}
+
 HoloSegmentReport *holo_report_segments(Relation relation, int *count)
 {
     /* It stays pinned, and its segments open, until the transaction ends. */
@@ -82,6 +89,7 @@ HoloSegmentReport *holo_report_segments(Relation relation, int *count)
             .dead_rows = part->dead_rows,
             .column_bytes = size_of(part->data),
             .row_id_bytes = row_id_bytes(part),
+            .orientation = orientation_of(part->data),
             .segment = holo_blob_segment(part->data),
             .data = part->data,
         };

@@ -25,6 +25,7 @@ typedef struct HoloSegmentReport {
     int64 dead_rows;
     int64 column_bytes;
     int64 row_id_bytes;
+    const char *orientation; /* as the option names it */
     const HoloSegment *segment;
     struct HoloBlob *data;
 } HoloSegmentReport;

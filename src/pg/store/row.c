@@ -125,15 +125,16 @@ static bool tuple_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dea
     if (!BufferIsValid(buffer))
         return row->place != HOLO_OPEN;
 
-    bool is_visible = HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer);
-    HeapCheckForSerializableConflictOut(is_visible, relation, &tuple, buffer, snapshot);
-    if (!is_visible && is_dead != NULL)
+    bool is_seen = HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer);
+    HeapCheckForSerializableConflictOut(is_seen, relation, &tuple, buffer, snapshot);
+    if (!is_seen && is_dead != NULL)
         *is_dead = HeapTupleIsSurelyDead(&tuple, GlobalVisTestFor(relation));
     UnlockReleaseBuffer(buffer);
-    return is_visible;
+    return is_seen;
 }
 
-bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead)
+static inline bool is_visible(const HoloRow *row, Snapshot snapshot, bool may_be_anchored,
+                              bool *is_dead)
 {
     if (is_dead != NULL)
         *is_dead = row->place == HOLO_NOWHERE;
@@ -148,7 +149,20 @@ bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead)
     if (row->place == HOLO_FLUSHED && !holo_run_is_visible(holo_manifest_relation(row->manifest),
                                                            row->position.part->run, snapshot))
         return false;
-    return tuple_is_visible(row, snapshot, is_dead);
+    return (row->place != HOLO_OPEN && !may_be_anchored) ||
+           tuple_is_visible(row, snapshot, is_dead);
+}
+
+bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead)
+{
+    return is_visible(row, snapshot, true, is_dead);
+}
+
+/* A serializable reader has taken its predicate lock since, and must see who wrote before that. */
+bool holo_row_was_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead)
+{
+    return is_visible(row, snapshot,
+                      row->manifest->store->may_have_anchors || IsolationIsSerializable(), is_dead);
 }
 
 void holo_row_fate(const HoloRow *row, TransactionId oldest, bool may_be_anchored, HoloFate *fate)

@@ -49,6 +49,9 @@ static inline void holo_row_set_offset(HoloRow *row, OffsetNumber offset)
  */
 bool holo_row_is_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead);
 
+/* The same as of when the row was located, which must have been just now. It is quicker. */
+bool holo_row_was_visible(const HoloRow *row, Snapshot snapshot, bool *is_dead);
+
 /* Takes the predicate lock that holo_row_note_write looks for, wherever the row then lies. */
 void holo_row_note_read(const HoloRow *row, Snapshot snapshot);
 void holo_row_note_write(Relation relation, ItemPointerData tid);

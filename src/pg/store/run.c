@@ -2,41 +2,16 @@
 
 #include "access/subtrans.h"
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 
 #include "core/base/error.h"
-
-#define CACHED_INDEX_VECTORS 512
+#include "pg/store/id_index.h"
 
 typedef struct HoloRoute {
     HoloExtent blocks;
     const HoloRun *run;
 } HoloRoute;
-
-/* One vector of a run's index, decoded. */
-typedef struct IndexVector {
-    uint64 key; /* 0 while it is being filled */
-    uint32 count;
-    HoloRowId ids[HOLO_VECTOR_ROWS];
-    uint32 positions[HOLO_VECTOR_ROWS];
-    OffsetNumber own[HOLO_VECTOR_ROWS];
-} IndexVector;
-
-typedef struct HoloLookupCache {
-    HoloArena lasting;
-    HoloArena scratch;
-    HoloColumnReader *reader;
-    IndexVector *vectors[CACHED_INDEX_VECTORS];
-
-    /* Where the last id was found. The next often lies just after it. */
-    const IndexVector *last;
-    uint64 last_key;
-    uint64 last_manifest; /* its load_number */
-    const HoloRun *last_run;
-    uint32 last_entry;
-} HoloLookupCache;
 
 int holo_compare_row_ids(const void *left, const void *right)
 {
@@ -91,101 +66,16 @@ static void build_routes(HoloManifest *manifest)
     manifest->route_count = count;
 }
 
-/* Sets `result` to how many of `count` sorted elements satisfy a condition on element `i`. */
-#define COUNT_LEADING(result, count, condition)                                                    \
-    do {                                                                                           \
-        (result) = 0;                                                                              \
-        for (uint32 end = (count); (result) < end;) {                                              \
-            uint32 i = (result) + (end - (result)) / 2;                                            \
-            if (condition)                                                                         \
-                (result) = i + 1;                                                                  \
-            else                                                                                   \
-                end = i;                                                                           \
-        }                                                                                          \
-    } while (0)
-
 const HoloRun *holo_run_of_block(HoloManifest *manifest, BlockNumber block)
 {
     if (manifest->routes == NULL)
         build_routes(manifest);
     uint32 before;
-    COUNT_LEADING(before, manifest->route_count, manifest->routes[i].blocks.start <= block);
+    HOLO_COUNT_LEADING(before, manifest->route_count, manifest->routes[i].blocks.start <= block);
     if (before == 0)
         return NULL;
     const HoloRoute *route = &manifest->routes[before - 1];
     return block - route->blocks.start < route->blocks.count ? route->run : NULL;
-}
-
-static uint32 vectors_of(HoloBlob *chunk)
-{
-    return (holo_segment_rows(holo_blob_segment(chunk)) + HOLO_VECTOR_ROWS - 1) / HOLO_VECTOR_ROWS;
-}
-
-static HoloLookupCache *lookup_cache(HoloStore *store)
-{
-    if (store->lookup_cache == NULL) {
-        HoloLookupCache *cache = MemoryContextAllocZero(store->context, sizeof *cache);
-        cache->lasting = holo_arena(store->memory);
-        cache->scratch = holo_arena(store->memory);
-        cache->reader = holo_column_reader_create(&cache->lasting);
-        store->lookup_cache = cache;
-    }
-    return store->lookup_cache;
-}
-
-/* The first id of each of a chunk's vectors. */
-static const HoloRowId *fences_of(HoloLookupCache *cache, HoloBlob *chunk)
-{
-    if (chunk->decoded == NULL) {
-        HoloRowId *fences = HOLO_ARRAY(&chunk->arena, HoloRowId, vectors_of(chunk));
-        for (uint32 i = 0; i < vectors_of(chunk); i++) {
-            HoloValue first = {0};
-            holo_segment_value(chunk->segment, HOLO_INDEX_ID, i * HOLO_VECTOR_ROWS, &cache->scratch,
-                               &first);
-            fences[i] = first.integer;
-        }
-        chunk->decoded = fences;
-    }
-    return chunk->decoded;
-}
-
-static const int64 *read_index_column(HoloLookupCache *cache, const HoloSegment *segment,
-                                      uint32 column, uint32 vector_index, uint32 count)
-{
-    HoloSelection rows;
-    holo_select_all(&rows, count);
-    holo_arena_reset(&cache->scratch);
-    holo_column_reader_open(cache->reader, segment, column);
-    HoloVector vector =
-        holo_column_reader_read(cache->reader, vector_index, &rows, &cache->scratch);
-    return holo_vector_flatten(&vector, &cache->scratch).ints;
-}
-
-/* It lasts until the next call. */
-static const IndexVector *index_vector(HoloLookupCache *cache, HoloBlob *chunk, uint32 index)
-{
-    uint64 key = chunk->id.words[0] + index;
-    IndexVector **slot = &cache->vectors[key % CACHED_INDEX_VECTORS];
-    if (*slot == NULL)
-        *slot = HOLO_NEW(&cache->lasting, IndexVector);
-    IndexVector *vector = *slot;
-    if (vector->key == key)
-        return vector;
-
-    const HoloSegment *segment = holo_blob_segment(chunk);
-    uint32 count = Min(HOLO_VECTOR_ROWS, holo_segment_rows(segment) - index * HOLO_VECTOR_ROWS);
-    vector->key = 0;
-    vector->count = count;
-    memcpy(vector->ids, read_index_column(cache, segment, HOLO_INDEX_ID, index, count),
-           count * sizeof(HoloRowId));
-    const int64 *values = read_index_column(cache, segment, HOLO_INDEX_POSITION, index, count);
-    for (uint32 i = 0; i < count; i++)
-        vector->positions[i] = (uint32)values[i];
-    values = read_index_column(cache, segment, HOLO_INDEX_OWN, index, count);
-    for (uint32 i = 0; i < count; i++)
-        vector->own[i] = (OffsetNumber)values[i];
-    vector->key = key;
-    return vector;
 }
 
 static HoloPosition position_in(const HoloRun *run, uint32 stored)
@@ -201,65 +91,35 @@ static bool is_dead(HoloPosition position)
     return position.part->dead != NULL && holo_bit(holo_part_dead(position.part), position.row);
 }
 
-/* The vector of a run's index whose range has an id, or NULL. */
-static const IndexVector *vector_for(HoloManifest *manifest, const HoloRun *run, HoloRowId id)
-{
-    HoloLookupCache *cache = lookup_cache(manifest->store);
-    const IndexVector *last = cache->last;
-    if (cache->last_manifest == manifest->load_number && cache->last_run == run &&
-        last->key == cache->last_key && last->ids[0] <= id && id <= last->ids[last->count - 1])
-        return last;
-
-    uint32 before;
-    COUNT_LEADING(before, run->chunk_count, run->chunks[i].first_id <= id);
-    if (before == 0)
-        return NULL;
-    HoloBlob *chunk = run->chunks[before - 1].blob;
-    const HoloRowId *fences = fences_of(cache, chunk);
-    COUNT_LEADING(before, vectors_of(chunk), fences[i] <= id);
-    holo_check_stored(before > 0, "row id index");
-
-    cache->last = index_vector(cache, chunk, before - 1);
-    cache->last_key = cache->last->key;
-    cache->last_manifest = manifest->load_number;
-    cache->last_run = run;
-    cache->last_entry = 0;
-    return cache->last;
-}
-
-static bool search_index(HoloManifest *manifest, const HoloRun *run, HoloRowId id,
-                         HoloPosition *position, OffsetNumber *own)
-{
-    const IndexVector *vector = vector_for(manifest, run, id);
-    if (vector == NULL)
-        return false;
-    HoloLookupCache *cache = manifest->store->lookup_cache;
-    uint64 before = (uint64)(cache->last_entry + id - vector->ids[cache->last_entry]);
-    if (before >= vector->count || vector->ids[before] != id)
-        COUNT_LEADING(before, vector->count, vector->ids[i] < id);
-    if (before == vector->count || vector->ids[before] != id)
-        return false;
-    cache->last_entry = (uint32)before;
-    *position = position_in(run, vector->positions[before]);
-    if (vector->own[before] != 0)
-        *own = vector->own[before];
-    return true;
-}
-
 bool holo_run_find(HoloManifest *manifest, const HoloRun *run, HoloRowId id, HoloPosition *position,
                    OffsetNumber *own)
 {
-    OffsetNumber offset = holo_id_offset(id);
+    HoloIndexEntry entry = {0};
     if (holo_run_is_load(run)) {
         *position = (HoloPosition){run->parts, (uint32)(id - holo_load_first_id(run))};
         if (position->row >= run->parts[0].rows)
             return false;
-    } else if (!search_index(manifest, run, id, position, &offset)) {
+    } else if (holo_index_find(manifest->store, run, id, &entry)) {
+        *position = position_in(run, entry.position);
+    } else {
         return false;
     }
     if (own != NULL)
-        *own = offset;
+        *own = entry.own != 0 ? entry.own : holo_id_offset(id);
     return !is_dead(*position);
+}
+
+typedef struct Visit {
+    const HoloRun *run;
+    void (*visitor)(void *context, HoloRowId id);
+    void *context;
+} Visit;
+
+static void visit_entry(void *context, HoloRowId id, HoloIndexEntry entry)
+{
+    const Visit *visit = context;
+    if (!is_dead(position_in(visit->run, entry.position)))
+        visit->visitor(visit->context, id);
 }
 
 void holo_run_visit_ids(HoloManifest *manifest, const HoloRun *run,
@@ -268,16 +128,8 @@ void holo_run_visit_ids(HoloManifest *manifest, const HoloRun *run,
     for (uint32 row = 0; holo_run_is_load(run) && row < run->parts[0].rows; row++)
         if (!is_dead((HoloPosition){run->parts, row}))
             visitor(context, holo_load_first_id(run) + row);
-
-    for (const HoloIndexChunk *chunk = run->chunks; chunk < run->chunks + run->chunk_count; chunk++)
-        for (uint32 index = 0; index < vectors_of(chunk->blob); index++) {
-            CHECK_FOR_INTERRUPTS();
-            const IndexVector *vector =
-                index_vector(lookup_cache(manifest->store), chunk->blob, index);
-            for (uint32 i = 0; i < vector->count; i++)
-                if (!is_dead(position_in(run, vector->positions[i])))
-                    visitor(context, vector->ids[i]);
-        }
+    if (!holo_run_is_load(run))
+        holo_index_visit(manifest->store, run, visit_entry, &(Visit){run, visitor, context});
 }
 
 HTSV_Result holo_run_fate(const HoloRun *run)

@@ -40,7 +40,7 @@ const HoloRun *holo_run_of_block(HoloManifest *manifest, BlockNumber block);
 
 /*
  * Finds a row that is not in a delete vector, by its own id or its HOT root's. `own`, unless NULL,
- * receives its own offset. Lookups in order of id are the quickest.
+ * receives its own offset.
  */
 bool holo_run_find(HoloManifest *manifest, const HoloRun *run, HoloRowId id, HoloPosition *position,
                    OffsetNumber *own);

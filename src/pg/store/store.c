@@ -6,6 +6,7 @@
 
 #include "core/base/hash.h"
 #include "pg/bridge/host.h"
+#include "pg/store/mapping.h"
 
 /* Past this many bytes, the end of a transaction drops all that the backend has cached. */
 #define CACHE_LIMIT ((size_t)192 << 20)
@@ -75,6 +76,7 @@ static void free_forgotten(bool even_if_pinned)
         if (even_if_pinned || !is_pinned(store)) {
             forgotten = foreach_delete_current(forgotten, cell);
             holo_file_close(&store->file);
+            holo_unmap_file(&store->file);
             MemoryContextDelete(store->context);
         }
     }
@@ -263,6 +265,7 @@ HoloBlob *holo_store_share_blob(HoloManifest *manifest, const HoloBlob *descript
         shared->users = 0;
         shared->blob = holo_blob_describe(&store->file, key.id, description->bytes.size, extents,
                                           description->extent_count);
+        shared->blob.layout = description->layout;
         shared->blob.is_stub = description->is_stub;
         shared->blob.cold_bytes = description->cold_bytes;
         shared->blob.arena = holo_arena(store->memory);
@@ -344,7 +347,9 @@ static bool is_newest(const HoloManifest *manifest)
     HoloBlobId newest = {0};
     if (manifest->store->has_meta) {
         Buffer buffer = holo_page_pin(holo_manifest_relation(manifest), HOLO_META_BLOCK);
-        newest = ((HoloMetaPage *)holo_page_body(buffer))->meta.manifest_id;
+        const HoloMeta *meta = &((HoloMetaPage *)holo_page_body(buffer))->meta;
+        newest = meta->manifest_id;
+        manifest->store->may_have_anchors = meta->anchor_pages > 0;
         ReleaseBuffer(buffer);
     }
     return holo_blob_ids_equal(manifest->self.id, newest);
@@ -356,6 +361,7 @@ HoloManifest *holo_manifest_acquire(Relation relation)
     HoloManifest *old = store->current;
     if (old != NULL && is_newest(old))
         return holo_manifest_pin(old);
+    store->may_have_anchors = true;
     store->current = read_newest(store);
     if (old != NULL && old->pins == 0)
         free_manifest(old);

@@ -21,6 +21,7 @@ typedef struct HoloStore {
     MemoryContext context;
     HoloMemory *memory;
     bool has_meta;
+    bool may_have_anchors; /* or marks, when a manifest was last acquired */
     HoloManifest *current; /* as last seen */
     List *manifests;       /* it, and older ones that are still pinned */
     HTAB *blobs;

@@ -54,3 +54,8 @@ bool holo_fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, Tuple
  */
 bool holo_fetch_chain(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
                       bool is_again, bool *is_dead);
+
+/* Says that these TIDs of an index are about to be fetched, into `slot` unless it is NULL. */
+#define HOLO_EXPECTED_FETCHES 64
+void holo_expect_fetches(Relation relation, const ItemPointerData *tids, int count,
+                         TupleTableSlot *slot);

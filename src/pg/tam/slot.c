@@ -6,7 +6,6 @@
 
 #include "pg/bridge/host.h"
 #include "pg/store/anchor.h"
-#include "pg/store/reader.h"
 
 typedef struct Slot {
     BufferHeapTupleTableSlot heap;
@@ -20,7 +19,8 @@ typedef struct Slot {
     uint64 pin_era;
     HoloReader *reader;
     MemoryContext reader_context;
-    bool *is_wanted; /* by column; NULL for all */
+    bool is_narrow;
+    bool *is_wanted; /* by column */
 } Slot;
 
 static TupleTableSlotOps operations;
@@ -75,29 +75,35 @@ static void get_some_attributes(TupleTableSlot *base, int count)
         heap->getsomeattrs(base, count);
         return;
     }
-    HoloReader *reader = reader_at_row(slot);
-    if (slot->is_wanted == NULL)
-        holo_reader_values(reader, base->tts_nvalid, count, base->tts_values, base->tts_isnull);
-    else
-        holo_reader_expect(reader, base->tts_nvalid, count, slot->is_wanted);
-    for (int i = base->tts_nvalid; slot->is_wanted != NULL && i < count; i++) {
-        base->tts_isnull[i] = true;
-        if (slot->is_wanted[i])
-            holo_reader_values(reader, i, i + 1, base->tts_values, base->tts_isnull);
-    }
+    HoloColumnSet columns = {base->tts_nvalid, count, slot->is_narrow ? slot->is_wanted : NULL};
+    holo_reader_read(reader_at_row(slot), columns, base->tts_values, base->tts_isnull);
     base->tts_nvalid = (AttrNumber)count;
 }
 
-void holo_slot_narrow(TupleTableSlot *slot, const Bitmapset *attributes)
+void holo_slot_narrow(TupleTableSlot *base, const Bitmapset *attributes)
 {
-    if (slot->tts_ops != &operations ||
-        bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, attributes))
+    if (base->tts_ops != &operations)
         return;
-    int width = slot->tts_tupleDescriptor->natts;
-    bool *is_wanted = MemoryContextAlloc(slot->tts_mcxt, width * sizeof(bool));
-    for (int i = 0; i < width; i++)
-        is_wanted[i] = bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, attributes);
-    ((Slot *)slot)->is_wanted = is_wanted;
+    Slot *slot = (Slot *)base;
+    int width = base->tts_tupleDescriptor->natts;
+    if (slot->is_wanted == NULL)
+        slot->is_wanted = MemoryContextAlloc(base->tts_mcxt, width * sizeof(bool));
+    memset(slot->is_wanted, false, width);
+    slot->is_narrow = true;
+    for (int member = -1; (member = bms_next_member(attributes, member)) >= 0;) {
+        int attnum = member + FirstLowInvalidHeapAttributeNumber;
+        if (attnum == InvalidAttrNumber)
+            slot->is_narrow = false;
+        else if (attnum > 0 && attnum <= width)
+            slot->is_wanted[attnum - 1] = true;
+    }
+}
+
+HoloColumnSet holo_slot_columns(const TupleTableSlot *base)
+{
+    const Slot *slot = (const Slot *)base;
+    bool is_narrow = base->tts_ops == &operations && slot->is_narrow;
+    return (HoloColumnSet){0, base->tts_tupleDescriptor->natts, is_narrow ? slot->is_wanted : NULL};
 }
 
 static TransactionId flushed_xmin(Slot *slot)

@@ -58,7 +58,6 @@ static void open_decoder(Decoder *decoder, HoloBlob *blob)
     decoder->reader = holo_column_reader_create(&decoder->lasting);
 }
 
-/* Copies the values to `integers`, unless that is NULL. */
 static void decode_column(Decoder *decoder, uint32 column, int64 *integers)
 {
     uint32 rows = holo_segment_rows(decoder->segment);
@@ -70,9 +69,8 @@ static void decode_column(Decoder *decoder, uint32 column, int64 *integers)
         holo_arena_reset(&decoder->scratch);
         HoloVector vector = holo_column_reader_read(decoder->reader, first / HOLO_VECTOR_ROWS, &all,
                                                     &decoder->scratch);
-        if (integers != NULL)
-            memcpy(integers + first, holo_vector_flatten(&vector, &decoder->scratch).ints,
-                   all.count * sizeof(int64));
+        memcpy(integers + first, holo_vector_flatten(&vector, &decoder->scratch).ints,
+               all.count * sizeof(int64));
     }
 }
 
@@ -103,21 +101,47 @@ static const char *check_row_count(const HoloPart *part, HoloBlob *blob)
                : psprintf("it has %u rows, but the manifest says %u", rows, part->rows);
 }
 
+/* A vector at a time, so that records are read once. */
+static void decode_segment(const HoloVerifier *verifier, const HoloSegment *segment)
+{
+    HoloMemory *memory = holo_context_memory(CurrentMemoryContext);
+    HoloArena lasting = holo_arena(memory);
+    HoloArena scratch = holo_arena(memory);
+    TupleDesc descriptor = RelationGetDescr(verifier->relation);
+    HoloColumnReader **readers = HOLO_ZEROS(&lasting, HoloColumnReader *, descriptor->natts);
+    HoloColumnReader *first = NULL;
+    for (int i = 0; i < descriptor->natts; i++)
+        if (holo_part_stores(verifier->part, descriptor, i)) {
+            readers[i] = holo_column_reader_join(&first, &lasting);
+            holo_column_reader_open(readers[i], segment, i);
+        }
+    for (uint32 row = 0; row < holo_segment_rows(segment); row += HOLO_VECTOR_ROWS) {
+        HoloSelection all;
+        holo_select_all(&all, Min(HOLO_VECTOR_ROWS, holo_segment_rows(segment) - row));
+        for (int i = 0; i < descriptor->natts; i++) {
+            CHECK_FOR_INTERRUPTS();
+            holo_arena_reset(&scratch);
+            if (readers[i] != NULL)
+                holo_column_reader_read(readers[i], row / HOLO_VECTOR_ROWS, &all, &scratch);
+        }
+    }
+    for (int i = 0; i < descriptor->natts; i++)
+        if (readers[i] != NULL)
+            holo_column_reader_close(readers[i]);
+}
+
 static void decode_part(const HoloVerifier *verifier)
 {
-    const HoloPart *part = verifier->part;
-    Decoder decoder;
-    open_decoder(&decoder, part->data);
+    const HoloSegment *segment = holo_blob_segment(verifier->part->data);
 
     /* An aborted load may have columns that the table never got. */
-    TupleDesc descriptor = RelationGetDescr(verifier->relation);
-    for (int i = 0; i < descriptor->natts && holo_run_fate(part->run) != HEAPTUPLE_DEAD; i++) {
-        Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
-        if (!attribute->attisdropped &&
-            holo_part_column(part, i, holo_column_type(attribute).type) != NULL)
-            decode_column(&decoder, i, NULL);
+    if (holo_run_fate(verifier->part->run) == HEAPTUPLE_DEAD)
+        return;
+    decode_segment(verifier, segment);
+    if (holo_segment_layout(segment) == HOLO_LAYOUT_BOTH) {
+        HoloArena arena = holo_arena(holo_context_memory(CurrentMemoryContext));
+        decode_segment(verifier, holo_segment_open_rows(segment, &arena));
     }
-    holo_column_reader_close(decoder.reader);
 }
 
 static const char *check_data(HoloVerifier *verifier, void *unused pg_attribute_unused())
@@ -126,8 +150,11 @@ static const char *check_data(HoloVerifier *verifier, void *unused pg_attribute_
     const char *problem = check_bytes(verifier, part->data);
     if (problem != NULL)
         return problem;
-    if (!part->data->is_stub)
+    if (!part->data->is_stub) {
+        if (holo_segment_layout(holo_blob_segment(part->data)) != part->data->layout)
+            return "its layout is not the one that the manifest gives";
         decode_part(verifier);
+    }
     return check_row_count(part, part->data);
 }
 
