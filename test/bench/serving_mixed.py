@@ -50,7 +50,8 @@ class Analyst:
 
     def at_rest(self) -> dict[str, float]:
         rounds = [self.round() for _ in range(RESTING_RUNS)]
-        return {name: statistics.median(each.cpu[name] for each in rounds) for name in rounds[0].cpu}
+        return {name: statistics.median(each.cpu[name] for each in rounds)
+                for name in rounds[0].cpu}
 
 
 def mean_cpu(rounds: list[Round]) -> dict[str, float]:

@@ -116,8 +116,8 @@ class ServerClock:
         self.postmaster = int(lock_file[0][0])
 
     def _children(self) -> list[int]:
-        pid = self.postmaster
-        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        listing = Path(f"/proc/{self.postmaster}/task/{self.postmaster}/children")
+        return [int(child) for child in listing.read_text().split()]
 
     def _postmaster_seconds(self) -> float:
         """Its own, and that of the children that it has waited for."""

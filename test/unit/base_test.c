@@ -3,6 +3,7 @@
 
 #include "check.h"
 #include "core/base/error.h"
+#include "core/base/host.h"
 #include "core/base/simd.h"
 #include "core/base/threads.h"
 #include "core/vector/vector.h"
@@ -16,20 +17,37 @@ static void allocate_forever(void *memory)
         holo_alloc_zero(&arena, 1000);
 }
 
+static HoloMemory *exhausted(HoloMemoryLimits limits, HoloCode expected)
+{
+    HoloMemory *memory = holo_memory_create(limits);
+    size_t room = holo_memory_room(memory);
+    HoloStatus status;
+    CHECK(!holo_catch(allocate_forever, memory, &status) && status.code == expected);
+    CHECK(holo_memory_peak(memory) <= HOLO_MAX(room, limits.total.assured));
+    CHECK(holo_memory_peak(memory) + (128 << 10) >= HOLO_MAX(room, limits.total.assured));
+    return memory;
+}
+
 static void test_budgets(void)
 {
-    _Atomic size_t total = 0;
-    HoloMemory *small = holo_memory_create((HoloMemoryLimits){1 << 20, 4 << 20, &total, NULL});
-    HoloMemory *large = holo_memory_create((HoloMemoryLimits){0, 4 << 20, &total, NULL});
-    HoloStatus status;
-    CHECK(!holo_catch(allocate_forever, small, &status));
-    CHECK(status.code == HOLO_QUERY_MEMORY_LIMIT && holo_memory_peak(small) <= 1 << 20);
-    CHECK(!holo_catch(allocate_forever, large, &status));
-    CHECK(status.code == HOLO_TOTAL_MEMORY_LIMIT);
-    CHECK(total == holo_memory_used(small) + holo_memory_used(large));
-    holo_memory_destroy(small);
-    holo_memory_destroy(large);
-    CHECK(total == 0);
+    _Atomic size_t used = 0;
+    _Atomic size_t role_used = 0;
+    HoloBudget total = {.used = &used, .limit = 8 << 20};
+    HoloMemory *queries[5];
+    queries[0] =
+        exhausted((HoloMemoryLimits){.own = 1 << 20, .total = total}, HOLO_QUERY_MEMORY_LIMIT);
+    queries[1] = exhausted(
+        (HoloMemoryLimits){.role = {.used = &role_used, .limit = 1 << 20}, .total = total},
+        HOLO_ROLE_MEMORY_LIMIT);
+    queries[2] = exhausted((HoloMemoryLimits){.total = total}, HOLO_TOTAL_MEMORY_LIMIT);
+    CHECK(total.limit - used >= holo_memory_used(queries[2]) / 7);
+    queries[3] = exhausted((HoloMemoryLimits){.total = total}, HOLO_TOTAL_MEMORY_LIMIT);
+    CHECK(holo_memory_used(queries[3]) > 512 << 10 && used < total.limit);
+    total.assured = 2 << 20;
+    queries[4] = exhausted((HoloMemoryLimits){.total = total}, HOLO_TOTAL_MEMORY_LIMIT);
+    for (int i = 0; i < 5; i++)
+        holo_memory_destroy(queries[i]);
+    CHECK(used == 0 && role_used == 0);
 }
 
 typedef struct Job {
@@ -72,6 +90,62 @@ static void test_threads(void)
         for (uint32_t task = 0; task < TASKS; task++)
             CHECK(job.runs[task] == 1 || (!succeeded && job.runs[task] == 0));
     }
+}
+
+static int threads_held;
+static uint64_t share_seed = 1;
+
+static int share_at_random(int held, int wanted)
+{
+    CHECK(held == threads_held);
+    return threads_held = wanted == 0 ? 0 : 1 + (int)random_below(&share_seed, (uint64_t)wanted);
+}
+
+static void test_changing_shares(void)
+{
+    holo_host.share_threads = share_at_random;
+    test_threads();
+    CHECK(threads_held == 0);
+}
+
+static _Atomic int share;
+static _Atomic int arrived;
+static _Atomic int steps_alone;
+static _Atomic bool is_over;
+
+static int share_as_told(int held HOLO_UNUSED, int wanted)
+{
+    return HOLO_MIN(wanted, share);
+}
+
+/* The host starts alone, is joined by three, and then has a share of 1 again. */
+static void grow_and_shrink(void *argument HOLO_UNUSED, int worker)
+{
+    arrived++;
+    if (worker > 0) {
+        for (; !is_over; holo_poll())
+            steps_alone++;
+        return;
+    }
+    CHECK(arrived == 1);
+    for (share = 4; arrived < 4;)
+        holo_poll();
+    share = 1;
+    holo_poll();
+
+    /* Each may finish the step that it is in. */
+    steps_alone = 0;
+    for (int i = 0; i < 1000000; i++)
+        holo_poll();
+    CHECK(steps_alone <= 3);
+    is_over = true;
+}
+
+static void test_pausing(void)
+{
+    share = 1;
+    holo_host.share_threads = share_as_told;
+    holo_run_workers(4, grow_and_shrink, NULL);
 }
 
 static HoloSelection random_selection(uint32_t span, uint64_t *seed)
@@ -147,6 +221,8 @@ int main(void)
 {
     test_budgets();
     test_threads();
+    test_changing_shares();
+    test_pausing();
     test_selections();
     return 0;
 }

@@ -21,9 +21,14 @@ typedef struct HoloHost {
     /* How many workers one job may have, the host's own thread included. */
     int (*worker_limit)(void);
 
-    /* Takes up to `wanted` threads from the server's total, and gives them back. */
-    int (*acquire_threads)(int wanted);
-    void (*release_threads)(int count);
+    /*
+     * Trades the threads that a job holds, the host's own included, for as many as it should now:
+     * at most `wanted`, and at least 1 if it wants any. Called at each poll. It must not raise.
+     */
+    int (*share_threads)(int held, int wanted);
+
+    /* Called at each poll of the host's thread. It must not raise. */
+    void (*note_progress)(void);
 
     /*
      * Temporary files, on the host's thread. The first two may raise the host's errors. A file is

@@ -6,7 +6,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* Longer than the kernel's default, which is at most 3 ms. */
+#define PATIENT_SLICE_NANOSECONDS 5000000
+
+/* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
+typedef struct Scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice;
+    uint64_t deadline;
+    uint64_t period;
+} Scheduling;
 
 /* Copies the rest of the file's first line that starts with `prefix`; nothing if there is none. */
 static void read_line(const char *path, const char *prefix, char *rest, size_t size)
@@ -61,4 +77,14 @@ uint64_t holo_machine_memory(void)
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double version_1 = read_limit("/memory", "memory.limit_in_bytes");
     return (uint64_t)fmin(physical, fmin(version_1, control_group_limit("memory.max")));
+}
+
+/* The scheduler preempts a thread for one that has asked for a shorter slice. 0 is the default. */
+void holo_machine_set_patient(bool is_patient)
+{
+    Scheduling scheduling;
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0)
+        return;
+    scheduling.slice = is_patient ? PATIENT_SLICE_NANOSECONDS : 0;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

@@ -21,6 +21,9 @@
 /* Under a tight limit, blocks stay small enough for their unused ends not to matter. */
 #define ARENAS_PER_LIMIT 64
 
+/* A query may hold this many times what it leaves free of a shared budget. */
+#define HELD_PER_FREE 7
+
 /* Spare blocks would hide overruns and stale pointers from the sanitizer. */
 #if defined(__SANITIZE_ADDRESS__)
 #define KEEPS_SPARES false
@@ -144,28 +147,50 @@ static void release_block(Block *block)
         discard_block(block);
 }
 
+/* Returns the new count. A refund adds the size's negative. */
+static size_t add_to(_Atomic size_t *count, size_t size)
+{
+    return count != NULL ? atomic_fetch_add(count, size) + size : 0;
+}
+
 static void refund(HoloMemory *memory, size_t size)
 {
+    const HoloMemoryLimits *limits = &memory->limits;
     memory->used -= size;
-    if (memory->limits.own_used != NULL)
-        *memory->limits.own_used -= size;
-    if (memory->limits.total_used != NULL)
-        *memory->limits.total_used -= size;
+    add_to(limits->own_used, -size);
+    add_to(limits->role.used, -size);
+    add_to(limits->total.used, -size);
+    add_to(limits->gauge, -size);
+}
+
+static size_t room_under(size_t limit, size_t used)
+{
+    return limit > used ? limit - used : 0;
+}
+
+/* Returns whether the query, which now holds `held`, is still within the budget. */
+static bool charge_budget(const HoloBudget *budget, size_t size, size_t held)
+{
+    size_t left = room_under(budget->limit, add_to(budget->used, size));
+    return budget->used == NULL || held <= budget->assured || held <= HELD_PER_FREE * left;
 }
 
 static void charge(HoloMemory *memory, size_t size)
 {
     const HoloMemoryLimits *limits = &memory->limits;
-    size_t used = atomic_fetch_add(&memory->used, size) + size;
+    size_t held = add_to(&memory->used, size);
     if (limits->own_used != NULL)
-        used = atomic_fetch_add(limits->own_used, size) + size;
-    size_t total =
-        limits->total_used != NULL ? atomic_fetch_add(limits->total_used, size) + size : 0;
-    bool is_past_own = limits->own != 0 && used > limits->own;
-    if (is_past_own || total > limits->total) {
+        held = add_to(limits->own_used, size);
+    add_to(limits->gauge, size);
+    bool fits_role = charge_budget(&limits->role, size, held);
+    bool fits_total = charge_budget(&limits->total, size, held);
+    HoloCode code = limits->own != 0 && held > limits->own ? HOLO_QUERY_MEMORY_LIMIT
+                    : !fits_role                           ? HOLO_ROLE_MEMORY_LIMIT
+                    : !fits_total                          ? HOLO_TOTAL_MEMORY_LIMIT
+                                                           : HOLO_OK;
+    if (code != HOLO_OK) {
         refund(memory, size);
-        holo_raise(is_past_own ? HOLO_QUERY_MEMORY_LIMIT : HOLO_TOTAL_MEMORY_LIMIT,
-                   "It holds %zu kB and needs %zu kB more.", (used - size) >> 10,
+        holo_raise(code, "It holds %zu kB and needs %zu kB more.", (held - size) >> 10,
                    (size + 1023) >> 10);
     }
 }
@@ -213,23 +238,30 @@ size_t holo_memory_peak(const HoloMemory *memory)
 
 size_t holo_memory_limit(const HoloMemory *memory)
 {
-    size_t own = memory->limits.own != 0 ? memory->limits.own : SIZE_MAX;
-    return memory->limits.total_used != NULL ? HOLO_MIN(own, memory->limits.total) : own;
+    const HoloMemoryLimits *limits = &memory->limits;
+    size_t own = limits->own != 0 ? limits->own : SIZE_MAX;
+    size_t role = limits->role.used != NULL ? limits->role.limit : SIZE_MAX;
+    size_t total = limits->total.used != NULL ? limits->total.limit : SIZE_MAX;
+    return HOLO_MIN(own, HOLO_MIN(role, total));
 }
 
-static size_t room_under(size_t limit, size_t used)
+/* What is assured is left out, so that whatever can spill does so first. */
+static size_t room_in_budget(const HoloBudget *budget, size_t held)
 {
-    return limit > used ? limit - used : 0;
+    if (budget->used == NULL)
+        return SIZE_MAX;
+    size_t left = room_under(budget->limit, *budget->used);
+    return room_under(HELD_PER_FREE * left, held) / (HELD_PER_FREE + 1);
 }
 
 size_t holo_memory_room(const HoloMemory *memory)
 {
     const HoloMemoryLimits *limits = &memory->limits;
-    size_t room = room_under(limits->own != 0 ? limits->own : SIZE_MAX,
-                             limits->own_used != NULL ? *limits->own_used : memory->used);
-    size_t shared =
-        limits->total_used != NULL ? room_under(limits->total, *limits->total_used) : SIZE_MAX;
-    return HOLO_MIN(room, shared);
+    size_t held = limits->own_used != NULL ? *limits->own_used : memory->used;
+    size_t own = room_under(limits->own != 0 ? limits->own : SIZE_MAX, held);
+    size_t role = room_in_budget(&limits->role, held);
+    size_t total = room_in_budget(&limits->total, held);
+    return HOLO_MIN(own, HOLO_MIN(role, total));
 }
 
 void *holo_block_alloc(HoloMemory *memory, size_t size)

@@ -12,11 +12,19 @@
 /* Owns the blocks of one query or load, and frees them together. Safe on threads. */
 typedef struct HoloMemory HoloMemory;
 
+/* Memory that queries share. Each leaves some of it free for the others. */
+typedef struct HoloBudget {
+    _Atomic size_t *used; /* NULL for no budget */
+    size_t limit;
+    size_t assured; /* what a query may hold even if others have taken everything */
+} HoloBudget;
+
 typedef struct HoloMemoryLimits {
-    size_t own;                 /* 0 for none */
-    size_t total;               /* for `total_used` */
-    _Atomic size_t *total_used; /* shared with other processes; NULL for none */
-    _Atomic size_t *own_used;   /* if others count toward `own` too; otherwise NULL */
+    size_t own;               /* 0 for none */
+    _Atomic size_t *own_used; /* if others count toward `own` too; otherwise NULL */
+    HoloBudget role;
+    HoloBudget total;
+    _Atomic size_t *gauge; /* a further count, with no limit; or NULL */
 } HoloMemoryLimits;
 
 HoloMemory *holo_memory_create(HoloMemoryLimits limits);

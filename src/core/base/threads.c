@@ -5,6 +5,7 @@
 #include "core/base/bits.h"
 #include "core/base/clock.h"
 #include "core/base/host.h"
+#include "core/base/machine.h"
 #include "core/base/simd.h"
 
 /* As deep as the backend's own stack may go by default, with room to spare. */
@@ -30,31 +31,43 @@ typedef struct Assignment {
     int worker;
 } Assignment;
 
-/* One job runs at a time. `lock` guards whatever is not atomic and not the host's alone. */
+/*
+ * One job runs at a time. `lock` guards whatever is not atomic and not the host's alone.
+ *
+ * The host keeps `allowed` at the job's share of the server's threads. A thread that finds more
+ * than that awake pauses where it polls, and keeps its task.
+ */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t job_posted;
     pthread_cond_t host_wanted;
     pthread_cond_t request_answered;
+    pthread_cond_t turn_offered;
 
     Assignment next;
     _Atomic int vacancies;
     _Atomic int active;
+    _Atomic int awake; /* those of the active that have not paused */
+    _Atomic int allowed;
+    _Atomic bool is_in_host_task;
     _Atomic bool has_failed;
     HoloStatus failure;
     Request *_Atomic requests;
 
     /* The host's alone. */
     int thread_count;
-    int acquired;
+    int wanted; /* the job's workers, the host included */
+    int held;   /* of the server's threads, likewise */
+    int posted; /* vacancies, filled or not */
     bool is_running;
-    bool is_in_host_task;
+    bool is_finishing;
     Request *serving;
 } pool = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
     .job_posted = PTHREAD_COND_INITIALIZER,
     .host_wanted = PTHREAD_COND_INITIALIZER,
     .request_answered = PTHREAD_COND_INITIALIZER,
+    .turn_offered = PTHREAD_COND_INITIALIZER,
 };
 
 static _Thread_local bool is_pool_thread;
@@ -75,6 +88,7 @@ static void record_failure(const HoloStatus *status)
         pool.failure = *status;
     pool.has_failed = true;
     pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.turn_offered);
 }
 
 static void do_assignment(void *argument)
@@ -99,6 +113,7 @@ static Assignment await_assignment(void)
         pthread_cond_wait(&pool.job_posted, &pool.lock);
     pool.vacancies--;
     pool.active++;
+    pool.awake++;
     pool.next.worker++;
     Assignment assignment = pool.next;
     pthread_mutex_unlock(&pool.lock);
@@ -108,10 +123,13 @@ static Assignment await_assignment(void)
 static void *thread_main(void *unused)
 {
     is_pool_thread = true;
+    holo_machine_set_patient(true);
     for (;;) {
         work_and_record(await_assignment());
         pthread_mutex_lock(&pool.lock);
         pool.active--;
+        pool.awake--;
+        pthread_cond_signal(&pool.turn_offered);
         pthread_cond_signal(&pool.host_wanted);
         pthread_mutex_unlock(&pool.lock);
     }
@@ -142,6 +160,44 @@ static void start_threads(int count)
         pthread_detach(thread);
         pool.thread_count++;
     }
+}
+
+static int share_threads(int wanted)
+{
+    return holo_host.share_threads != NULL ? holo_host.share_threads(pool.held, wanted) : wanted;
+}
+
+/* A host that has done its own work passes its place on. */
+static void follow_share(void)
+{
+    int wanted = pool.is_finishing ? HOLO_MAX(pool.active, 1) : pool.wanted;
+    pool.held = share_threads(wanted);
+    int allowed = pool.is_finishing ? pool.held : pool.held - 1;
+    if (allowed == pool.allowed)
+        return;
+    int added = pool.is_finishing ? 0 : HOLO_MAX(allowed - pool.posted, 0);
+    pool.posted += added;
+    start_threads(pool.posted);
+
+    pthread_mutex_lock(&pool.lock);
+    pool.allowed = allowed;
+    pool.vacancies += added;
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.turn_offered);
+    if (added > 0)
+        pthread_cond_broadcast(&pool.job_posted);
+}
+
+void holo_take_turn(void)
+{
+    if (!is_pool_thread || pool.awake <= pool.allowed)
+        return;
+    pthread_mutex_lock(&pool.lock);
+    pool.awake--;
+    while (pool.awake >= pool.allowed && !pool.has_failed)
+        pthread_cond_wait(&pool.turn_offered, &pool.lock);
+    pool.awake++;
+    pthread_mutex_unlock(&pool.lock);
 }
 
 static bool run_host_task(HoloTask task, void *argument, HoloStatus *status)
@@ -202,7 +258,9 @@ static void finish_job(void)
     pthread_mutex_lock(&pool.lock);
     pool.vacancies = 0;
     pthread_mutex_unlock(&pool.lock);
+    pool.is_finishing = true;
     while (pool.active > 0) {
+        follow_share();
         nap();
         serve_requests();
         HoloStatus status;
@@ -210,9 +268,9 @@ static void finish_job(void)
             !run_host_task(holo_host.check_interrupts, NULL, &status))
             record_failure(&status);
     }
-    pool.is_running = false;
-    if (holo_host.release_threads != NULL)
-        holo_host.release_threads(pool.acquired);
+    pool.is_running = pool.is_finishing = false;
+    pool.held = share_threads(0);
+    pool.allowed = pool.posted = 0;
 }
 
 int holo_worker_limit(void)
@@ -226,21 +284,15 @@ int holo_worker_limit(void)
 void holo_run_workers(int workers, HoloWork work, void *argument)
 {
     int limit = holo_worker_limit();
-    int wanted = HOLO_MIN(workers, limit) - 1;
-    if (wanted <= 0) {
+    if (workers <= 1 || limit <= 1) {
         work(argument, 0);
         return;
     }
-    pool.acquired = holo_host.acquire_threads != NULL ? holo_host.acquire_threads(wanted) : wanted;
-    pool.is_running = true;
-    start_threads(pool.acquired);
-
     Assignment own = {work, argument, 0};
-    pthread_mutex_lock(&pool.lock);
     pool.next = own;
-    pool.vacancies = pool.acquired;
-    pthread_mutex_unlock(&pool.lock);
-    pthread_cond_broadcast(&pool.job_posted);
+    pool.wanted = HOLO_MIN(workers, limit);
+    pool.is_running = true;
+    follow_share();
 
     work_and_record(own);
     finish_job();
@@ -274,10 +326,17 @@ void holo_run_each(int workers, uint32_t count, void (*task)(void *, uint32_t, i
 
 void holo_poll(void)
 {
+    /* Within a task of its own, the host may be waiting for what this thread is doing. */
+    if (is_pool_thread && !pool.is_in_host_task)
+        holo_take_turn();
     if (pool.has_failed)
         holo_reraise(&abandoned);
     if (is_pool_thread)
         return;
+    if (pool.is_running)
+        follow_share();
+    if (holo_host.note_progress != NULL)
+        holo_host.note_progress();
     if (!pool.is_in_host_task)
         serve_requests();
     if (is_interrupt_pending() && !pool.has_failed)

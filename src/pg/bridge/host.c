@@ -10,14 +10,8 @@
 
 #include "core/base/host.h"
 #include "core/base/threads.h"
-#include "pg/bridge/settings.h"
+#include "pg/bridge/sharing.h"
 #include "pg/bridge/temp_files.h"
-
-/* What all the server's queries hold now. */
-typedef struct Usage {
-    _Atomic int threads;
-    _Atomic size_t memory;
-} Usage;
 
 /* What all the nodes of one query hold now. */
 typedef struct QueryUsage {
@@ -27,16 +21,14 @@ typedef struct QueryUsage {
     _Atomic size_t memory;
 } QueryUsage;
 
-static Usage *usage;
 static dlist_head queries = DLIST_STATIC_INIT(queries);
-static shmem_request_hook_type next_request_hook;
-static shmem_startup_hook_type next_startup_hook;
 
 static int sqlstate_of(HoloCode code)
 {
     switch (code) {
     case HOLO_OUT_OF_MEMORY:
     case HOLO_QUERY_MEMORY_LIMIT:
+    case HOLO_ROLE_MEMORY_LIMIT:
     case HOLO_TOTAL_MEMORY_LIMIT:
         return ERRCODE_OUT_OF_MEMORY;
     case HOLO_CORRUPT:
@@ -88,14 +80,15 @@ static void report(const HoloStatus *status)
     HoloCode code = status->code;
     if (code == HOLO_HOST_ERROR)
         ReThrowError(status->host_error);
-    if (code == HOLO_QUERY_MEMORY_LIMIT || code == HOLO_TOTAL_MEMORY_LIMIT) {
-        const char *name =
-            code == HOLO_QUERY_MEMORY_LIMIT ? "holo.max_memory" : "holo.total_memory";
+    const char *name = code == HOLO_QUERY_MEMORY_LIMIT   ? "holo.max_memory"
+                       : code == HOLO_ROLE_MEMORY_LIMIT  ? "holo.role_memory"
+                       : code == HOLO_TOTAL_MEMORY_LIMIT ? "holo.total_memory"
+                                                         : NULL;
+    if (name != NULL)
         ereport(ERROR, (errcode(sqlstate_of(code)),
                         errmsg("query needs more memory than \"%s\" allows", name),
                         errdetail_internal("%s", status->message),
                         errhint("Raise \"%s\", or set \"holo.enable_vectorized\" to off.", name)));
-    }
     ereport(ERROR,
             (errcode(sqlstate_of(code)), errmsg_internal("%s", valid_text(status->message))));
 }
@@ -143,28 +136,6 @@ static void check_interrupts(void *unused pg_attribute_unused())
     CHECK_FOR_INTERRUPTS();
 }
 
-static int worker_limit(void)
-{
-    int own = holo_settings.max_threads;
-    return own > 0 ? Min(own, holo_settings.total_threads) : holo_settings.total_threads;
-}
-
-/* The backend counts as a thread too, and runs even when none is free. */
-static int acquire_threads(int wanted)
-{
-    int in_use = usage->threads;
-    int granted;
-    do
-        granted = Max(0, Min(wanted, holo_settings.total_threads - in_use - 1));
-    while (!atomic_compare_exchange_weak(&usage->threads, &in_use, in_use + granted + 1));
-    return granted;
-}
-
-static void release_threads(int count)
-{
-    usage->threads -= count + 1;
-}
-
 static void destroy_memory(void *memory)
 {
     holo_memory_destroy(memory);
@@ -201,12 +172,8 @@ static QueryUsage *usage_of_query(MemoryContext context)
 
 HoloMemory *holo_query_memory(MemoryContext context)
 {
-    HoloMemoryLimits limits = {
-        .own_used = &usage_of_query(MemoryContextGetParent(context))->memory,
-        .own = (size_t)holo_settings.max_memory_kb * 1024,
-        .total = (size_t)holo_settings.total_memory_kb * 1024,
-        .total_used = &usage->memory,
-    };
+    HoloMemoryLimits limits = holo_query_limits();
+    limits.own_used = &usage_of_query(MemoryContextGetParent(context))->memory;
     return memory_in_context(context, limits);
 }
 
@@ -226,20 +193,6 @@ void *holo_shared_struct(const char *name, size_t size)
     return shared;
 }
 
-static void request_shared_memory(void)
-{
-    if (next_request_hook != NULL)
-        next_request_hook();
-    RequestAddinShmemSpace(sizeof(Usage));
-}
-
-static void attach_shared_memory(void)
-{
-    if (next_startup_hook != NULL)
-        next_startup_hook();
-    usage = holo_shared_struct("holo usage", sizeof(Usage));
-}
-
 void holo_host_init(void)
 {
     holo_host = (HoloHost){
@@ -247,13 +200,7 @@ void holo_host_init(void)
         .guard = guard,
         .interrupt_pending = &InterruptPending,
         .check_interrupts = check_interrupts,
-        .worker_limit = worker_limit,
-        .acquire_threads = acquire_threads,
-        .release_threads = release_threads,
     };
     holo_temp_files_init();
-    next_request_hook = shmem_request_hook;
-    shmem_request_hook = request_shared_memory;
-    next_startup_hook = shmem_startup_hook;
-    shmem_startup_hook = attach_shared_memory;
+    holo_sharing_init();
 }

@@ -1,4 +1,4 @@
-/* PostgreSQL as the core's host: errors, interrupts, and the server's threads and memory. */
+/* PostgreSQL as the core's host: errors, interrupts and memory. */
 #pragma once
 
 #include "postgres.h"
@@ -20,9 +20,9 @@ void holo_host_init(void);
 void *holo_shared_struct(const char *name, size_t size);
 
 /*
- * Memory that is freed when `context` is reset or deleted. The first counts toward
- * holo.total_memory, and toward holo.max_memory with all else of the query whose context is its
- * parent. The second is for work whose size is bounded by design.
+ * Memory that is freed when `context` is reset or deleted. The first counts toward the
+ * server's and the role's budgets, and toward holo.max_memory with all else of the query whose
+ * context is its parent. The second is for work whose size is bounded by design.
  */
 HoloMemory *holo_query_memory(MemoryContext context);
 HoloMemory *holo_context_memory(MemoryContext context);

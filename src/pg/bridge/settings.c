@@ -61,6 +61,12 @@ void holo_settings_init(void)
     DefineCustomIntVariable("holo.max_memory", "Sets the memory that one query may use.",
                             "0 means all that is free.", &settings->max_memory_kb, 0, 0, INT_MAX,
                             PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
+    DefineCustomIntVariable("holo.role_threads", "Sets the threads that a role's sessions share.",
+                            "0 means no cap.", &settings->role_threads, 0, 0, INT_MAX, PGC_SUSET,
+                            GUC_EXPLAIN, NULL, NULL, NULL);
+    DefineCustomIntVariable("holo.role_memory", "Sets the memory that a role's sessions share.",
+                            "0 means no cap.", &settings->role_memory_kb, 0, 0, INT_MAX, PGC_SUSET,
+                            GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
     DefineCustomIntVariable("holo.total_threads", "Sets the threads that all queries share.", NULL,
                             &settings->total_threads, settings->total_threads, 1, INT_MAX,
                             PGC_SIGHUP, 0, NULL, NULL, NULL);

@@ -14,6 +14,8 @@ typedef struct HoloSettings {
     int simd;              /* the highest HoloSimd to use */
     int max_threads;       /* 0 for all that are free */
     int max_memory_kb;     /* 0 for all that is free */
+    int role_threads;      /* 0 for no cap */
+    int role_memory_kb;    /* likewise */
     int total_threads;
     int total_memory_kb;
 } HoloSettings;

@@ -1,4 +1,4 @@
-/* The functions behind holo.tables, holo.segments and holo.columns. They show no row's values. */
+/* The functions behind holo's views of tables and sessions. They show no row's values. */
 #include "postgres.h"
 
 #include "access/relation.h"
@@ -10,6 +10,7 @@
 #include "utils/uuid.h"
 
 #include "pg/bridge/host.h"
+#include "pg/bridge/sharing.h"
 #include "pg/cold/stub.h"
 #include "pg/store/report.h"
 #include "pg/tam/handler.h"
@@ -17,6 +18,7 @@
 HOLO_SQL_FUNCTION(holo_sql_table_report);
 HOLO_SQL_FUNCTION(holo_sql_segment_report);
 HOLO_SQL_FUNCTION(holo_sql_column_report);
+HOLO_SQL_FUNCTION(holo_sql_session_report);
 
 static void add_row(ReturnSetInfo *result, Datum *values, int count)
 {
@@ -120,4 +122,21 @@ Datum holo_sql_segment_report(PG_FUNCTION_ARGS)
 Datum holo_sql_column_report(PG_FUNCTION_ARGS)
 {
     return run_report(fcinfo, report_columns);
+}
+
+Datum holo_sql_session_report(PG_FUNCTION_ARGS)
+{
+    InitMaterializedSRF(fcinfo, 0);
+    for (int i = 0; i < MaxBackends; i++) {
+        HoloSessionUsage usage = holo_session_usage(i);
+        Datum values[] = {
+            Int32GetDatum(usage.pid),
+            Int32GetDatum(usage.threads),
+            Int64GetDatum((int64)usage.memory),
+            Float8GetDatum((double)usage.delay_us / 1000),
+        };
+        if (usage.pid != 0)
+            add_row((ReturnSetInfo *)fcinfo->resultinfo, values, lengthof(values));
+    }
+    PG_RETURN_VOID();
 }

@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "core/base/machine.h"
 #include "pg/cold/catalog.h"
 #include "pg/tam/options.h"
 #include "pg/worker/visit.h"
@@ -118,6 +119,7 @@ void holo_worker_main(Datum argument pg_attribute_unused())
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
     connect_to(assignment.job.database);
+    holo_machine_set_patient(true);
 
     TimestampTz started = GetCurrentTimestamp();
     HoloJob job = assignment.job;
