@@ -3,13 +3,20 @@
 import os
 import re
 import subprocess
+import threading
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Iterator
 
+from cold import cached, running_store
 from engines import DuckDB, Postgres, Session, literal
-from queries import Query, read_queries, same_answer, same_length, time_queries
+from queries import Query, print_row, read_queries, same_answer, same_length, time_queries
 from writes import Note
 
-MEASURES = ["tpch", "tpcds"]
+MEASURES = ["tpch", "tpcds", "tpch-memory", "tpch-cold-cached"]
+MEMORY_LIMIT_MB = 512
+SAMPLE_SECONDS = 0.002
+REQUIRE = "SET holo.enable_vectorized = require"
 
 
 def generate(suite: str, scale: int, folder: Path) -> None:
@@ -51,20 +58,89 @@ def unlike_published(session: Session, queries: list[Query], folder: Path) -> li
     return wrong
 
 
-def measure_tpc(holo: Postgres, duckdb: DuckDB, suite: str, scale: int, only: str, runs: int,
+@contextmanager
+def private_memory_samples(session: Session) -> Iterator[list[int]]:
+    """Watches the backend's anonymous resident bytes."""
+    status = Path("/proc", session.run("SELECT pg_backend_pid()")[0][0], "status")
+    samples: list[int] = []
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(SAMPLE_SECONDS):
+            samples.append(1024 * int(re.findall(r"RssAnon:\s*(\d+)", status.read_text())[0]))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        watcher.join()
+
+
+class Suite:
+    """Each measure returns the queries that went wrong."""
+
+    def __init__(self, holo: Postgres, duckdb: DuckDB, folder: Path, only: str, runs: int,
+                 note: Note) -> None:
+        self.holo = holo
+        self.duckdb = duckdb
+        self.folder = folder
+        self.runs = runs
+        self.note = note
+        self.queries = [query for query in read_queries(folder / "queries.sql")
+                        if re.fullmatch(only.replace(",", "|"), query.name)]
+
+    def compare(self, label: str, ours: Session, rival: str, theirs: Session) -> list[str]:
+        """TPC-DS has ties under LIMIT, so its rows are only counted."""
+        suite, scale = self.folder.name.split("_")
+        title = f"{suite}, scale factor {scale}{label}"
+        checks = dict.fromkeys(["holo", rival], same_answer if suite == "tpch" else same_length)
+        ours.run(REQUIRE)
+        means, totals, wrong = time_queries(title, {"holo": ours, rival: theirs}, self.queries,
+                                            self.runs, checks)
+        self.note(f"{title}, geometric mean", means, rival)
+        self.note(f"{title}, total", totals, rival)
+        return wrong + unlike_published(ours, self.queries, self.folder)
+
+    def against_duckdb(self) -> list[str]:
+        key = self.folder.name
+        with self.holo.connect(key) as ours, self.duckdb.connect(key) as theirs:
+            return self.compare("", ours, "duckdb", theirs)
+
+    def with_little_memory(self) -> list[str]:
+        """Memory is sampled in a pass of its own, since sampling takes time."""
+        key = self.folder.name
+        with self.holo.connect(key) as limited, self.holo.connect(key) as unlimited:
+            limited.run(f"SET holo.max_memory = '{MEMORY_LIMIT_MB}MB'")
+            wrong = self.compare(f", {MEMORY_LIMIT_MB} MB", limited, "unlimited", unlimited)
+            with private_memory_samples(limited) as samples:
+                for query in self.queries:
+                    limited.run(query.sql)
+        peak = {"holo": max(samples) / 2**20, "the limit": MEMORY_LIMIT_MB}
+        print_row("peak private memory, MB", peak, 1)
+        self.note("peak private memory", peak, "the limit")
+        return wrong
+
+    def on_s3(self) -> list[str]:
+        key = self.folder.name
+        self.holo.copy(key, "cold")
+        with (running_store(self.folder.parent / "minio") as store,
+              self.holo.connect("cold") as cold, self.holo.connect(key) as hot):
+            cold.run(store.server_sql())
+            for path in self.folder.glob("*.csv"):
+                cold.run(f"CALL holo.move_to_cold('{path.stem}', 'lake')")
+            wrong = self.compare(", on S3", cached(cold), "hot", hot)
+        self.holo.drop("cold")
+        return wrong
+
+
+def measure_tpc(holo: Postgres, duckdb: DuckDB, measure: str, scale: int, only: str, runs: int,
                 reload: bool, note: Note) -> list[str]:
-    """Returns the queries that went wrong. TPC-DS has ties under LIMIT, so its rows are counted."""
-    folder = duckdb.folder / f"{suite}_{scale}"
-    generate(suite, scale, folder)
+    name, _, variant = measure.partition("-")
+    folder = duckdb.folder / f"{name}_{scale}"
+    generate(name, scale, folder)
     prepare(holo, duckdb, folder, reload)
-    queries = [query for query in read_queries(folder / "queries.sql")
-               if re.fullmatch(only.replace(",", "|"), query.name)]
-    checks = dict.fromkeys(["holo", "duckdb"], same_answer if suite == "tpch" else same_length)
-    title = f"{suite}, scale factor {scale}"
-    with holo.connect(folder.name) as ours, duckdb.connect(folder.name) as theirs:
-        means, totals, wrong = time_queries(title, {"holo": ours, "duckdb": theirs}, queries, runs,
-                                            checks)
-        wrong += unlike_published(ours, queries, folder)
-    note(f"{title}, geometric mean", means, "duckdb")
-    note(f"{title}, total", totals, "duckdb")
-    return wrong
+    suite = Suite(holo, duckdb, folder, only, runs, note)
+    return {"": suite.against_duckdb, "memory": suite.with_little_memory,
+            "cold-cached": suite.on_s3}[variant]()

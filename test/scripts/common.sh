@@ -174,9 +174,25 @@ server_workspace() {
 installation_name() {
     local version digest
     version=$("$PG_CONFIG" --version)
-    digest=$(md5sum <<<"$PG_CONFIG $version")
+    digest=$(md5sum <<<"$PG_CONFIG $version${TSAN:+ with ThreadSanitizer}")
     version=${version#PostgreSQL }
     echo "pg${version%%[!0-9]*}-${digest:0:6}"
+}
+
+# PostgreSQL is not instrumented, so the sanitizer is preloaded. It deadlocks in gettext unless it
+# starts before any other library, and fails with wide address randomization. A race ends the
+# backend, with a report in the server's log.
+put_under_thread_sanitizer() {
+    local server=$1/postgres starter=$1/sanitizer.so
+    gcc -xc - -fsanitize=thread -shared -fPIC -Wl,-z,initfirst -o "$starter" <<<'void f(void) {}'
+    mv "$server" "$server-plain"
+    cat >"$server" <<SCRIPT
+#!/usr/bin/env -S setarch --addr-no-randomize bash
+export LD_PRELOAD="$(gcc -print-file-name=libtsan.so) $starter"
+export TSAN_OPTIONS="halt_on_error=1 report_signal_unsafe=0"
+exec -a "\$0" "\$0-plain" "\$@"
+SCRIPT
+    chmod a+rx "$server"
 }
 
 # Builds holo, installs it in a copy of PostgreSQL under the given folder, and puts that first on
@@ -188,18 +204,20 @@ stage_postgres() {
     objects=build/objects-$(installation_name)
     mapfile -t folders < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
     if [[ -d ${folders[0]}/../conda-meta ]]; then
+        [[ -z ${TSAN:-} ]] || die "TSAN needs a PostgreSQL that can be copied, which conda's cannot"
         say "conda's PostgreSQL cannot be copied, so holo goes into ${folders[0]%/*} itself"
         stage=
     elif [[ ! -e $stage/complete ]]; then
         mkdir -p "$stage"
         cp --recursive --parents --preserve=links "${folders[@]}" "$stage"
         chmod -R a+rX "$stage"
+        [[ -z ${TSAN:-} ]] || put_under_thread_sanitizer "$stage${folders[0]}"
         touch "$stage/complete"
     fi
     say "building holo for $("$PG_CONFIG" --version)"
     mkdir -p "$objects"
     make --silent --jobs="$(nproc)" -C "$objects" -f ../../Makefile \
-        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" install
+        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" ${TSAN:+PROFILE=-fsanitize=thread} install
     PATH=$stage${folders[0]}:$PATH
 }
 

@@ -19,6 +19,7 @@ sub prepare {
         log_statement = none
         wal_retrieve_retry_interval = 50ms
     } . ($settings // q{}));
+    $self->configure(($ENV{HOLO_SETTINGS} // q{}) =~ tr/ /\n/r);
     return $self;
 }
 

@@ -25,7 +25,6 @@ my $primary = HoloNode->launch('primary', qq{
     wal_keep_size = 1GB
     deadlock_timeout = 50ms
     holo.upkeep_delay = 50ms
-    @{[ ($ENV{HOLO_SETTINGS} // q{}) =~ tr/ /\n/r ]}
 }, allows_streaming => 1, extra => ['--data-checksums']);
 $primary->create_lake('lake');
 $primary->sql(qq{

@@ -319,6 +319,8 @@ int holo_grouping_seal(HoloGrouping *grouping)
     for (int i = 0; i < run->workers; i++)
         if (grouping->workers[i] != NULL)
             release_caches(grouping->workers[i]);
+    if (holo_spill_is_forced && grouping->layout->key_count > 0)
+        spill_of(grouping, 0);
     if (grouping->spill != NULL) {
         holo_run_each(run->workers, (uint32_t)run->workers, spill_last_groups, grouping);
         holo_group_spill_seal(grouping->spill);

@@ -14,6 +14,9 @@
 #define MOST_LEVELS 6
 #define LEAST_ALLOWANCE ((size_t)256 << 10)
 
+/* Less than a store's first block takes. */
+#define FORCED_ALLOWANCE ((size_t)16 << 10)
+
 /* A buffer's size is a power of two, less what the allocator adds. */
 #define SMALLEST_BUFFER ((size_t)2 << 10)
 #define LARGEST_BUFFER ((size_t)64 << 10)
@@ -40,10 +43,14 @@ typedef struct Field {
     bool is_narrow;
 } Field;
 
+bool holo_spill_is_forced;
+
 size_t holo_spill_allowance(const HoloMemory *memory, size_t held)
 {
     if (holo_host.create_temp_file == NULL)
         return SIZE_MAX;
+    if (holo_spill_is_forced)
+        return FORCED_ALLOWANCE;
     return HOLO_MAX(holo_memory_room(memory) / 2 + held / 2, LEAST_ALLOWANCE);
 }
 

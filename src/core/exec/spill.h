@@ -47,6 +47,9 @@ typedef struct HoloSpill {
     struct HoloSpillWriter *writers[];
 } HoloSpill;
 
+/* For tests: every step that can spill does, however few its rows. */
+extern bool holo_spill_is_forced;
+
 /*
  * How much a step that holds `held` bytes may grow to before it spills: half of what it could get,
  * which leaves the other half to the steps around it.

@@ -13,10 +13,12 @@
 #include "lib/ilist.h"
 #include "pgstat.h"
 #include "storage/fd.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
 #include "core/base/host.h"
+#include "core/exec/spill.h"
 
 typedef struct TempFile {
     dlist_node link;
@@ -91,4 +93,7 @@ void holo_temp_files_init(void)
     holo_host.extend_temp_file = extend_file;
     holo_host.remove_temp_file = remove_file;
     RegisterResourceReleaseCallback(note_release, NULL);
+    DefineCustomBoolVariable("holo.debug_spill", "Makes each step of a query spill, for tests.",
+                             NULL, &holo_spill_is_forced, false, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL,
+                             NULL, NULL);
 }
