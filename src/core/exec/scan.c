@@ -42,6 +42,7 @@ struct HoloScanner {
     HoloArena *arena;
     HoloFilter *filter;
     Column *columns;
+    HoloColumnReader *first_reader;
     const HoloMorsel *morsel;
     uint32_t vector_index;
     bool is_revisiting;
@@ -60,7 +61,7 @@ static HoloColumnReader *move_reader(HoloScanner *scanner, uint32_t index)
     if (holo_morsel_summary(morsel, index) == NULL)
         return NULL;
     if (column->reader == NULL)
-        column->reader = holo_column_reader_create(scanner->arena);
+        column->reader = holo_column_reader_join(&scanner->first_reader, scanner->arena);
     const HoloSegment *segment = holo_morsel_segment(morsel)->segment;
     HoloLookahead *ahead = holo_segment_is_remote(segment) ? scanner->scan->lookahead : NULL;
     if (ahead != NULL)
