@@ -357,7 +357,7 @@ PlanState *holo_lookup_start_bare(Plan *plan, EState *estate)
     node->plan = plan;
     node->state = estate;
     node->ExecProcNode = node->ExecProcNodeReal = next_bare_row;
-    state->ss.ss_currentRelation = ExecGetRangeTableRelation(estate, HOLO_FIXED_TABLE);
+    state->ss.ss_currentRelation = ExecOpenScanRelation(estate, HOLO_FIXED_TABLE, 0);
     node->ps_ResultTupleDesc = describe_columns(state->ss.ss_currentRelation, plan->targetlist);
     node->ps_ResultTupleSlot = MakeTupleTableSlot(node->ps_ResultTupleDesc, &TTSOpsVirtual);
     state->ss.ss_ScanTupleSlot = node->ps_ResultTupleSlot;

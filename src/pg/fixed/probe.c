@@ -155,9 +155,6 @@ HoloProbe *holo_probe_begin(Relation table, Oid index, Snapshot snapshot, const 
     probe->snapshot = snapshot;
     probe->caller_context = CurrentMemoryContext;
     probe->invalidations = invalidations;
-    if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns))
-        columns = bms_add_range(NULL, 1 - FirstLowInvalidHeapAttributeNumber,
-                                MaxHeapAttributeNumber - FirstLowInvalidHeapAttributeNumber);
     holo_slot_narrow(probe->slot, columns);
     return probe;
 }
@@ -253,8 +250,10 @@ static void read_leaves(HoloProbe *probe)
     for (int i = 0; i < count; i++) {
         choose_key(probe, probe->next_key + i);
         routes[i] = holo_branches_route(&probe->branches, &probe->key);
-        holo_leaf_prefetch_page(routes[i]);
+        __builtin_prefetch(routes[i].leaf);
     }
+    for (int i = 0; i < count; i++)
+        holo_leaf_prefetch_page(routes[i]);
     for (int i = 0; i < count; i++)
         holo_leaf_prefetch_entry(routes[i]);
     probe->next_match = probe->matches.count = 0;
@@ -264,6 +263,8 @@ static void read_leaves(HoloProbe *probe)
             break;
         probe->must_scan = !read_leaf(probe, routes[i]);
     }
+    holo_expect_fetches(probe->table, probe->matches.tids,
+                        Min(probe->matches.count, HOLO_EXPECTED_FETCHES), probe->slot);
 }
 
 /* An entry with a list of TIDs is dead once the last of them proves to be. */
