@@ -102,12 +102,12 @@ static bool is_plain_holo_table(Relation table)
 
 static bool is_candidate(const Query *query, Relation table)
 {
-    bool reads_children =
-        query->commandType != CMD_INSERT && rt_fetch(HOLO_FIXED_TABLE, query->rtable)->inh;
+    bool is_insert = query->commandType == CMD_INSERT;
+    bool reads_children = !is_insert && rt_fetch(HOLO_FIXED_TABLE, query->rtable)->inh;
     if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-        return (reads_children || query->commandType == CMD_INSERT) &&
-               holo_may_have_holo_partitions(table);
-    return is_plain_holo_table(table) && !(reads_children && table->rd_rel->relhassubclass);
+        return (is_insert || reads_children) && holo_ends_in_holo_partition(table, reads_children);
+    return is_plain_holo_table(table) && (is_insert || table->rd_rel->relhasindex) &&
+           !(reads_children && table->rd_rel->relhassubclass);
 }
 
 static PlannedStmt *plan_by_key(PlannerInfo *root, Relation table, List *clauses)
@@ -145,8 +145,6 @@ static PlannedStmt *plan_on_table(const Query *query, Relation table, ParamListI
     PlannerInfo root = {.type = T_PlannerInfo, .parse = &own, .glob = &global, .query_level = 1};
     if (query->commandType == CMD_INSERT)
         return holo_build_statement(&root, NULL);
-    if (!table->rd_rel->relhasindex)
-        return NULL;
     List *clauses = holo_split_condition(&root, query->jointree->quals);
     return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
                ? plan_on_partition(&root, table, clauses)

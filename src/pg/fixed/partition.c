@@ -5,7 +5,7 @@
 #include "access/table.h"
 #include "catalog/pg_am_d.h"
 #include "catalog/pg_class.h"
-#include "nodes/nodeFuncs.h"
+#include "commands/defrem.h"
 #include "parser/parsetree.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
@@ -20,8 +20,7 @@
 
 #define NO_PARTITION (-1)
 
-/* A partition that is itself partitioned gets the benefit of the doubt. */
-bool holo_may_have_holo_partitions(Relation table)
+bool holo_ends_in_holo_partition(Relation table, bool if_partitioned)
 {
     PartitionDesc partitions = RelationGetPartitionDesc(table, true);
     if (partitions->nparts == 0)
@@ -31,10 +30,13 @@ bool holo_may_have_holo_partitions(Relation table)
     if (!HeapTupleIsValid(tuple))
         return false;
     Form_pg_class form = (Form_pg_class)GETSTRUCT(tuple);
-    bool may_be_holo = form->relkind == RELKIND_PARTITIONED_TABLE ||
-                       (form->relkind == RELKIND_RELATION && form->relam != HEAP_TABLE_AM_OID);
+    char kind = form->relkind;
+    Oid method = form->relam;
     ReleaseSysCache(tuple);
-    return may_be_holo;
+    if (kind == RELKIND_PARTITIONED_TABLE)
+        return if_partitioned;
+    return kind == RELKIND_RELATION && method != HEAP_TABLE_AM_OID &&
+           method == get_table_am_oid("holo", true);
 }
 
 static bool is_integer(Oid type)
