@@ -87,3 +87,46 @@ SELECT same('SELECT * FROM days FULL JOIN times ON zoned = day', 'on');
 SELECT same('SELECT day, day IN (SELECT at FROM times) FROM days');
 SELECT same('SELECT * FROM a JOIN b ON x::float4 = weight');
 SELECT same('SELECT id, (x, id) IN (SELECT y, id FROM b), (x, id + 90) <> ALL (SELECT y, id FROM b) FROM a');
+
+-- Aggregates start below joins, and inequalities search the stored side.
+CALL on_both($$
+    CREATE TABLE sales USING holo AS
+        SELECT i AS id, nullif(i % 40, 7) AS shop, nullif(i % 11, 3) AS units, (i % 50 / 4.0)::numeric(6, 2) AS paid
+        FROM generate_series(1, 6000) i;
+    CREATE TABLE shops USING holo AS
+        SELECT i AS shop, 'town ' || i % 9 AS town, i * 100 AS low, i * 100 + i % 4 * 70 AS high,
+               (ARRAY[i / 4.0, 'NaN', 1e30, -i, NULL, i + 1e-30])[i % 6 + 1] AS bar
+        FROM generate_series(1, 50) i, generate_series(1, i % 3)
+$$);
+SELECT holo.flush('sales'), holo.flush('shops') \gset
+CREATE FUNCTION steps(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    line text;
+BEGIN
+    FOR line IN EXECUTE 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) ' || query LOOP
+        CONTINUE WHEN line !~ '\(actual rows=\d+\)$';
+        RETURN NEXT line;
+    END LOOP;
+END $$;
+SELECT steps('SELECT town, sum(paid) FROM sales JOIN shops USING (shop) GROUP BY town');
+SELECT same('SELECT town, count(*), count(units), sum(paid), avg(units), min(paid) FILTER (WHERE id > 9)
+             FROM sales JOIN shops USING (shop) GROUP BY town');
+SELECT same('SELECT town, low, count(units), sum(units), avg(paid) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1, 2');
+SELECT same('SELECT town, low, count(*), max(coalesce(units, 99)) FROM shops LEFT JOIN sales USING (shop) GROUP BY 1, 2');
+SELECT same('SELECT town, sum(units), count(*) FROM sales LEFT JOIN shops USING (shop) GROUP BY town');
+SELECT same('SELECT count(*), sum(units), avg(units) FROM sales JOIN shops USING (shop) WHERE low % 7 = 9');
+SELECT same('SELECT town, sum(100 / (s.shop % 3)) FROM sales s JOIN shops USING (shop) GROUP BY town');
+SELECT same('SELECT id, town FROM sales LEFT JOIN shops ON id BETWEEN low AND high');
+SELECT same('SELECT id, town FROM sales JOIN shops ON id > low - 20 AND id < low + 20');
+SELECT same('SELECT count(*), sum(low) FROM sales JOIN shops ON paid > bar');
+SELECT same('SELECT count(*), sum(low) FROM sales JOIN shops ON paid <= bar');
+SELECT same('SELECT count(*), sum(low) FROM sales JOIN shops ON paid::float8 < bar::float8');
+SELECT same('SELECT count(*) FROM sales a JOIN sales b ON a.shop = b.shop AND a.units < b.units WHERE a.id < 200');
+
+-- A shared WITH query computes just the rows that some reader wants, unless the rest could fail.
+SELECT steps('WITH w AS (SELECT shop, count(*) AS n FROM sales GROUP BY shop)
+              SELECT FROM w a, w b WHERE a.shop = 1 AND b.shop IN (2, 3)');
+SELECT same('WITH w AS (SELECT shop, count(*) AS n FROM sales GROUP BY shop)
+             SELECT a.n, (SELECT sum(n) FROM w WHERE shop > 30) FROM w a, w b WHERE a.shop = 1 AND b.n > 0');
+SELECT same('WITH w AS (SELECT shop, 1 / shop AS n FROM sales)
+             SELECT count(*) FROM w a, w b WHERE a.shop = 1 AND b.shop = 2');

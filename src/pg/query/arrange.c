@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
+#include "pg/plan/groups.h"
 #include "pg/region/equality.h"
 
 /* For an array of which nothing is known. */
@@ -12,12 +13,6 @@
 
 /* For a condition of which nothing is known. */
 #define DEFAULT_SELECTIVITY 0.3
-
-typedef struct Arranger {
-    HoloInput **inputs;
-    HoloColumnFacts *facts;
-    const HoloStep **numberings; /* by number */
-} Arranger;
 
 double holo_distinct_of(Expr *expr, double rows, const HoloColumnFacts *facts)
 {
@@ -41,7 +36,7 @@ double holo_selectivity(Expr *condition, const HoloColumnFacts *facts)
 
 /* Rows in the memtable are not sampled, so where they are most the planner's guess is the better.
  */
-static void estimate_input(const Arranger *arranger, HoloStep *step)
+static void estimate_input(const HoloArranger *arranger, HoloStep *step)
 {
     const HoloInput *input = arranger->inputs != NULL ? arranger->inputs[step->number] : NULL;
     double flushed = input != NULL ? holo_input_table_rows(input) : 0;
@@ -50,11 +45,18 @@ static void estimate_input(const Arranger *arranger, HoloStep *step)
     if (sampled >= 0)
         step->rows = sampled;
     step->table_rows = Max(Max(step->table_rows, flushed), step->rows);
+    double *shared = input != NULL ? holo_input_estimate_shared(input, &step->rows) : NULL;
+    if (shared != NULL)
+        step->table_rows = step->rows;
 
     ListCell *cell;
     foreach (cell, step->columns) {
         int index = foreach_current_index(cell);
-        double distinct = is_flushed ? holo_input_distinct(input, index) : 0;
+        double distinct = list_nth_int(step->listed, index);
+        if (distinct <= 0)
+            distinct = shared != NULL ? shared[index]
+                       : is_flushed   ? holo_input_distinct(input, index)
+                                      : 0;
         if (distinct <= 0)
             distinct = list_nth_int(step->details, index);
         arranger->facts[lfirst_node(Var, cell)->varattno] = (HoloColumnFacts){
@@ -63,20 +65,20 @@ static void estimate_input(const Arranger *arranger, HoloStep *step)
 }
 
 /* Keys tend to depend on one another, so each after the most varied counts for less. */
-static double count_groups(const Arranger *arranger, const HoloStep *step, double rows)
+double holo_count_groups(List *keys, double rows, const HoloColumnFacts *facts)
 {
     double most = 1;
     double product = 1;
     ListCell *cell;
-    foreach (cell, step->keys) {
-        double distinct = holo_distinct_of(lfirst(cell), rows, arranger->facts);
+    foreach (cell, keys) {
+        double distinct = holo_distinct_of(lfirst(cell), rows, facts);
         most = Max(most, distinct);
         product = Min(product * distinct, 1e100);
     }
-    return step->keys == NIL ? 1 : Min(most * sqrt(product / most), rows);
+    return keys == NIL ? 1 : Min(most * sqrt(product / most), rows);
 }
 
-static void estimate_columns(const Arranger *arranger, const HoloStep *step, List *exprs)
+static void estimate_columns(const HoloArranger *arranger, const HoloStep *step, List *exprs)
 {
     ListCell *column;
     ListCell *expr;
@@ -89,7 +91,7 @@ static void estimate_columns(const Arranger *arranger, const HoloStep *step, Lis
     }
 }
 
-static void estimate_domain(const Arranger *arranger, HoloStep *step)
+static void estimate_domain(const HoloArranger *arranger, HoloStep *step)
 {
     const HoloStep *numbering = arranger->numberings[step->number];
     step->rows = arranger->facts[step->number].distinct;
@@ -97,14 +99,14 @@ static void estimate_domain(const Arranger *arranger, HoloStep *step)
 }
 
 /* For columns that a step makes up. */
-static void assume_distinct(const Arranger *arranger, const HoloStep *step, double distinct)
+static void assume_distinct(const HoloArranger *arranger, const HoloStep *step, double distinct)
 {
     ListCell *cell;
     foreach (cell, step->columns)
         arranger->facts[lfirst_node(Var, cell)->varattno] = (HoloColumnFacts){distinct, step->rows};
 }
 
-static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
+static HoloStep *arrange(HoloArranger *arranger, HoloStep *step)
 {
     check_stack_depth();
     double rows = 0;
@@ -123,7 +125,7 @@ static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
     case HOLO_STEP_NUMBER:
         arranger->numberings[step->number] = step;
         step->rows = rows;
-        assume_distinct(arranger, step, count_groups(arranger, step, rows));
+        assume_distinct(arranger, step, holo_count_groups(step->keys, rows, arranger->facts));
         break;
     case HOLO_STEP_DOMAIN:
         estimate_domain(arranger, step);
@@ -140,13 +142,15 @@ static HoloStep *arrange(const Arranger *arranger, HoloStep *step)
             estimate_columns(arranger, step, lfirst(cell));
         break;
     default:
-        step->rows = step->kind == HOLO_STEP_AGGREGATE ? count_groups(arranger, step, rows) : rows;
+        step->rows = step->kind == HOLO_STEP_AGGREGATE
+                         ? holo_count_groups(step->keys, rows, arranger->facts)
+                         : rows;
         if (limit != NULL && IsA(limit, Const) && !limit->constisnull)
             step->rows = Min(rows, (double)DatumGetInt64(limit->constvalue));
         estimate_columns(arranger, step, step->exprs);
     }
     step->rows = Max(step->rows, 1);
-    return step;
+    return step->kind == HOLO_STEP_AGGREGATE ? holo_group_early(arranger, step) : step;
 }
 
 /* Queries do rely on the order that windows leave rows in, up to the next join, grouping or sort.
@@ -164,12 +168,20 @@ static void note_order(HoloStep *step, bool is_seen)
         note_order(lfirst(cell), sees || (relays && is_seen));
 }
 
-HoloStep *holo_arrange(HoloStep *root, HoloInput **inputs)
+HoloStep *holo_arrange(HoloArranger *arranger, HoloStep *root)
 {
-    size_t count = holo_last_column(root) + 1;
-    Arranger arranger = {inputs, palloc0(count * sizeof(HoloColumnFacts)),
-                         palloc0(count * sizeof(HoloStep *))};
-    root = arrange(&arranger, root);
+    arranger->column_count = holo_last_column(root);
+    arranger->facts = palloc0((arranger->column_count + 1) * sizeof(HoloColumnFacts));
+    arranger->numberings = palloc0((arranger->column_count + 1) * sizeof(HoloStep *));
+    root = arrange(arranger, root);
     note_order(root, true);
     return root;
+}
+
+Var *holo_add_column(HoloArranger *arranger, const Expr *expr, double rows)
+{
+    int number = ++arranger->column_count;
+    arranger->facts = repalloc(arranger->facts, (number + 1) * sizeof(HoloColumnFacts));
+    arranger->facts[number] = (HoloColumnFacts){rows, rows};
+    return holo_var_for(expr, (AttrNumber)number);
 }

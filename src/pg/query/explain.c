@@ -42,8 +42,8 @@ static void add_meanings(Explainer *explainer, const HoloStep *step)
         add_meanings(explainer, lfirst(cell));
     if (step->kind == HOLO_STEP_INPUT || step->kind == HOLO_STEP_PAIR)
         return;
-    List *exprs = holo_substitute(definitions_of(explainer, step), explainer->columns,
-                                  explainer->meanings);
+    List *exprs =
+        holo_substitute(definitions_of(explainer, step), explainer->columns, explainer->meanings);
     explainer->columns = list_concat(explainer->columns, step->columns);
     explainer->meanings = list_concat(explainer->meanings, exprs);
 }
@@ -58,7 +58,9 @@ static void name_columns(const Explainer *explainer, const HoloStep *step, List 
     ListCell *cell;
     foreach (cell, step->inputs)
         name_columns(explainer, lfirst(cell), names);
-    foreach (cell, step->kind != HOLO_STEP_PAIR ? step->columns : NIL) {
+    bool has_names =
+        step->kind == HOLO_STEP_INPUT || (step->exprs == NIL && step->kind != HOLO_STEP_PAIR);
+    foreach (cell, has_names ? step->columns : NIL) {
         int index = foreach_current_index(cell);
         lfirst(list_nth_cell(names, lfirst_node(Var, cell)->varattno - 1)) =
             step->kind == HOLO_STEP_INPUT     ? name_of(explainer, step, index)
@@ -224,7 +226,8 @@ static void explain_steps(const Explainer *explainer, List *steps, int depth)
 
 void holo_explain_steps(HoloStep *root, List *names, ExplainState *explain)
 {
-    Explainer explainer = {.state = explain, .names = names, .numberings = holo_steps_of_kind(root, HOLO_STEP_NUMBER)};
+    Explainer explainer = {
+        .state = explain, .names = names, .numberings = holo_steps_of_kind(root, HOLO_STEP_NUMBER)};
     explainer.context = context_for(&explainer, root);
     add_meanings(&explainer, root);
     explain_steps(&explainer, list_make1(root), 0);

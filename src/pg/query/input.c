@@ -136,6 +136,19 @@ double holo_input_distinct(const HoloInput *input, int column)
     return holo_distinct_count(&distinct);
 }
 
+double *holo_input_estimate_shared(const HoloInput *input, double *rows)
+{
+    PlanState *region = shared_region(input->plan);
+    if (region == NULL)
+        return NULL;
+    const double *outputs = holo_region_estimate(region, rows);
+    int count = list_length(input->plan->plan->targetlist);
+    double *distinct = palloc(count * sizeof *distinct);
+    for (int i = 0; i < count; i++)
+        distinct[i] = outputs[column_of_target(region, column_of_target(input->plan, i))];
+    return distinct;
+}
+
 void holo_input_add_filter(HoloInput *input, int column, HoloJoinFilter *filter)
 {
     HoloArena *arena = holo_worker_arena(input->run, 0);

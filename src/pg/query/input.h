@@ -28,6 +28,12 @@ double holo_input_table_rows(const HoloInput *input);
 double holo_input_rows(const HoloInput *input);
 double holo_input_distinct(const HoloInput *input, int column);
 
+/*
+ * If it reads a shared region, sets `rows` to that one's own estimate, and returns those of each
+ * column's distinct values. Otherwise NULL.
+ */
+double *holo_input_estimate_shared(const HoloInput *input, double *rows);
+
 /* Drops rows early by a column, which holds a key as it is, if the input can. */
 void holo_input_add_filter(HoloInput *input, int column, HoloJoinFilter *filter);
 

@@ -13,6 +13,9 @@
 /* However few rows an anti join seems to leave, it is taken to leave this share. */
 #define LEAST_UNMATCHED_SHARE 0.1
 
+/* Counts of distinct values that differ by less may be those of the same keys. */
+#define UNUSED_KEYS_FACTOR 2.0
+
 #define FOR_EACH_INPUT(index, set) HOLO_FOR_EACH_BIT (index, &(HoloInputSet){set}, 1)
 
 static HoloInputSet inputs_of(const HoloJoinGraph *graph, const void *expr)
@@ -135,6 +138,28 @@ static void add_condition(HoloJoinGraph *graph, Expr *condition, const HoloColum
         graph->edges = lappend(graph->edges, edge);
 }
 
+/*
+ * A table may have many more keys than the others use, as a calendar does. A condition on it then
+ * tends to ask for those that they do use.
+ */
+static void complete_class(HoloJoinGraph *graph, HoloKeyClass *class)
+{
+    double fewest = INFINITY;
+    FOR_EACH_INPUT(input, class->inputs)
+    {
+        fewest = Min(fewest, class->distinct[input]);
+    }
+    FOR_EACH_INPUT(input, class->inputs)
+    {
+        HoloVertex *vertex = &graph->vertices[input];
+        vertex->neighbours |= class->inputs;
+        if (class->distinct[input] > UNUSED_KEYS_FACTOR * fewest)
+            class->distinct[input] =
+                Max(Min(class->distinct[input], vertex->rows * UNUSED_KEYS_FACTOR),
+                    UNUSED_KEYS_FACTOR * fewest);
+    }
+}
+
 /* The columns of a composite key have no more combinations than their table has rows. */
 static void correct_composite_key(HoloJoinGraph *graph, int left, int right,
                                   const HoloColumnFacts *facts)
@@ -179,8 +204,7 @@ HoloJoinGraph *holo_join_graph(const HoloStep *join, const HoloColumnFacts *fact
     foreach (cell, join->conditions)
         add_condition(graph, lfirst(cell), facts);
     foreach (cell, graph->classes)
-        FOR_EACH_INPUT(input, ((HoloKeyClass *)lfirst(cell))->inputs)
-    graph->vertices[input].neighbours |= ((HoloKeyClass *)lfirst(cell))->inputs;
+        complete_class(graph, lfirst(cell));
     for (int i = 0; i < graph->count; i++) {
         if ((graph->inner & holo_only(i)) == 0)
             describe_attached(graph, i, facts);

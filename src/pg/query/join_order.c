@@ -9,6 +9,7 @@
 #include "port/pg_bitutils.h"
 
 #include "core/exec/join_table.h"
+#include "pg/query/bounds.h"
 #include "pg/query/join_graph.h"
 #include "pg/region/binder.h"
 #include "pg/region/equality.h"
@@ -16,10 +17,8 @@
 #define MOST_EXHAUSTIVE_INPUTS 10
 
 /* Roughly, in nanoseconds a row. A table of more than CACHED_ROWS misses the cache. */
-#define BUILD_COST 10.0
 #define PROBE_COST 1.5
 #define MISS_COST 3.0
-#define PAIR_COST 3.0
 #define CACHED_ROWS 100000.0
 
 /* A join with no key is ruinous if an estimate of a few rows is wrong. */
@@ -60,8 +59,9 @@ static double pairs_of(const HoloJoinGraph *graph, const Tree *probe, const Tree
         (!builds_attached && vertex->step->mark != NULL))
         return -1;
     double candidates = vertex->step->rows / Max(vertex->key_distinct, 1);
-    bool stops_at_first = builds_attached && role != HOLO_LEFT && vertex->key_distinct > 0;
-    return outer->rows * (stops_at_first ? 1 : candidates);
+    if (builds_attached && role != HOLO_LEFT) /* a row stops at its first match */
+        candidates = vertex->key_distinct > 0 ? 1 : sqrt(candidates);
+    return outer->rows * candidates;
 }
 
 /* Replaces `best`, which has the set and its rows, if this way of joining is cheaper. */
@@ -72,8 +72,9 @@ static void consider(const HoloJoinGraph *graph, const Tree *probe, const Tree *
     if (pairs < 0)
         return;
     double miss = MISS_COST * build->rows / (build->rows + CACHED_ROWS);
-    double cost = probe->cost + build->cost + BUILD_COST * build->rows +
-                  (PROBE_COST + miss) * probe->rows + (PAIR_COST + miss) * Max(pairs, best->rows);
+    double cost = probe->cost + build->cost + HOLO_BUILD_COST * build->rows +
+                  (PROBE_COST + miss) * probe->rows +
+                  (HOLO_PAIR_COST + miss) * Max(pairs, best->rows);
     if (best->probe == NULL || cost < best->cost)
         *best = (Tree){probe->set | build->set, best->rows, cost, probe, build};
 }
@@ -168,6 +169,23 @@ static HoloStep *make_pair(HoloStep *probe, HoloStep *build, List *conditions)
     return pair;
 }
 
+/* With no key, the stored side is searched by inequalities, or else tried row by row. */
+static void choose_sorted_side(HoloStep *pair)
+{
+    HoloStep *probe = linitial(pair->inputs);
+    HoloStep *build = lsecond(pair->inputs);
+    int bounds = list_length(holo_bounds_on(build, pair->conditions));
+    if (pair->joins_as == HOLO_INNER &&
+        list_length(holo_bounds_on(probe, pair->conditions)) > bounds) {
+        pair->inputs = list_make2(build, probe);
+        bounds = 1;
+    }
+    bool stops_early = bounds > 0 && pair->builds_attached && !holo_shows_columns(pair->joins_as);
+    pair->pairs = stops_early || (bounds > 0 && pair->joins_as == HOLO_INNER)
+                      ? pair->rows
+                      : probe->rows * build->rows;
+}
+
 static HoloStep *steps_of(const HoloJoinGraph *graph, const Tree *tree)
 {
     if (tree->probe == NULL)
@@ -177,6 +195,9 @@ static HoloStep *steps_of(const HoloJoinGraph *graph, const Tree *tree)
     HoloStep *pair = make_pair(steps_of(graph, tree->probe), steps_of(graph, tree->build),
                                is_inner ? conditions : NIL);
     pair->rows = tree->rows;
+    pair->pairs = pairs_of(graph, tree->probe, tree->build, tree->rows);
+    if (pair->keys == NIL)
+        choose_sorted_side(pair);
     return filter_of(pair, is_inner ? NIL : conditions, tree->rows);
 }
 

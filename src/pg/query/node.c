@@ -19,8 +19,9 @@
 /* One execution. */
 typedef struct Run {
     HoloLowering lowering;
+    HoloArranger arranger;
     HoloStep *steps;
-    HoloResult *result;
+    HoloResult *result;       /* or NULL if it is only arranged */
     const HoloRowStore *kept; /* of a shared region */
 
     /* The current rows, column by column. */
@@ -74,15 +75,16 @@ static Run *arrange_run(NodeState *state)
     HoloMemory *memory = holo_query_memory(state->context);
     Run *run = palloc0(sizeof *run);
     run->arena = holo_arena(memory);
-    run->lowering =
-        (HoloLowering){node, state->user, holo_query_run_create(memory, state->profile),
-                       palloc(list_length(state->base.custom_ps) * sizeof(HoloInput *)), palloc0(sizeof(List *))};
+    run->lowering = (HoloLowering){node, state->user, holo_query_run_create(memory, state->profile),
+                                   palloc(list_length(state->base.custom_ps) * sizeof(HoloInput *)),
+                                   palloc0(sizeof(List *))};
     ListCell *cell;
     foreach (cell, state->base.custom_ps)
         run->lowering.inputs[foreach_current_index(cell)] =
             holo_input_open(run->lowering.run, lfirst(cell));
-    run->steps = holo_arrange(copyObject((HoloStep *)field_of(state, HOLO_REGION_ROOT)),
-                              run->lowering.inputs);
+    run->arranger.inputs = run->lowering.inputs;
+    run->steps =
+        holo_arrange(&run->arranger, copyObject((HoloStep *)field_of(state, HOLO_REGION_ROOT)));
     return state->run = run;
 }
 
@@ -93,7 +95,7 @@ static const HoloRowStore *kept_rows(void *run)
 
 static void start_run(NodeState *state)
 {
-    Run *run = arrange_run(state);
+    Run *run = state->run;
     List *exprs = field_of(state, HOLO_REGION_OUTPUTS);
     HoloLowered top = holo_lower_step(&run->lowering, run->steps, holo_columns_used(exprs), NIL);
     HoloExprList outputs =
@@ -113,10 +115,10 @@ static void work(NodeState *state, bool reads)
 {
     MemoryContext outer = CurrentMemoryContext;
     HoloTraffic before = holo_traffic_now();
-    if (state->run == NULL)
-        start_run(state);
-    Run *run = state->run;
+    Run *run = state->run != NULL ? state->run : arrange_run(state);
     MemoryContextSwitchTo(state->context);
+    if (run->result == NULL)
+        start_run(state);
     if (reads) {
         HoloRows rows = run->result->next(run->result);
         TupleDesc descriptor = state->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
@@ -201,10 +203,10 @@ static void explain_node(CustomScanState *node, List *ancestors pg_attribute_unu
                          ExplainState *explain)
 {
     const NodeState *state = (NodeState *)node;
-    HoloStep *steps =
-        state->run != NULL
-            ? state->run->steps
-            : holo_arrange(copyObject((HoloStep *)field_of(state, HOLO_REGION_ROOT)), NULL);
+    HoloStep *steps = state->run != NULL
+                          ? state->run->steps
+                          : holo_arrange(&(HoloArranger){0},
+                                         copyObject((HoloStep *)field_of(state, HOLO_REGION_ROOT)));
     holo_explain_steps(steps, field_of(state, HOLO_REGION_NAMES), explain);
     if (state->run == NULL || state->profile == NULL || !explain->analyze)
         return;
@@ -233,12 +235,30 @@ void holo_region_share(PlanState *node)
     ((NodeState *)node)->is_shared = true;
 }
 
+double *holo_region_estimate(PlanState *node, double *rows)
+{
+    NodeState *state = (NodeState *)node;
+    if (node->chgParam != NULL)
+        ExecReScan(node);
+    MemoryContext outer = CurrentMemoryContext;
+    const Run *run = state->run != NULL ? state->run : arrange_run(state);
+    MemoryContextSwitchTo(outer);
+    *rows = run->kept != NULL ? (double)Max(run->kept->rows, 1) : run->steps->rows;
+    List *outputs = field_of(state, HOLO_REGION_OUTPUTS);
+    double *distinct = palloc(list_length(outputs) * sizeof *distinct);
+    ListCell *cell;
+    foreach (cell, outputs)
+        distinct[foreach_current_index(cell)] =
+            holo_distinct_of(lfirst(cell), *rows, run->arranger.facts);
+    return distinct;
+}
+
 const HoloRowStore *holo_region_rows(PlanState *node)
 {
     NodeState *state = (NodeState *)node;
     if (node->chgParam != NULL)
         ExecReScan(node);
-    if (state->run != NULL)
+    if (state->run != NULL && state->run->kept != NULL)
         return state->run->kept;
     if (node->instrument != NULL)
         InstrStartNode(node->instrument);

@@ -29,9 +29,8 @@ static bool has_unknown_aggregate(Node *node, void *context)
 
 static bool has_unknown_sets(const Query *query)
 {
-    return query->hasTargetSRFs &&
-           (query->groupingSets != NIL || query->hasDistinctOn ||
-            holo_has_unknown_sets((Node *)query->targetList, NULL));
+    return query->hasTargetSRFs && (query->groupingSets != NIL || query->hasDistinctOn ||
+                                    holo_has_unknown_sets((Node *)query->targetList, NULL));
 }
 
 static const char *unknown_clause(const Query *query)
@@ -39,7 +38,7 @@ static const char *unknown_clause(const Query *query)
     return query->commandType != CMD_SELECT               ? "a change of rows"
            : query->rowMarks != NIL                       ? "row locks"
            : query->hasModifyingCTE                       ? "a change of rows in WITH"
-           : has_unknown_sets(query) ? "a set-returning function"
+           : has_unknown_sets(query)                      ? "a set-returning function"
            : query->limitOption == LIMIT_OPTION_WITH_TIES ? "WITH TIES"
                                                           : NULL;
 }
@@ -47,10 +46,9 @@ static const char *unknown_clause(const Query *query)
 bool holo_has_known_clauses(const Query *query)
 {
     const char *clause = unknown_clause(query);
-    return clause != NULL
-               ? holo_decline(clause)
-               : !has_unknown_aggregate((Node *)list_make2(query->targetList, query->havingQual),
-                                        NULL);
+    return clause != NULL ? holo_decline(clause)
+                          : !has_unknown_aggregate(
+                                (Node *)list_make2(query->targetList, query->havingQual), NULL);
 }
 
 Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
@@ -66,6 +64,11 @@ Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
     }
     aggregate->aggno = aggregate->aggtransno = aggregate->location = -1;
     return (Expr *)aggregate;
+}
+
+bool holo_is_count(const Aggref *call)
+{
+    return IsA(call, Aggref) && (call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY);
 }
 
 Expr *holo_output_for(const HoloScope *scope, List *outputs, SortGroupClause *clause)
@@ -85,7 +88,7 @@ Expr *holo_group_key(HoloBinder *binder, Expr *expr, const SortGroupClause *clau
 typedef struct Grouping {
     const HoloScope *scope;
     HoloStep *step;
-    } Grouping;
+} Grouping;
 
 /* Rewrites an expression over the input as one over the groups. */
 static Node *over_groups(Node *node, void *argument)
@@ -207,9 +210,27 @@ static void bind_order(const HoloScope *scope, HoloBound *bound)
 
 static HoloBound bind_set_operation(HoloScope *scope, Node *node);
 
+/* A union need not drop the repeats that an operation above it will. */
+static Node *with_repeats(Node *node, const SetOperationStmt *above)
+{
+    check_stack_depth();
+    const SetOperationStmt *own = (SetOperationStmt *)node;
+    if (!IsA(node, SetOperationStmt) || own->op != SETOP_UNION ||
+        !equal(own->colTypes, above->colTypes) || !equal(own->colCollations, above->colCollations))
+        return node;
+    SetOperationStmt *copy = makeNode(SetOperationStmt);
+    *copy = *own;
+    copy->all = true;
+    copy->larg = with_repeats(own->larg, above);
+    copy->rarg = with_repeats(own->rarg, above);
+    return (Node *)copy;
+}
+
 static void add_branch(HoloScope *scope, const SetOperationStmt *operation, Node *node,
                        HoloStep *all)
 {
+    if (!operation->all)
+        node = with_repeats(node, operation);
     HoloBound branch = bind_set_operation(scope, node);
     List *exprs = NIL;
     ListCell *cell;
@@ -312,7 +333,8 @@ static HoloBound bind_select(HoloScope *scope)
     if (query->hasTargetSRFs)
         bound.outputs = holo_join_subqueries(scope, bound.join, bound.outputs, false);
     if (query->hasWindowFuncs) {
-        bound.outputs = (List *)join_window_arguments((Node *)bound.outputs, &(Grouping){scope, bound.join});
+        bound.outputs =
+            (List *)join_window_arguments((Node *)bound.outputs, &(Grouping){scope, bound.join});
         holo_bind_windows(scope, &bound);
     }
     if (query->hasTargetSRFs && !holo_unnests_late(scope, &bound))
@@ -326,8 +348,12 @@ HoloBound holo_bind_query(HoloBinder *binder, const Query *query, const HoloScop
 {
     check_stack_depth();
     size_t size = (list_length(query->rtable) + 1) * sizeof(void *);
-    HoloScope scope = {binder, query, parent, parent != NULL ? parent->depth + 1 : 0,
-                       .inputs = palloc0(size), .outputs = palloc0(size)};
+    HoloScope scope = {binder,
+                       query,
+                       parent,
+                       parent != NULL ? parent->depth + 1 : 0,
+                       .inputs = palloc0(size),
+                       .outputs = palloc0(size)};
     HoloBound bound = query->setOperations != NULL
                           ? bind_set_operation(&scope, query->setOperations)
                           : bind_select(&scope);

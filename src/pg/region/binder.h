@@ -58,6 +58,9 @@ HoloStep *holo_bind_from(HoloScope *scope);
  * give one value for the whole query. */
 void *holo_resolve(const HoloScope *scope, const void *expr);
 
+/* Folds constants. */
+void *holo_simplify(HoloBinder *binder, void *expr);
+
 /* Makes columns of those of the outputs that are not. */
 void holo_materialize(HoloBinder *binder, HoloBound *bound);
 
@@ -94,6 +97,9 @@ bool holo_is_lateral(const RangeTblEntry *entry);
 
 /* count(*), or an aggregate of one argument. */
 Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument);
+
+/* Whether an expression is a call of count. */
+bool holo_is_count(const Aggref *call);
 
 /* Takes each condition as far down as it can go. */
 HoloStep *holo_push_down(HoloBinder *binder, HoloStep *step, List *conditions);

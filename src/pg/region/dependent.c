@@ -79,17 +79,12 @@ static Expr *first_of(Expr *value, Expr *otherwise)
     return (Expr *)choice;
 }
 
-static bool is_count(const Aggref *call)
-{
-    return IsA(call, Aggref) && (call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY);
-}
-
 Expr *holo_with_zero_counts(Expr *value, const HoloStep *groups)
 {
     ListCell *column;
     ListCell *expr;
     forboth (column, groups->columns, expr, groups->exprs)
-        if (is_count(lfirst(expr)))
+        if (holo_is_count(lfirst(expr)))
             value = holo_substitute(value, list_make1(lfirst(column)),
                                     list_make1(first_of(lfirst(column), holo_bigint(0))));
     return value;
@@ -127,7 +122,7 @@ static List *push_into_total(const Dependence *dependence, HoloStep *step)
     ListCell *column;
     ListCell *expr;
     forboth (column, groups->columns, expr, groups->exprs) {
-        if (!is_count(lfirst(expr)))
+        if (!holo_is_count(lfirst(expr)))
             continue;
         step->columns = lappend(step->columns, lfirst(column));
         lfirst(column) = column_like(dependence->binder, lfirst(column));
@@ -259,7 +254,8 @@ static List *take_late_conditions(const Dependence *dependence, HoloStep *join, 
     foreach (cell, holo_in_order_of_cost(join->conditions)) {
         Node *condition = lfirst(cell);
         int tables = bms_num_members(holo_inputs_read_by(join, (Expr *)condition));
-        bool is_early = !checkExprHasSubLink(condition) && (tables == 0 || (tables == 1 && !has_dropped));
+        bool is_early =
+            !checkExprHasSubLink(condition) && (tables == 0 || (tables == 1 && !has_dropped));
         has_dropped |= list_member_ptr(correlation, condition);
         if (is_early || !holo_may_fail(condition))
             continue;
@@ -344,7 +340,8 @@ static List *push_domain(const Dependence *dependence, HoloStep *step)
 {
     check_stack_depth();
     if (holo_free_columns(step) == NIL &&
-        (step->kind != HOLO_STEP_JOIN || !holo_is_one_row(dependence->binder, holo_first_input(step))))
+        (step->kind != HOLO_STEP_JOIN ||
+         !holo_is_one_row(dependence->binder, holo_first_input(step))))
         return cross_with_domain(dependence, step);
     switch (step->kind) {
     case HOLO_STEP_JOIN:
@@ -363,6 +360,38 @@ static List *push_domain(const Dependence *dependence, HoloStep *step)
     }
 }
 
+static bool is_comparison(const OpExpr *test)
+{
+    Oid estimator = get_oprrest(test->opno);
+    return estimator == F_EQSEL || estimator == F_SCALARLTSEL || estimator == F_SCALARLESEL ||
+           estimator == F_SCALARGTSEL || estimator == F_SCALARGESEL;
+}
+
+/*
+ * What the outer values are compared as, such as a time's day, may have fewer values than they do.
+ * PostgreSQL may compute it first too, as an index's key, unless a condition on them alone fails.
+ */
+static void hoist_operands(HoloBinder *binder, HoloStep *join, const Bitmapset *free,
+                           HoloStep *compute)
+{
+    ListCell *cell;
+    foreach (cell, join->conditions)
+        if (holo_reads_only(lfirst(cell), free))
+            return;
+    foreach (cell, join->conditions) {
+        OpExpr *test = lfirst(cell);
+        if (!IsA(test, OpExpr) || !is_comparison(test))
+            continue;
+        test = lfirst(cell) = copyObject(test);
+        ListCell *operand;
+        foreach (operand, test->args)
+            if (holo_as_column(lfirst(operand)) == NULL &&
+                holo_columns_used(lfirst(operand)) != NULL &&
+                holo_reads_only(lfirst(operand), free))
+                lfirst(operand) = holo_define(binder, compute, lfirst(operand));
+    }
+}
+
 HoloDependent holo_make_dependent(const HoloSite *site, HoloStep *step, bool skips_empty)
 {
     HoloBinder *binder = site->binder;
@@ -371,8 +400,14 @@ HoloDependent holo_make_dependent(const HoloSite *site, HoloStep *step, bool ski
             holo_refuse(binder, "a subquery that might fail for rows that do not reach it");
         binder->has_fallible_subquery = true;
     }
+    HoloStep *rows = sink(site->join, HOLO_STEP_JOIN);
+    HoloStep *operands = holo_step(HOLO_STEP_COMPUTE, list_make1(rows));
+    Bitmapset *free = holo_columns_used(holo_free_columns(step));
+    ListCell *cell;
+    foreach (cell, holo_steps_of_kind(step, HOLO_STEP_JOIN))
+        hoist_operands(binder, lfirst(cell), free, operands);
     HoloStep *numbering =
-        holo_number_rows(binder, sink(site->join, HOLO_STEP_JOIN), holo_free_columns(step));
+        holo_number_rows(binder, operands->exprs != NIL ? operands : rows, holo_free_columns(step));
     numbering->conditions = site->guard != NULL ? list_make1(site->guard) : NIL;
     linitial(site->join->inputs) = numbering;
 

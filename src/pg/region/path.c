@@ -13,6 +13,7 @@
 #include "pg/compat/region.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/scan_path.h"
+#include "pg/query/arrange.h"
 
 /* The engine's work on a row that it joins or groups, as a share of the row executor's on a tuple.
  */
@@ -224,6 +225,22 @@ static Cost cost_of_input(const Path *input)
     return Max(scan->total_cost + share * cpu_tuple_cost * scan->rows, 0);
 }
 
+/* An input's cost covers joins that give about as many rows as they take, but no more. */
+static Cost cost_of_pairs(const HoloStep *top)
+{
+    HoloArranger arranger = {0};
+    double pairs = 0;
+    ListCell *cell;
+    foreach (cell,
+             holo_steps_of_kind(holo_arrange(&arranger, copyObjectImpl(top)), HOLO_STEP_PAIR)) {
+        const HoloStep *pair = lfirst(cell);
+        pairs += Max(pair->pairs - holo_first_input(pair)->rows -
+                         ((HoloStep *)lsecond(pair->inputs))->rows,
+                     0);
+    }
+    return pairs * ROW_SHARE * cpu_tuple_cost;
+}
+
 /* Rough, and for PostgreSQL's steps above alone. */
 static double guess_rows(const HoloStep *step)
 {
@@ -266,6 +283,8 @@ void holo_set_region_path(PlannerInfo *root, RelOptInfo *rel, const RangeTblEntr
         list_make3(top, take_subqueries((Node *)region->outputs, &planned), names);
     root->glob->invalItems = list_concat(root->glob->invalItems, copyObject(region->dependencies));
 
+    if (region->has_rival)
+        path->path.total_cost += cost_of_pairs(top);
     rel->rows = path->path.rows = guess_rows(top);
     path->path.startup_cost = path->path.total_cost;
     rel->pathlist = list_make1(path);

@@ -5,8 +5,13 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "pg/plan/groups.h"
+#include "pg/plan/translate.h"
+#include "pg/translate/shape.h"
 
 static Var *output_for(HoloRegion *region, Expr *expr)
 {
@@ -66,8 +71,50 @@ static bool deepen_subqueries(Node *node, void *context)
     return node != NULL && expression_tree_walker(node, deepen_subqueries, context);
 }
 
+/* How many values of a column a condition lets through, or 0 if it does not list them. */
+static int count_listed(Expr *condition, const Var *column)
+{
+    int count = 0;
+    ListCell *cell;
+    if (is_orclause(condition)) {
+        foreach (cell, ((BoolExpr *)condition)->args) {
+            int own = count_listed(lfirst(cell), column);
+            if (own == 0)
+                return 0;
+            count += own;
+        }
+        return count;
+    }
+    const ScalarArrayOpExpr *list = (ScalarArrayOpExpr *)condition;
+    bool is_list = IsA(list, ScalarArrayOpExpr) && list->useOr;
+    if ((!is_list && !IsA(condition, OpExpr)) ||
+        get_oprrest(is_list ? list->opno : ((OpExpr *)condition)->opno) != F_EQSEL)
+        return 0;
+    List *operands = holo_operands_of(condition);
+    const Const *value = llast(operands);
+    if (!equal(holo_as_column(linitial(operands)), column) || holo_columns_used(value) != NULL)
+        return 0;
+    if (!is_list || !IsA(value, Const) || value->constisnull)
+        return !is_list;
+    const ArrayType *array = DatumGetArrayTypeP(value->constvalue);
+    return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+}
+
+static void note_listed_values(HoloStep *input)
+{
+    ListCell *column;
+    ListCell *cell;
+    foreach (column, input->exprs) {
+        int count = 0;
+        foreach (cell, input->conditions)
+            count = count > 0 ? count : count_listed(lfirst(cell), lfirst(column));
+        input->listed = lappend_int(input->listed, count);
+    }
+}
+
 static Query *complete_query(Query *query, HoloStep *input)
 {
+    note_listed_values(input);
     ListCell *cell;
     foreach (cell, input->exprs)
         query->targetList =
@@ -100,13 +147,35 @@ static bool computes_too_much(const HoloBinder *binder, const HoloRegion *region
            (use == HOLO_USES_SOME_ROWS && holo_step_may_fail(binder, region->root));
 }
 
-static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse use)
+static Node *over_targets(Node *node, void *outputs)
+{
+    if (node != NULL && IsA(node, Var))
+        return copyObject(list_nth(outputs, ((Var *)node)->varattno - 1));
+    return expression_tree_mutator(node, over_targets, outputs);
+}
+
+/* PostgreSQL computes all the rows, so none may be left out that could raise an error. */
+static List *harmless_conditions(HoloBinder *binder, const HoloBound *bound, List *wanted)
+{
+    if (wanted == NIL || holo_step_may_fail(binder, bound->join) || holo_may_fail(bound->outputs))
+        return NIL;
+    List *harmless = NIL;
+    ListCell *cell;
+    foreach (cell, wanted) {
+        Expr *condition = holo_simplify(binder, over_targets(lfirst(cell), bound->outputs));
+        if (!holo_may_fail(condition) && holo_expr_support(condition, NULL) == HOLO_NATIVE)
+            harmless = list_concat(harmless, make_ands_implicit(condition));
+    }
+    return harmless;
+}
+
+static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse use, List *wanted)
 {
     HoloRegion *region = palloc0(sizeof *region);
     HoloBound bound = holo_bind_query(binder, query, NULL);
     holo_join_result(binder, &bound);
     choose_outputs(region, query, bound.outputs);
-    region->root = holo_push_down(binder, bound.join, NIL);
+    region->root = holo_push_down(binder, bound.join, harmless_conditions(binder, &bound, wanted));
     if (is_one_scan(region->root) && use != HOLO_SHARES_ROWS && !binder->has_closures)
         return NULL;
     holo_prune(binder, region->root, holo_columns_used(region->outputs));
@@ -127,7 +196,7 @@ static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse u
     return region;
 }
 
-HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use)
+HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use, List *wanted)
 {
     HoloBinder *binder = palloc0(sizeof *binder);
     binder->global = (PlannerGlobal){.type = T_PlannerGlobal, .boundParams = parameters};
@@ -136,7 +205,7 @@ HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse
     binder->unread = makeNode(Query);
     if (setjmp(binder->refusal) != 0)
         return NULL;
-    return make_region(binder, query, use);
+    return make_region(binder, query, use, wanted);
 }
 
 void holo_rewrite_steps(HoloStep *step, Node *(*rewrite)(Node *expr, void *context), void *context)

@@ -19,6 +19,7 @@ typedef struct HoloRegion {
     /* What PostgreSQL computes in place of the query's targets. Its Vars number the outputs. */
     List *targets;
     Query *unread;      /* just a range table, of the relations that are named but are no input */
+    bool has_rival;     /* PostgreSQL's own plan, so that its cost must cover its joins */
     List *dependencies; /* PlanInvalItems of the functions that were inlined */
 } HoloRegion;
 
@@ -36,9 +37,9 @@ typedef enum HoloUse {
 /*
  * For a query whose clauses are known. NULL if the engine cannot run all of it, which under
  * `require` is an error; or if one scan can, unless its rows are to be shared. It leaves the query
- * as it was.
+ * as it was. It may leave out rows that fail any of `wanted`, whose Vars number the targets.
  */
-HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use);
+HoloRegion *holo_region_of(const Query *query, ParamListInfo parameters, HoloUse use, List *wanted);
 
 /* Whether a level of a query uses only clauses that a region has steps for. */
 bool holo_has_known_clauses(const Query *query);

@@ -14,6 +14,7 @@
 #include "pg/region/clauses.h"
 #include "pg/region/fallback.h"
 #include "pg/region/path.h"
+#include "pg/region/readers.h"
 #include "pg/region/with.h"
 #include "pg/tam/options.h"
 
@@ -98,10 +99,14 @@ typedef struct Rewriter {
     ParamListInfo parameters;
     bool has_lazy_rows;
     int region_count;
-    HoloUse use_of_from; /* in the query whose parts are being rewritten */
+    bool has_rival; /* a plan of PostgreSQL's own may be the faster one */
+
+    /* The query whose parts are being rewritten. */
+    Query *owner;
+    HoloUse use_of_from;
 } Rewriter;
 
-static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use);
+static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use, List *wanted);
 
 static Node *rewrite_within(Node *node, void *argument)
 {
@@ -111,7 +116,9 @@ static Node *rewrite_within(Node *node, void *argument)
         CommonTableExpr *with = (CommonTableExpr *)node;
         HoloUse use = with->cterefcount > 1 ? HOLO_SHARES_ROWS : HOLO_USES_ALL;
         if (!with->cterecursive)
-            with->ctequery = (Node *)rewrite_query(argument, (Query *)with->ctequery, use);
+            with->ctequery = (Node *)rewrite_query(
+                argument, (Query *)with->ctequery, use,
+                holo_conditions_of_readers(((Rewriter *)argument)->owner, with));
         return node;
     }
     if (IsA(node, SubLink)) {
@@ -119,20 +126,23 @@ static Node *rewrite_within(Node *node, void *argument)
         link->testexpr = rewrite_within(link->testexpr, argument);
         link->subselect = (Node *)rewrite_query(
             argument, (Query *)link->subselect,
-            link->subLinkType == EXISTS_SUBLINK ? HOLO_USES_SOME_VALUES : HOLO_USES_ALL);
+            link->subLinkType == EXISTS_SUBLINK ? HOLO_USES_SOME_VALUES : HOLO_USES_ALL, NIL);
         return (Node *)link;
     }
-    return IsA(node, Query)
-               ? (Node *)rewrite_query(argument, (Query *)node, ((Rewriter *)argument)->use_of_from)
-               : expression_tree_mutator(node, rewrite_within, argument);
+    return IsA(node, Query) ? (Node *)rewrite_query(argument, (Query *)node,
+                                                    ((Rewriter *)argument)->use_of_from, NIL)
+                            : expression_tree_mutator(node, rewrite_within, argument);
 }
 
 static Query *rewrite_parts(Rewriter *rewriter, Query *query)
 {
     HoloUse outer = rewriter->use_of_from;
+    Query *owner = rewriter->owner;
+    rewriter->owner = query;
     rewriter->use_of_from = query->commandType == CMD_INSERT ? HOLO_USES_ALL : HOLO_USES_SOME_ROWS;
     query = query_tree_mutator(query, rewrite_within, rewriter, QTW_DONT_COPY_QUERY);
     rewriter->use_of_from = outer;
+    rewriter->owner = owner;
     return query;
 }
 
@@ -145,7 +155,13 @@ static Query *install(Rewriter *rewriter, HoloRegion *region, Query *original)
     holo_rewrite_steps(region->root, rewrite_within, rewriter);
     region->outputs = (List *)rewrite_within((Node *)region->outputs, rewriter);
     region->targets = (List *)rewrite_within((Node *)region->targets, rewriter);
+    Query *owner = rewriter->owner;
+    rewriter->owner = original;
     rewrite_within((Node *)original->cteList, rewriter);
+    rewriter->owner = owner;
+    rewriter->has_rival |=
+        holo_steps_of_kind(region->root, HOLO_STEP_DOMAIN) != NIL && !holo_is_required();
+    region->has_rival = rewriter->has_rival;
     rewriter->region_count++;
     return holo_query_for_region(region, original);
 }
@@ -169,7 +185,7 @@ static bool may_read_lazy_rows(const Rewriter *rewriter, Query *query)
     return survey.has_shared_rows;
 }
 
-static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
+static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use, List *wanted)
 {
     check_stack_depth();
     if (!is_worth_a_region(query, use == HOLO_SHARES_ROWS))
@@ -178,7 +194,7 @@ static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
         may_read_lazy_rows(rewriter, query))
         return rewrite_parts(rewriter, query);
     if (holo_has_known_clauses(query)) {
-        HoloRegion *region = holo_region_of(query, rewriter->parameters, use);
+        HoloRegion *region = holo_region_of(query, rewriter->parameters, use, wanted);
         if (region != NULL)
             return install(rewriter, region, query);
     }
@@ -186,7 +202,7 @@ static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
     HoloSplit split;
     if (holo_split_off_joins(query, &split)) {
         HoloRegion *region =
-            holo_region_of(split.joins, rewriter->parameters, Max(use, HOLO_USES_SOME_VALUES));
+            holo_region_of(split.joins, rewriter->parameters, Max(use, HOLO_USES_SOME_VALUES), NIL);
         if (region != NULL) {
             rewrite_parts(rewriter, split.rest);
             linitial_node(RangeTblEntry, split.rest->rtable)->subquery =
@@ -197,7 +213,7 @@ static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use)
     return rewrite_parts(rewriter, query);
 }
 
-/* Only an index can make PostgreSQL's own plan the faster one. */
+/* PostgreSQL's own plan can be the faster one by an index, or by a subquery that stops early. */
 PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const char *text,
                                  int options, ParamListInfo parameters)
 {
@@ -214,13 +230,16 @@ PlannedStmt *holo_plan_statement(planner_hook_type plan, Query *query, const cha
         if (own->planTree->total_cost <= NEGLIGIBLE_COST)
             return own;
     }
-    Rewriter rewriter = {.parameters = parameters, .has_lazy_rows = survey.has_lazy_rows};
+    Rewriter rewriter = {
+        .parameters = parameters, .has_lazy_rows = survey.has_lazy_rows, .has_rival = own != NULL};
     Query *rewritten = copyObject(query);
     holo_settle_with_queries(rewritten);
-    rewritten = rewrite_query(&rewriter, rewritten, HOLO_USES_ALL);
+    rewritten = rewrite_query(&rewriter, rewritten, HOLO_USES_ALL, NIL);
     if (rewriter.region_count == 0)
         return own != NULL ? own : plan(query, text, options, parameters);
     PlannedStmt *regional = plan(rewritten, text, options, parameters);
+    if (own == NULL && rewriter.has_rival && regional->planTree->total_cost > NEGLIGIBLE_COST)
+        own = plan(query, text, options, parameters);
     return own != NULL && own->planTree->total_cost < regional->planTree->total_cost ? own
                                                                                      : regional;
 }

@@ -183,7 +183,7 @@ static bool has_foreign_code(Node *node, void *context)
 }
 
 /* PostgreSQL never folds a target that nothing reads, so such an error is left for it to raise. */
-static Node *simplify(HoloBinder *binder, Node *expr)
+void *holo_simplify(HoloBinder *binder, void *expr)
 {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
@@ -220,7 +220,7 @@ static Node *simplify(HoloBinder *binder, Node *expr)
 
 void *holo_resolve(const HoloScope *scope, const void *expr)
 {
-    return simplify(scope->binder, resolve((Node *)expr, (void *)scope));
+    return holo_simplify(scope->binder, resolve((Node *)expr, (void *)scope));
 }
 
 void holo_materialize(HoloBinder *binder, HoloBound *bound)

@@ -39,6 +39,7 @@ static void copy_step(ExtensibleNode *to, const ExtensibleNode *from)
     step->inputs = copyObject(step->inputs);
     step->columns = copyObject(step->columns);
     step->details = copyObject(step->details);
+    step->listed = list_copy(step->listed);
     step->mark = copyObject(step->mark);
     holo_step_rewrite(step, copy_expr, NULL);
 }
@@ -152,7 +153,8 @@ Bitmapset *holo_inputs_read_by(const HoloStep *join, const Expr *expr)
     ListCell *cell;
     foreach (cell, join->inputs) {
         const HoloStep *input = lfirst(cell);
-        if (bms_overlap(columns, bms_join(holo_columns_given(input), holo_columns_used(input->mark))))
+        if (bms_overlap(columns,
+                        bms_join(holo_columns_given(input), holo_columns_used(input->mark))))
             inputs = bms_add_member(inputs, foreach_current_index(cell));
     }
     return inputs;

@@ -24,10 +24,11 @@ typedef enum HoloStepKind {
     HOLO_STEP_WINDOW,    /* its input's columns, and `exprs`: Aggrefs, of any window function */
     HOLO_STEP_EXPAND, /* each row for each list of `exprs`; the last `number` give one row each */
     HOLO_STEP_UNNEST, /* each row for each element of the arrays in `keys`, and its place */
-    HOLO_STEP_NUMBER, /* its input, kept, with a number for the `keys` of rows that pass `conditions` */
+    HOLO_STEP_NUMBER, /* its input, kept, with a number for the `keys` of rows that pass
+                         `conditions` */
     HOLO_STEP_DOMAIN, /* each number of the step with the same `number`, and its keys */
-    HOLO_STEP_GATE, /* its input, which is computed only if that step has any numbers */
-    HOLO_STEP_FENCE, /* its input. No condition that might fail is pushed past it. */
+    HOLO_STEP_GATE,   /* its input, which is computed only if that step has any numbers */
+    HOLO_STEP_FENCE,  /* its input. No condition that might fail is pushed past it. */
 } HoloStepKind;
 
 /* How an input of a join, with its conditions `on`, acts on the rows of the inner ones. */
@@ -73,6 +74,7 @@ typedef struct HoloStep {
     /* Of an input. Its `details` are the planner's counts of distinct values, or 0. */
     int number;
     double table_rows;
+    List *listed; /* for each column, how many values its conditions allow, or 0 */
 
     /* The rest is set for one execution. */
     HoloRole joins_as;    /* of a pair */
@@ -80,6 +82,7 @@ typedef struct HoloStep {
     bool keeps_order;     /* of a window, if a reader could notice it */
     uint32 top;           /* of a window: the last rank that is needed, or 0 */
     double rows;
+    double pairs; /* of a pair: how many it must look at */
     HoloOperatorProfile *profile;
 } HoloStep;
 

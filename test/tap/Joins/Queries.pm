@@ -35,7 +35,7 @@ my %CONSTANTS = (
 );
 my %ARRAYS = (int => 'ints', text => 'texts', numeric => 'numerics');
 my @SMALL_TABLES = (qw(empty single), (qw(s1 s2 s3 s4 s5 s6)) x 3);
-my @LARGE_TABLES = qw(s2 m1 m1 m2 m3 large large);
+my @LARGE_TABLES = qw(s2 m1 m1 m2 m3 few large large);
 
 # Of the query that is being written. With `is_large`, every join has a selective key.
 my ($alias_count, $is_exact, $is_large, @with);
@@ -98,7 +98,7 @@ sub condition {
 
 sub link_between {
     my ($left, $right, $needs_key) = @_;
-    return comparison($left, $right, pick(inequality(), 'IS NOT DISTINCT FROM'))
+    return join ' AND ', map { comparison($left, $right, pick(inequality(), 'IS NOT DISTINCT FROM')) } 1 .. pick(1, 2)
       if !$is_large && !$needs_key && chance(0.12);
     my @conditions = comparison($left, $right, q{=});
     push @conditions, comparison($left, $right, q{=}) if chance(0.12);
@@ -255,16 +255,18 @@ sub select_list {
 sub grouped_select {
     my ($families, $source, $columns) = @_;
     my (@values, @keys);
+    my ($alias) = pick(@{$columns})->[0] =~ /^(\w+)/;
+    my $measures = chance(0.6) ? [ grep { $_->[0] =~ /^$alias[.]/ } @{$columns} ] : $columns;
     for my $family (@{$families}) {
         my $is_key = chance(0.5);
-        push @values, $is_key ? target($columns, $family, chance(0.2) ? 1 : 0) : aggregate($columns, $family);
+        push @values, $is_key ? target($columns, $family, chance(0.2) ? 1 : 0) : aggregate($measures, $family);
         push @keys, scalar @values if $is_key;
     }
     $is_exact = 0;
     my $keys = join ', ', @keys;
     return "SELECT @{[ select_list(@values) ]} $source"
       . (@keys ? ' GROUP BY ' . (chance(0.05) ? "ROLLUP ($keys)" : $keys) : q{})
-      . (chance(0.25) ? ' HAVING ' . having($columns) : q{});
+      . (chance(0.25) ? ' HAVING ' . having($measures) : q{});
 }
 
 sub having {
@@ -276,7 +278,7 @@ sub having {
 sub simple_select {
     my ($families, $depth, $outer, $count) = @_;
     my ($source, $columns) = source($depth, $outer, $count);
-    return grouped_select($families, $source, $columns) if chance(0.25);
+    return grouped_select($families, $source, $columns) if chance($is_large ? 0.6 : 0.25);
     my @values = map { target(with_outer($columns, $outer), $_, $depth) } @{$families};
     my $distinct = chance(0.12) ? 'DISTINCT ' : q{};
     $values[0] = "count(*) OVER (PARTITION BY $values[0])"

@@ -129,4 +129,5 @@ CALL make_twins('s6', 'heap', 10, 8);
 CALL make_twins('m1', 'flushed', 2500, 2000);
 CALL make_twins('m2', 'heap', 2500, 3000);
 CALL make_twins('m3', 'partitioned', 5000, 4000);
+CALL make_twins('few', 'flushed', 4000, 25);
 CALL make_twins('large', 'changed', :large_rows, :large_rows);
