@@ -19,7 +19,7 @@ static const MemoryFile *sound_segment(uint8_t number)
     uint32_t rows = number % 16 == 0 ? 2100 : 100;
     HoloVector columns[COLUMNS];
     for (uint32_t index = 0; index < COLUMNS; index++) {
-        HoloType type = (HoloType)HOLO_MIN(random_below(&random, 5), HOLO_BYTES);
+        HoloType type = index % 3 == 1 ? HOLO_BYTES : (HoloType)random_below(&random, 4);
         unsigned kind = (unsigned)random_below(&random, rows > 100 ? 4 : kinds_of(type));
         Shape shape = new_shape(kind, random_word(&random));
         shape.rarity = HOLO_MIN(shape.rarity, 32);
@@ -46,7 +46,8 @@ static size_t choose_place(const MemoryFile *sound, const uint8_t *edit)
     case 0:
         return start + number % fields;
     case 1:
-        return start + fields + number % (COLUMNS * sizeof(HoloStoredField));
+        return start + fields +
+               number % (COLUMNS * sizeof(HoloStoredField) + sizeof(HoloStoredRecords));
     case 2:
         return segment->records.ends_start + number % 512;
     case 3:

@@ -1,5 +1,6 @@
 # Runs each script and isolation spec in test/twins on heap tables, and then on holo tables whose
-# rows are in the memtable, in segments, or anchored. All four must print the same.
+# rows are in the memtable, in segments, or anchored; a script also with segments laid out in rows.
+# All must print the same.
 #
 # A script's rows are put in their place at each blank line, and a spec's by CALL place().
 use strict;
@@ -56,7 +57,7 @@ sub compare_places {
     $input =~ s/^$/CALL place();/gm if $kind eq 'sql';
     my $expected = output_of($kind, $input, 'heap');
     check_heap($kind, $input, $expected);
-    is_deeply(output_of($kind, $input, $_), $expected, $_) for qw(memtable segments anchored);
+    is_deeply(output_of($kind, $input, $_), $expected, $_) for qw(memtable segments anchored), $kind eq 'sql' ? 'rows' : ();
     return;
 }
 

@@ -2,7 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/simd.h"
 #include "core/codec/string_block.h"
-#include "core/segment/format.h"
+#include "core/segment/directory.h"
 #include "unit/shapes.h"
 
 #define ROWS 40960
@@ -195,6 +195,23 @@ static void test_documented_bytes(void)
     CHECK(holo_bytes_equal(strings[1], (HoloBytes){"holo, !", 7}));
 }
 
+static void test_documented_records(void)
+{
+    static const uint64_t second[] = {2};
+    int64_t numbers[] = {130, 100, 170, 110, 100};
+    HoloBytes strings[] = {holo_bytes_copy(&arena, "ab", 2), holo_empty_bytes,
+                           holo_bytes_copy(&arena, "c", 1), holo_bytes_copy(&arena, "defg", 4),
+                           holo_bytes_copy(&arena, "h", 1)};
+    HoloVector columns[] = {
+        {.type = HOLO_INT, .count = 5, .ints = numbers},
+        {.type = HOLO_BYTES, .count = 5, .bytes = strings, .nulls = second},
+    };
+    file = encode_in_layout(HOLO_LAYOUT_ROWS, columns, 2, 1, &arena);
+    const HoloRecords *place = &holo_segment_open(&file->file, &arena)->records;
+    CHECK(memcmp(file->data + place->start, "\x13\x61\x62", 3) == 0);
+    CHECK(!place->has_ends && file->data[place->start + place->record_size] == 0x08);
+}
+
 static void open_file(void *argument)
 {
     holo_segment_open(argument, &arena);
@@ -218,6 +235,7 @@ int main(void)
     test_lazy_strings();
     test_scans();
     test_documented_bytes();
+    test_documented_records();
     test_other_version();
     holo_memory_destroy(arena.memory);
     return 0;

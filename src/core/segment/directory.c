@@ -144,18 +144,21 @@ static const HoloStoredHeader *read_directory(const HoloSegmentFile *file, uint6
 static void open_records(HoloSegment *segment, const HoloStoredColumn *stored, HoloArena *arena)
 {
     uint32_t count = segment->column_count;
+    const HoloStoredField *fields = (const HoloStoredField *)(stored + count);
+    const HoloStoredRecords *sizes = (const HoloStoredRecords *)(fields + count);
     HoloRecords *records = &segment->records;
-    *records = holo_records_describe(stored, (const HoloStoredField *)(stored + count), count,
-                                     segment->rows, arena);
+    *records = holo_records_describe(stored, fields, count, segment->rows, arena);
+    records->has_ends = sizes->has_ends;
+    records->record_size = records->has_ends ? records->head_size : sizes->record_size;
     records->ends_start = segment->end;
     records->start =
-        segment->end + (records->has_tails ? (segment->rows + 1) * sizeof(uint32_t) : 0);
+        segment->end + (records->has_ends ? (segment->rows + 1) * sizeof(uint32_t) : 0);
     holo_check_segment(records->start <= segment->file->size);
     records->size = segment->file->size - records->start;
-    holo_check_segment(records->size >= (uint64_t)segment->rows * records->head_size);
+    holo_check_segment(records->record_size >= records->head_size && records->size <= UINT32_MAX &&
+                       records->size >= (uint64_t)segment->rows * records->record_size);
     for (uint32_t index = 0; index < count; index++)
-        segment->columns[index].summary.stored_bytes +=
-            ((const HoloStoredField *)(stored + count))[index].record_bytes;
+        segment->columns[index].summary.stored_bytes += fields[index].record_bytes;
 }
 
 static HoloSegment *open_at(const HoloSegmentFile *file, uint64_t start, HoloArena *arena)

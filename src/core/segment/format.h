@@ -98,10 +98,16 @@ typedef struct HoloStoredField {
     uint16_t unused;
 } HoloStoredField;
 
+/* It follows the fields. */
+typedef struct HoloStoredRecords {
+    uint32_t record_size; /* of each, unless there are ends */
+    uint32_t has_ends;
+} HoloStoredRecords;
+
 /* A wider number takes a whole word, so that one load reads any number at any bit. */
 #define HOLO_WIDEST_PACKED_FIELD 57
 
-_Static_assert(sizeof(HoloStoredField) == 24, "stored");
+_Static_assert(sizeof(HoloStoredField) == 24 && sizeof(HoloStoredRecords) == 8, "stored");
 _Static_assert(HOLO_SEGMENT_ROWS == 131072 && HOLO_VECTOR_ROWS == 2048, "stored");
 _Static_assert(sizeof(HoloStoredHeader) == 16, "stored");
 _Static_assert(sizeof(HoloStoredTextBounds) == 64, "stored");
@@ -113,8 +119,10 @@ _Static_assert(offsetof(HoloStoredVector, min) == 8 && sizeof(HoloStoredVector) 
 
 static inline size_t holo_directory_size(const HoloStoredHeader *header)
 {
-    size_t field_size = header->layout == HOLO_LAYOUT_ROWS ? sizeof(HoloStoredField) : 0;
-    return sizeof *header + header->column_count * (sizeof(HoloStoredColumn) + field_size);
+    size_t size = sizeof *header + header->column_count * sizeof(HoloStoredColumn);
+    if (header->layout == HOLO_LAYOUT_ROWS)
+        size += header->column_count * sizeof(HoloStoredField) + sizeof(HoloStoredRecords);
+    return size;
 }
 
 static inline uint32_t holo_vector_count(uint32_t rows)

@@ -109,13 +109,21 @@ static bool read_constant(const HoloLookup *lookup, uint32_t column, int64_t *wo
 
 /* Segments in rows */
 
+/* Where the record lies if all are of one size. Even a near miss finds its page for the CPU. */
+static void prefetch_guess(const HoloLookup *lookup, uint32_t row)
+{
+    const HoloRecords *records = &lookup->records;
+    holo_prefetch_stored(lookup->viewer, records->start + records->size * row / lookup->rows);
+}
+
 static HoloInput view_record(const HoloLookup *lookup, uint32_t row, HoloArena *arena)
 {
     const HoloRecords *records = &lookup->records;
     HoloViewer *viewer = lookup->viewer;
-    uint64_t start = (uint64_t)row * records->head_size;
-    size_t size = records->head_size;
-    if (records->has_tails) {
+    uint64_t start = (uint64_t)row * records->record_size;
+    size_t size = records->record_size;
+    if (records->has_ends) {
+        prefetch_guess(lookup, row);
         uint32_t ends[2];
         memcpy(ends,
                viewer->view(viewer, records->ends_start + row * sizeof *ends, sizeof ends, arena),
@@ -190,9 +198,9 @@ static void prefetch_record(const HoloLookup *lookup, uint32_t row, int step)
 {
     const HoloRecords *records = &lookup->records;
     HoloViewer *viewer = lookup->viewer;
-    uint64_t start = (uint64_t)row * records->head_size;
-    uint64_t size = records->head_size;
-    if (records->has_tails) {
+    uint64_t start = (uint64_t)row * records->record_size;
+    uint64_t size = records->record_size;
+    if (records->has_ends) {
         const void *place = viewer->address(viewer, records->ends_start + row * sizeof(uint32_t));
         __builtin_prefetch(place);
         if (step == 0 || place == NULL)
@@ -200,10 +208,11 @@ static void prefetch_record(const HoloLookup *lookup, uint32_t row, int step)
         uint32_t ends[2];
         memcpy(ends, place, sizeof ends);
         start = ends[0];
-        size = HOLO_MIN(ends[1] - ends[0], PREFETCHED_BYTES);
+        size = ends[1] - ends[0];
     } else if (step > 0) {
         return;
     }
+    size = HOLO_MIN(size, PREFETCHED_BYTES);
     const char *record = viewer->address(viewer, records->start + start);
     for (size_t at = 0; record != NULL && at < size + CACHE_LINE - 1; at += CACHE_LINE)
         __builtin_prefetch(record + HOLO_MIN(at, size));
@@ -270,7 +279,10 @@ static bool read_word(HoloLookup *lookup, uint32_t column, uint32_t row, HoloAre
     return true;
 }
 
-/* The chunk's head, and where the value lies if the chunk is little more than packed numbers. */
+/*
+ * The chunk's head, and where the value lies if the chunk is little more than packed numbers. Where
+ * a vector's strings are all new, their codes can be told without it.
+ */
 static void prefetch_chunks(const HoloLookup *lookup, uint32_t row, HoloColumnSet columns, int step)
 {
     for (uint32_t column = columns.from; column < columns.to; column++) {
@@ -284,6 +296,10 @@ static void prefetch_chunks(const HoloLookup *lookup, uint32_t row, HoloColumnSe
         }
         uint32_t start = row >= HOLO_VECTOR_ROWS ? vector[-1].chunk_end : 0;
         uint64_t size = vector->chunk_end - start;
+        if (kept->strings != NULL && kept->type == HOLO_BYTES &&
+            (uint64_t)vector->max - (uint64_t)vector->min == HOLO_VECTOR_ROWS - 1)
+            holo_string_lookup_prefetch(kept->strings,
+                                        (uint64_t)vector->min + row % HOLO_VECTOR_ROWS);
         holo_prefetch_stored(lookup->viewer, kept->chunks_start + start);
         if (size > CACHE_LINE)
             holo_prefetch_stored(lookup->viewer,

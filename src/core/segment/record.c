@@ -35,7 +35,6 @@ HoloRecords holo_records_describe(const HoloStoredColumn *columns, const HoloSto
     uint32_t bit = 0;
     for (uint32_t index = 0; index < count; index++) {
         fields[index] = check_field(&columns[index], &stored[index], rows);
-        records.has_tails |= holo_field_is_in_tail(&fields[index]);
         if (bits_in_head(&stored[index]) == 64) {
             fields[index].bit = bit;
             bit += 64;

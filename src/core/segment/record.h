@@ -26,13 +26,14 @@ typedef struct HoloField {
 typedef struct HoloRecords {
     const HoloField *fields;
     uint32_t head_size;
-    bool has_tails;
-    uint64_t ends_start; /* where each record ends, in 4 bytes, after a zero; only with tails */
+    uint32_t record_size; /* of each; with ends, the least that one may have */
+    bool has_ends;
+    uint64_t ends_start; /* where each record ends, in 4 bytes, after a zero */
     uint64_t start;
     uint64_t size;
 } HoloRecords;
 
-/* Checks the stored fields and gives each its place. It leaves the records' own place unset. */
+/* Checks the stored fields and gives each its place. Of the rest, it sets `head_size`. */
 HoloRecords holo_records_describe(const HoloStoredColumn *columns, const HoloStoredField *stored,
                                   uint32_t count, uint32_t rows, HoloArena *arena);
 

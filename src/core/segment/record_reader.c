@@ -72,9 +72,9 @@ static void load_rows(HoloRecordReader *reader, uint32_t vector_index, uint32_t 
     size_t row = (size_t)vector_index * HOLO_VECTOR_ROWS + first;
     uint32_t count = end - first;
     uint32_t *starts = reader->starts + first;
-    size_t origin = row * records->head_size;
+    size_t origin = row * records->record_size;
     reader->first = reader->end = 0;
-    if (records->has_tails) {
+    if (records->has_ends) {
         HoloInput ends = holo_window_view(&reader->ends, row * sizeof *starts,
                                           (row + count + 1) * sizeof *starts);
         memcpy(starts, ends.next, holo_input_left(&ends));
@@ -82,7 +82,7 @@ static void load_rows(HoloRecordReader *reader, uint32_t vector_index, uint32_t 
         rebase_starts(starts, count, records->head_size);
     } else {
         for (uint32_t index = 0; index <= count; index++)
-            starts[index] = index * records->head_size;
+            starts[index] = index * records->record_size;
     }
     reader->records = holo_window_view(&reader->bytes, origin, origin + starts[count]).next;
     reader->vector_index = vector_index;

@@ -9,6 +9,9 @@
 #define INLINE_LIMIT 2000
 #define INLINE_LIMIT_OF_LONG_ROWS 255
 
+/* Records of one size spare each lookup a wait for memory, which is worth this many more bytes. */
+#define MOST_PADDING 8
+
 /* Records are filled this many at a time, so that they stay in the cache from field to field. */
 #define BATCH_ROWS 256
 
@@ -28,9 +31,9 @@ static inline size_t inline_length(const HoloField *field, uint64_t number)
                                                                           : 0;
 }
 
-/* Turns the zeros of `ends`, one more than there are rows, into where each record ends. */
-static void measure_records(const HoloRecords *records, const HoloVector *columns,
-                            const HoloFieldContents *contents, uint32_t count, uint32_t *ends)
+/* Adds to `sizes`, by row. */
+static void measure_tails(const HoloRecords *records, const HoloVector *columns,
+                          const HoloFieldContents *contents, uint32_t count, uint32_t *sizes)
 {
     uint32_t rows = columns[0].count;
     for (uint32_t column = 0; column < count; column++) {
@@ -39,13 +42,26 @@ static void measure_records(const HoloRecords *records, const HoloVector *column
         size_t sparse_bytes = field->flags & HOLO_FIELD_SPARSE ? field->sparse_bytes : 0;
         for (size_t row = 0; holo_field_is_in_tail(field) && row < rows; row++)
             if (!holo_vector_is_null(&columns[column], row))
-                ends[row + 1] += (uint32_t)(sparse_bytes + inline_length(field, *number++));
+                sizes[row] += (uint32_t)(sparse_bytes + inline_length(field, *number++));
     }
+}
+
+/* Turns the size of each row's tail, after a zero, into where its record ends. */
+static HoloStoredRecords place_records(uint32_t head_size, uint32_t rows, uint32_t *ends)
+{
+    uint64_t tails = 0;
+    uint32_t longest = 0;
+    for (size_t row = 1; row <= rows; row++) {
+        tails += ends[row];
+        longest = HOLO_MAX(longest, ends[row]);
+    }
+    bool has_ends = (uint64_t)longest * rows > tails + rows * (sizeof *ends + MOST_PADDING);
     uint64_t end = 0;
     for (size_t row = 1; row <= rows; row++)
-        ends[row] = (uint32_t)(end += records->head_size + ends[row]);
+        ends[row] = (uint32_t)(end += head_size + (has_ends ? ends[row] : longest));
     if (end > UINT32_MAX)
         holo_raise(HOLO_LIMIT_EXCEEDED, "records cannot take more than 4 GB of one segment");
+    return (HoloStoredRecords){has_ends ? 0 : head_size + longest, has_ends};
 }
 
 /* Some neighbouring records, with all their bytes zero at first. */
@@ -88,13 +104,15 @@ static void put_field(Batch *batch, HoloField field, const HoloVector *column,
 }
 
 HoloBytes holo_records_write(const HoloRecords *records, const HoloVector *columns,
-                             const HoloFieldContents *contents, uint32_t count, HoloArena *arena)
+                             const HoloFieldContents *contents, uint32_t count,
+                             HoloStoredRecords *sizes, HoloArena *arena)
 {
     uint32_t rows = columns[0].count;
     HoloArena scratch = holo_arena(arena->memory);
     uint32_t *ends = HOLO_ZEROS(&scratch, uint32_t, rows + 1);
-    measure_records(records, columns, contents, count, ends);
-    size_t ends_size = records->has_tails ? (rows + 1) * sizeof *ends : 0;
+    measure_tails(records, columns, contents, count, ends + 1);
+    *sizes = place_records(records->head_size, rows, ends);
+    size_t ends_size = sizes->has_ends ? (rows + 1) * sizeof *ends : 0;
     uint8_t *bytes = holo_alloc_zero(arena, ends_size + ends[rows] + sizeof(uint64_t));
     memcpy(bytes, ends, ends_size);
 

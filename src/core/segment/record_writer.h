@@ -6,6 +6,7 @@
 /* The longest string that should lie in a record, given what else the rows hold. */
 size_t holo_inline_limit(const HoloVector *columns, uint32_t count);
 
-/* What follows the columns' parts, in `arena`. */
+/* What follows the columns' parts, in `arena`. It fills in `sizes`. */
 HoloBytes holo_records_write(const HoloRecords *records, const HoloVector *columns,
-                             const HoloFieldContents *contents, uint32_t count, HoloArena *arena);
+                             const HoloFieldContents *contents, uint32_t count,
+                             HoloStoredRecords *sizes, HoloArena *arena);

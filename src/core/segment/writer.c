@@ -78,7 +78,8 @@ static HoloBytes join_fields(const Job *job, uint32_t count, HoloArena *scratch,
         stored[column] = job->fields[column].field;
     HoloRecords records =
         holo_records_describe(job->entries, stored, count, job->columns[0].count, scratch);
-    HoloBytes bytes = holo_records_write(&records, job->columns, job->fields, count, arena);
+    HoloBytes bytes = holo_records_write(&records, job->columns, job->fields, count,
+                                         (HoloStoredRecords *)(stored + count), arena);
     for (uint32_t column = 0; column < count; column++)
         holo_arena_free(&job->fields[column].arena);
     return bytes;

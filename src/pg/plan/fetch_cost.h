@@ -1,9 +1,12 @@
-/* What it costs an index scan to put rows together from columns, which PostgreSQL cannot know. */
+/* What the layouts of segments add to the cost of reading rows, which PostgreSQL cannot know. */
 #pragma once
 
 #include "postgres.h"
 
 #include "nodes/pathnodes.h"
 
-/* Adds that cost to the relation's paths. A row is decoded up to its `last_column`. */
-void holo_cost_fetches(PlannerInfo *root, RelOptInfo *rel, int last_column);
+/* Adds the cost of fetching so many columns to the relation's index and bitmap scans. */
+void holo_cost_fetches(PlannerInfo *root, RelOptInfo *rel, int column_count);
+
+/* What a scan of some tables, given by OID, costs more for the segments that lie only in rows. */
+Cost holo_cost_of_records(List *tables);

@@ -136,12 +136,12 @@ static bool is_current_of(const RelOptInfo *rel)
     return false;
 }
 
-static int last_column_of(const RelOptInfo *rel, const Bitmapset *attributes)
+static int count_columns(const RelOptInfo *rel, const Bitmapset *attributes)
 {
-    int last = rel->max_attr;
-    while (last > 0 && !has_attribute(attributes, last) && !has_attribute(attributes, 0))
-        last--;
-    return last;
+    int count = 0;
+    for (int attnum = 1; attnum <= rel->max_attr; attnum++)
+        count += has_attribute(attributes, attnum) || has_attribute(attributes, 0);
+    return count;
 }
 
 void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel)
@@ -164,11 +164,12 @@ void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel)
         if (((Path *)lfirst(cell))->pathtype == T_SeqScan || IsA(lfirst(cell), ForeignPath))
             rel->pathlist = foreach_delete_current(rel->pathlist, cell);
     rel->partial_pathlist = NIL;
-    holo_cost_fetches(root, rel, last_column_of(rel, attributes));
+    holo_cost_fetches(root, rel, count_columns(rel, attributes));
 
     CustomPath *path = holo_make_path(rel, rel->reltarget, rel->rows);
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
     path->methods = &scan_path_methods;
     holo_cost_scan(&path->path, rel, rel->tuples);
+    path->path.total_cost += holo_cost_of_records(list_make1_oid(root->simple_rte_array[rel->relid]->relid));
     add_path(rel, &path->path);
 }

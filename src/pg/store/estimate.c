@@ -68,7 +68,12 @@ HoloEstimate holo_estimate(Relation relation)
         const HoloPart *part = manifest->parts[i];
         if (holo_run_fate(part->run) == HEAPTUPLE_DEAD)
             continue;
-        estimate.flushed_rows += part->rows - part->dead_rows;
+        uint32 rows = part->rows - part->dead_rows;
+        estimate.flushed_rows += rows;
+        estimate.cold_rows += part->data->is_stub ? rows : 0;
+        estimate.record_rows += part->data->layout & HOLO_LAYOUT_ROWS ? rows : 0;
+        if (part->data->layout == HOLO_LAYOUT_ROWS)
+            estimate.record_bytes += (double)part->data->bytes.size;
         estimate.flushed_pages += holo_blob_pages(part->data->bytes.size + part->data->cold_bytes);
     }
     estimate.memtable_pages = holo_meta_read(relation).memtable_pages;

@@ -18,6 +18,19 @@ BEGIN
     END IF;
 END $$;
 
+-- Tables take the two orientations with rows in turn.
+CREATE SEQUENCE turns;
+CREATE PROCEDURE reorient() LANGUAGE plpgsql AS $$
+DECLARE
+    relation regclass;
+BEGIN
+    FOR relation IN SELECT name FROM holo_tables JOIN pg_class ON oid = name
+                    WHERE coalesce(reloptions::text, '') NOT LIKE '%orientation=row%' ORDER BY oid LOOP
+        EXECUTE format('ALTER TABLE %s SET (orientation = %L)', relation,
+                       CASE WHEN nextval('turns') % 3 = 0 THEN 'row,column' ELSE 'row' END);
+    END LOOP;
+END $$;
+
 -- A lock leaves each flushed row with an anchor.
 CREATE PROCEDURE place() LANGUAGE plpgsql AS $$
 DECLARE
@@ -29,6 +42,9 @@ BEGIN
     ASSERT NOT EXISTS (SELECT FROM holo_tables, holo.verify(name));
     IF place IN ('heap', 'memtable') THEN
         RETURN;
+    END IF;
+    IF place = 'rows' THEN
+        CALL reorient();
     END IF;
     CALL flush();
     COMMIT;
