@@ -7,6 +7,7 @@ use warnings;
 
 use Differential::Changes qw(change load insert assignment some_rows);
 use Differential::Definitions qw(new_table create_table alter_table new_index leaves);
+use Differential::Keys qw(by_key);
 use Differential::Queries qw(condition query plan_settings check);
 use Differential::Random qw(pick chance few);
 use Differential::Statement qw(command rows statement unordered_change);
@@ -68,7 +69,8 @@ sub index_concurrently {
 
 sub work {
     my ($table) = @_;
-    return few(3, sub { (change($table), check($table), chance(0.3) ? ask_second_session($table) : ()) });
+    return few(3, sub {
+        (chance(0.2) ? by_key($table) : change($table), check($table), chance(0.3) ? ask_second_session($table) : ()) });
 }
 
 sub busy_work { my ($table) = @_; return few(2, sub { (work($table), chance(0.5) ? upkeep($table) : ()) }); }
@@ -158,7 +160,7 @@ sub turn_over {
 sub step {
     my ($table) = @_;
     my @steps = (
-        (\&change) x 9, (\&upkeep) x 6, (\&alter_table) x 4, (\&vacuum, \&transaction) x 3,
+        (\&change) x 9, (\&upkeep) x 6, (\&by_key) x 5, (\&alter_table) x 4, (\&vacuum, \&transaction) x 3,
         (\&toggle_old_snapshot, \&turn_over) x 2,
         \&altering_transaction, \&prepared_transaction, \&held_cursor, \&index_concurrently, \&audit);
     return pick(@steps)->($table), check($table), ask_second_session($table, 1);
