@@ -135,6 +135,18 @@ void holo_map_get(Relation relation, HoloMap map, uint32 key, void *entry)
         UnlockReleaseBuffer(leaf);
 }
 
+void holo_map_prefetch(Relation relation, HoloMap map, uint32 key)
+{
+    Page page = holo_buffer_guess(recent_of(relation, leaf_of(map, key))->buffer);
+    if (page == NULL)
+        return;
+    const char *entry = ((HoloMapPage *)(page + HOLO_BODY_OFFSET))->entries +
+                        key % leaf_capacity(map) * entry_sizes[map];
+    __builtin_prefetch(page);
+    for (size_t byte = 0; byte < entry_sizes[map] + HOLO_CACHE_LINE; byte += HOLO_CACHE_LINE)
+        __builtin_prefetch(entry + byte);
+}
+
 static Buffer ensure_node(Relation relation, HoloMapNode node);
 
 /*

@@ -9,6 +9,9 @@
 /* Copies an entry out, or zeros. */
 void holo_map_get(Relation relation, HoloMap map, uint32 key, void *entry);
 
+/* Has the CPU fetch an entry that is soon to be read, if it knows where that is. */
+void holo_map_prefetch(Relation relation, HoloMap map, uint32 key);
+
 /* Visits the entries that are present, in order of key, with no buffer locked. */
 typedef void (*HoloMapVisitor)(void *context, uint32 key, const void *entry);
 void holo_map_visit(Relation relation, HoloMap map, HoloMapVisitor visitor, void *context);

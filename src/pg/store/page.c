@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "core/base/bits.h"
+#include "pg/compat/buffers.h"
 #include "pg/compat/store.h"
 #include "pg/store/blob.h"
 
@@ -22,17 +23,49 @@ HoloPageKind holo_page_kind(Page page)
 bool holo_fork_pin_recent(Relation relation, ForkNumber fork, BlockNumber block, Buffer recent)
 {
     /* A temporary table may have the same file number as a permanent one. */
-    return BufferIsValid(recent) && BufferIsLocal(recent) == RelationUsesLocalBuffers(relation) &&
-           ReadRecentBuffer(HOLO_LOCATOR(relation), fork, block, recent);
+    if (!BufferIsValid(recent) || BufferIsLocal(recent) != RelationUsesLocalBuffers(relation) ||
+        !ReadRecentBuffer(HOLO_LOCATOR(relation), fork, block, recent))
+        return false;
+    holo_buffer_count_use(recent);
+    return true;
+}
+
+/* The buffer in which a block was last found, or that of another block. */
+static Buffer *recent_buffer(Relation relation, BlockNumber block)
+{
+    static Buffer recent[1 << 16];
+    return &recent[(block + RelationGetRelid(relation) * 0x9E3779B1U) % lengthof(recent)];
 }
 
 Buffer holo_page_pin(Relation relation, BlockNumber block)
 {
-    static Buffer recent[256];
-    Buffer *memo = &recent[(block + RelationGetRelid(relation) * 31) % lengthof(recent)];
+    Buffer *memo = recent_buffer(relation, block);
     if (!holo_page_pin_recent(relation, block, *memo))
         *memo = ReadBuffer(relation, block);
     return *memo;
+}
+
+Buffer holo_page_pin_counted(Relation relation, BlockNumber block)
+{
+    Buffer *memo = recent_buffer(relation, block);
+    if (!holo_page_pin_recent(relation, block, *memo))
+        return *memo = ReadBuffer(relation, block);
+    pgstat_count_buffer_read(relation);
+    pgstat_count_buffer_hit(relation);
+    return *memo;
+}
+
+Page holo_buffer_guess(Buffer buffer)
+{
+    if (buffer <= InvalidBuffer)
+        return NULL;
+    holo_buffer_prefetch(buffer);
+    return BufferBlocks + (size_t)(buffer - 1) * BLCKSZ;
+}
+
+Page holo_page_guess(Relation relation, BlockNumber block)
+{
+    return holo_buffer_guess(*recent_buffer(relation, block));
 }
 
 Buffer holo_page_read(Relation relation, BlockNumber block)

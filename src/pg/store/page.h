@@ -9,6 +9,8 @@
 #include "pg/store/edit.h"
 #include "pg/store/format.h"
 
+#define HOLO_CACHE_LINE 64
+
 /* The page is locked. */
 HoloPageKind holo_page_kind(Page page);
 
@@ -54,6 +56,16 @@ static inline bool holo_page_pin_recent(Relation relation, BlockNumber block, Bu
 }
 
 Buffer holo_page_pin(Relation relation, BlockNumber block);
+
+/* The same, for any relation, and counted in pg_statio_* as ReadBuffer would be. */
+Buffer holo_page_pin_counted(Relation relation, BlockNumber block);
+
+/*
+ * The bytes of the shared buffer that last had a block, or NULL. It is not pinned and may now hold
+ * anything, so they are good for nothing but prefetching.
+ */
+Page holo_page_guess(Relation relation, BlockNumber block);
+Page holo_buffer_guess(Buffer buffer);
 
 /* Pins and share-locks a block. */
 Buffer holo_page_read(Relation relation, BlockNumber block);

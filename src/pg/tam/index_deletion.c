@@ -1,6 +1,7 @@
 /* Telling an index which of a page's entries are dead. */
 #include "pg/tam/callbacks.h"
 
+#include "access/xlog.h"
 #include "storage/procarray.h"
 
 /* Bottom-up deletion gives up after so many blocks in a row with no dead row. */
@@ -75,7 +76,8 @@ static bool test_entry(Deletion *deletion, int entry)
         holo_fetch_chain(deletion->table, &tid, &deletion->not_dead, NULL, false, NULL))
         return false;
     status->knowndeletable = true;
-    advance_conflict(deletion->table, &tid, &deletion->conflict);
+    if (XLogStandbyInfoActive())
+        advance_conflict(deletion->table, &tid, &deletion->conflict);
     deletion->deletable_end = Max(deletion->deletable_end, entry + 1);
     return true;
 }

@@ -8,6 +8,7 @@
 #include "pg/compat/upsert.h"
 #include "pg/store/direct.h"
 #include "pg/tam/slot.h"
+#include "pg/upsert/forecast.h"
 #include "pg/upsert/holder.h"
 #include "pg/upsert/writer.h"
 
@@ -19,6 +20,11 @@ struct HoloUpserter {
     /* Attributes of the stored row that are sure to be as in the proposed one, and are not read. */
     Bitmapset *copied;
     bool reads_old; /* if not, `writer.old` stays a row of NULLs */
+
+    TupleTableSlot **expected;
+    ItemPointerData leaves[HOLO_UPSERT_BATCH];
+    int expected_count;
+    int next_expected;
 };
 
 /* The number of the only index on which a row can conflict, if it can be probed; or -1. */
@@ -32,7 +38,7 @@ static int sole_arbiter(const ResultRelInfo *table)
         if (arbiters == NIL ? !info->ii_Unique && info->ii_ExclusionOps == NULL
                             : !list_member_oid(arbiters, RelationGetRelid(index)))
             continue;
-        if (found >= 0 || !holo_can_probe(index, info))
+        if (found >= 0 || !holo_can_seek(index, info))
             return -1;
         found = i;
     }
@@ -41,12 +47,12 @@ static int sole_arbiter(const ResultRelInfo *table)
 
 /* The key's attributes in which equal values have the same bytes. char(n) ignores trailing spaces.
  */
-static Bitmapset *identical_attributes(const HoloProbe *probe)
+static Bitmapset *identical_attributes(const HoloSeeker *seeker)
 {
     Bitmapset *attributes = NULL;
-    for (int i = 0; probe->key->allequalimage && i < probe->key->keysz; i++)
-        if (probe->index->rd_opcintype[i] != BPCHAROID)
-            attributes = bms_add_member(attributes, probe->index->rd_index->indkey.values[i] -
+    for (int i = 0; seeker->equals_by_bytes && i < seeker->key.count; i++)
+        if (seeker->index->rd_opcintype[i] != BPCHAROID)
+            attributes = bms_add_member(attributes, seeker->index->rd_index->indkey.values[i] -
                                                         FirstLowInvalidHeapAttributeNumber);
     return attributes;
 }
@@ -60,7 +66,7 @@ static void choose_old_attributes(HoloUpserter *upserter, const ModifyTable *pla
     Bitmapset *kept =
         holo_attributes_kept(writer->relation, is_renumbered ? NIL : plan->onConflictCols);
     if (!is_renumbered)
-        upserter->copied = bms_int_members(identical_attributes(&writer->probe), kept);
+        upserter->copied = bms_int_members(identical_attributes(&writer->seeker), kept);
     Bitmapset *needed = bms_join(bms_del_members(kept, upserter->copied),
                                  is_renumbered ? NULL
                                                : holo_attributes_read((Node *)list_make2(
@@ -93,7 +99,7 @@ HoloUpserter *holo_upserter_create(ModifyTableState *modify, ResultRelInfo *tabl
 static bool insert_under_leaf(HoloUpserter *upserter)
 {
     HoloWriter *writer = &upserter->writer;
-    HoloProbe *probe = &writer->probe;
+    HoloSeeker *seeker = &writer->seeker;
     HeapTuple tuple = ExecFetchSlotHeapTuple(upserter->proposed, true, NULL);
     GetCurrentTransactionId();
     HoloRoom room;
@@ -101,22 +107,22 @@ static bool insert_under_leaf(HoloUpserter *upserter)
         !holo_room_find(&room, writer->relation, tuple))
         return false;
 
-    holo_probe_aim(probe, upserter->proposed);
-    IndexTuple entry = holo_probe_entry(probe);
-    bool is_locked = holo_probe_relock(probe);
-    bool is_done = is_locked && holo_probe_has_room(probe, entry) &&
-                   holo_key_is_unheld(probe, writer->relation);
+    holo_seeker_aim(seeker, upserter->proposed);
+    IndexTuple entry = holo_seeker_entry(seeker);
+    bool is_locked = holo_seeker_relock(seeker);
+    bool is_done = is_locked && holo_seeker_has_room(seeker, entry) &&
+                   holo_key_is_unheld(seeker, writer->relation);
     if (is_done)
         is_done = holo_direct_insert(&room, tuple, writer->estate->es_output_cid);
     else
         ReleaseBuffer(room.buffer);
     if (is_done) {
         entry->t_tid = tuple->t_self;
-        holo_probe_add(probe, entry);
+        holo_seeker_add(seeker, entry);
         holo_slot_set_tid(upserter->proposed, tuple->t_self);
     }
     if (is_locked)
-        holo_probe_unlock(probe);
+        holo_seeker_unlock(seeker);
     pfree(entry);
     return is_done;
 }
@@ -129,7 +135,7 @@ static bool insert_speculatively(const HoloUpserter *upserter, List **rechecks)
     table_tuple_insert_speculative(writer->relation, upserter->proposed,
                                    writer->estate->es_output_cid, 0, NULL, token);
     bool has_conflict = false;
-    List *arbiters = list_make1_oid(RelationGetRelid(writer->probe.index));
+    List *arbiters = list_make1_oid(RelationGetRelid(writer->seeker.index));
     *rechecks = holo_index_row(writer->table, upserter->proposed, writer->estate, false, arbiters,
                                &has_conflict);
     table_tuple_complete_speculative(writer->relation, upserter->proposed, token, !has_conflict);
@@ -142,7 +148,7 @@ static bool insert(HoloUpserter *upserter)
 {
     HoloWriter *writer = &upserter->writer;
     bool is_stored = insert_under_leaf(upserter);
-    holo_probe_release(&writer->probe);
+    holo_seeker_release(&writer->seeker);
     List *rechecks;
     if (is_stored)
         rechecks = holo_writer_index_others(writer, upserter->proposed, false);
@@ -223,8 +229,8 @@ static bool resolve_conflict(HoloUpserter *upserter, const HoloHolder *holder,
     if (upserter->action != NULL && !update(upserter, holder, written))
         return false;
     InstrCountTuples2(&writer->modify->ps, 1);
-    pgstat_count_index_tuples(writer->probe.index, 1);
-    pgstat_count_heap_fetch(writer->probe.index);
+    pgstat_count_index_tuples(writer->seeker.index, 1);
+    pgstat_count_heap_fetch(writer->seeker.index);
     return true;
 }
 
@@ -238,18 +244,37 @@ static void propose(const HoloUpserter *upserter, TupleTableSlot *input)
     ExecStoreVirtualTuple(proposed);
 }
 
+void holo_upserter_expect(HoloUpserter *upserter, TupleTableSlot **rows, int count)
+{
+    HoloWriter *writer = &upserter->writer;
+    holo_forecast(&writer->seeker, writer->relation, upserter->reads_old ? writer->old : NULL, rows,
+                  count, upserter->leaves);
+    upserter->expected = rows;
+    upserter->expected_count = count;
+    upserter->next_expected = 0;
+}
+
+static ItemPointerData expected_leaf(HoloUpserter *upserter, const TupleTableSlot *input)
+{
+    while (upserter->next_expected < upserter->expected_count)
+        if (upserter->expected[upserter->next_expected++] == input)
+            return upserter->leaves[upserter->next_expected - 1];
+    return (ItemPointerData){0};
+}
+
 bool holo_upsert_row(HoloUpserter *upserter, TupleTableSlot *input, TupleTableSlot **written)
 {
     HoloWriter *writer = &upserter->writer;
-    HoloProbe *probe = &writer->probe;
+    HoloSeeker *seeker = &writer->seeker;
+    ItemPointerData leaf = expected_leaf(upserter, input);
     propose(upserter, input);
     if (!holo_writer_prepare(writer, upserter->proposed, CMD_INSERT) ||
-        !holo_probe_aim(probe, upserter->proposed) || !holo_probe_descend(probe))
+        !holo_seeker_aim(seeker, upserter->proposed) || !holo_seeker_descend(seeker, leaf))
         return false;
     HoloHolder holder;
     HoloKeyState state =
-        holo_holder_find(probe, writer->relation, writer->estate->es_output_cid, &holder);
-    holo_probe_unlock(probe);
+        holo_holder_find(seeker, writer->relation, writer->estate->es_output_cid, &holder);
+    holo_seeker_unlock(seeker);
 
     *written = state == HOLO_KEY_UNHELD ? upserter->proposed : NULL;
     bool is_done = state == HOLO_KEY_UNHELD && insert(upserter);
@@ -259,8 +284,8 @@ bool holo_upsert_row(HoloUpserter *upserter, TupleTableSlot *input, TupleTableSl
             ExecClearTuple(writer->old);
         holo_row_release(&holder.row);
     }
-    holo_probe_release(probe);
+    holo_seeker_release(seeker);
     if (is_done)
-        pgstat_count_index_scan(probe->index);
+        pgstat_count_index_scan(seeker->index);
     return is_done;
 }

@@ -55,14 +55,14 @@ static bool test_entry(void *context, ItemPointerData tid)
     return is_live;
 }
 
-HoloKeyState holo_holder_find(const HoloProbe *probe, Relation table, CommandId command,
+HoloKeyState holo_holder_find(const HoloSeeker *seeker, Relation table, CommandId command,
                               HoloHolder *holder)
 {
     Search search = {.table = table, .command = command, .holder = holder};
     InitDirtySnapshot(search.dirty);
-    bool is_found = holo_probe_visit(probe, test_entry, &search);
+    bool is_found = holo_seeker_visit(seeker, test_entry, &search);
     search.reads_anchors = true;
-    if (!is_found && !(search.has_skipped && holo_probe_visit(probe, test_entry, &search)))
+    if (!is_found && !(search.has_skipped && holo_seeker_visit(seeker, test_entry, &search)))
         return HOLO_KEY_UNHELD;
     if (!TransactionIdIsValid(search.dirty.xmin) && !TransactionIdIsValid(search.dirty.xmax))
         return HOLO_KEY_HELD;
@@ -70,10 +70,10 @@ HoloKeyState holo_holder_find(const HoloProbe *probe, Relation table, CommandId 
     return HOLO_KEY_CONTESTED;
 }
 
-bool holo_key_is_unheld(const HoloProbe *probe, Relation table)
+bool holo_key_is_unheld(const HoloSeeker *seeker, Relation table)
 {
     HoloHolder holder;
-    HoloKeyState state = holo_holder_find(probe, table, FirstCommandId, &holder);
+    HoloKeyState state = holo_holder_find(seeker, table, FirstCommandId, &holder);
     if (state == HOLO_KEY_HELD)
         holo_row_release(&holder.row);
     return state == HOLO_KEY_UNHELD;

@@ -1,8 +1,8 @@
-/* Which row, if any, holds a unique key. The probe's leaf is locked. */
+/* Which row, if any, holds a unique key. The seeker's leaf is locked. */
 #pragma once
 
 #include "pg/store/row.h"
-#include "pg/upsert/probe.h"
+#include "pg/upsert/seeker.h"
 
 typedef enum HoloKeyState {
     HOLO_KEY_UNHELD,
@@ -16,7 +16,7 @@ typedef struct HoloHolder {
 } HoloHolder;
 
 /* If the key is held, the caller releases the holder's row. */
-HoloKeyState holo_holder_find(const HoloProbe *probe, Relation table, CommandId command,
+HoloKeyState holo_holder_find(const HoloSeeker *seeker, Relation table, CommandId command,
                               HoloHolder *holder);
 
-bool holo_key_is_unheld(const HoloProbe *probe, Relation table);
+bool holo_key_is_unheld(const HoloSeeker *seeker, Relation table);

@@ -14,7 +14,7 @@ struct HoloMerger {
 static int first_unique_index(const ResultRelInfo *table)
 {
     for (int i = 0; i < table->ri_NumIndices; i++)
-        if (holo_can_probe(table->ri_IndexRelationDescs[i], table->ri_IndexRelationInfo[i]))
+        if (holo_can_seek(table->ri_IndexRelationDescs[i], table->ri_IndexRelationInfo[i]))
             return i;
     return -1;
 }

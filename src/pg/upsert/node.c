@@ -5,6 +5,7 @@
 #include "nodes/extensible.h"
 
 #include "pg/compat/plan.h"
+#include "pg/upsert/read_ahead.h"
 #include "pg/upsert/statement.h"
 
 #define NODE_NAME "HoloUpsert"
@@ -18,6 +19,9 @@ typedef struct Upsert {
     TupleTableSlot *(*next)(void *context); /* NULL for the subplan */
     void *context;
 
+    HoloReadAhead *ahead; /* NULL if rows must come one at a time */
+    int next_ahead;
+
     /* With RETURNING, the node runs above ModifyTable, and leaves it a row, or NULL, here. */
     ExecProcNodeMtd modify_table;
     bool is_holding;
@@ -26,14 +30,28 @@ typedef struct Upsert {
 
 static ExecutorStart_hook_type next_executor_start;
 
-static TupleTableSlot *next_row(const Upsert *node)
+static TupleTableSlot *next_of_batch(Upsert *node)
+{
+    HoloReadAhead *ahead = node->ahead;
+    if (node->next_ahead == ahead->count) {
+        holo_read_ahead(ahead);
+        node->next_ahead = 0;
+        if (ahead->count == 0)
+            return NULL;
+        holo_statement_expect(node->modify, ahead->rows, ahead->count);
+    }
+    return ahead->rows[node->next_ahead++];
+}
+
+static TupleTableSlot *next_row(Upsert *node)
 {
     CHECK_FOR_INTERRUPTS();
     ResetPerTupleExprContext(node->modify->ps.state);
     if (node->modify->ps.ps_ExprContext != NULL)
         ResetExprContext(node->modify->ps.ps_ExprContext);
-    TupleTableSlot *row =
-        node->next != NULL ? node->next(node->context) : ExecProcNode(outerPlanState(node));
+    TupleTableSlot *row = node->next != NULL    ? node->next(node->context)
+                          : node->ahead != NULL ? next_of_batch(node)
+                                                : ExecProcNode(outerPlanState(node));
     return TupIsNull(row) ? NULL : row;
 }
 
@@ -99,6 +117,8 @@ static void end(CustomScanState *state)
 static void explain(CustomScanState *state, List *ancestors pg_attribute_unused(),
                     ExplainState *output)
 {
+    if (((Upsert *)state)->ahead != NULL)
+        ExplainPropertyInteger("Batch Size", NULL, HOLO_UPSERT_BATCH, output);
     if (output->analyze)
         ExplainPropertyInteger("Rows Handed On", NULL, ((Upsert *)state)->handed_on, output);
 }
@@ -141,6 +161,17 @@ static Upsert *insert_node(ModifyTableState *modify)
     return (Upsert *)state;
 }
 
+static void plan_batches(Upsert *node)
+{
+    PlanState *source = outerPlanState(node);
+    bool is_one_row = IsA(source->plan, Result) && outerPlan(source->plan) == NULL;
+    if (is_one_row || !holo_statement_takes_batches(node->modify) ||
+        !holo_may_read_ahead(source->plan))
+        return;
+    node->ahead = palloc0(sizeof *node->ahead);
+    node->ahead->source = source;
+}
+
 static void consider(ModifyTableState *modify)
 {
     if (modify->operation != CMD_INSERT && modify->operation != CMD_MERGE)
@@ -149,6 +180,7 @@ static void consider(ModifyTableState *modify)
     if (holo_statement_prepare(modify)) {
         Upsert *node = insert_node(modify);
         node->takes_rows = true;
+        plan_batches(node);
         if (((ModifyTable *)modify->ps.plan)->returningLists != NIL) {
             node->modify_table = modify->ps.ExecProcNodeReal;
             ExecSetExecProcNode(&modify->ps, next_returned_row);

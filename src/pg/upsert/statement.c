@@ -69,6 +69,16 @@ bool holo_statement_prepare(ModifyTableState *modify)
            prepare_upsert(modify);
 }
 
+bool holo_statement_takes_batches(const ModifyTableState *modify)
+{
+    return modify->operation == CMD_INSERT && modify->mt_partition_tuple_routing == NULL;
+}
+
+void holo_statement_expect(ModifyTableState *modify, TupleTableSlot **rows, int count)
+{
+    holo_upserter_expect(state_of(modify, modify->resultRelInfo), rows, count);
+}
+
 static ResultRelInfo *route(ModifyTableState *modify, TupleTableSlot **row)
 {
     if (modify->mt_partition_tuple_routing == NULL)

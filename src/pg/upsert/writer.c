@@ -12,6 +12,7 @@
 #include "pg/tam/handler.h"
 #include "pg/tam/slot.h"
 #include "pg/upsert/repeatable.h"
+#include "pg/upsert/weed.h"
 
 /* Newer releases may have kinds of check that are not made here. */
 static bool are_options_known(List *options)
@@ -46,9 +47,9 @@ void holo_writer_init(HoloWriter *writer, ModifyTableState *modify, ResultRelInf
     writer->table = table;
     writer->relation = table->ri_RelationDesc;
     writer->probed = probed;
-    writer->probe.leaf = InvalidBuffer;
+    writer->seeker.leaf = InvalidBuffer;
     if (probed >= 0)
-        holo_probe_init(&writer->probe, table->ri_IndexRelationDescs[probed]);
+        holo_seeker_init(&writer->seeker, table->ri_IndexRelationDescs[probed]);
 
     Bitmapset *changing = ExecGetAllUpdatedCols(table, writer->estate);
     writer->changing_indexed = bms_int_members(holo_indexed_attributes(writer->relation), changing);
@@ -143,25 +144,28 @@ List *holo_writer_index_others(const HoloWriter *writer, TupleTableSlot *row, bo
     Relation *probed = &writer->table->ri_IndexRelationDescs[writer->probed];
     *probed = NULL;
     List *rechecks = holo_index_row(writer->table, row, writer->estate, is_update, NIL, NULL);
-    *probed = writer->probe.index;
+    *probed = writer->seeker.index;
     return rechecks;
 }
 
-static bool add_to_leaf(HoloProbe *probe, ItemPointerData tid)
+static bool add_to_leaf(HoloWriter *writer, ItemPointerData tid)
 {
-    if (!BufferIsValid(probe->leaf)) {
-        if (!holo_probe_descend(probe))
+    HoloSeeker *seeker = &writer->seeker;
+    if (!BufferIsValid(seeker->leaf)) {
+        if (!holo_seeker_descend(seeker, (ItemPointerData){0}))
             return false;
-        holo_probe_unlock(probe);
+        holo_seeker_unlock(seeker);
     }
-    IndexTuple entry = holo_probe_entry(probe);
+    IndexTuple entry = holo_seeker_entry(seeker);
     entry->t_tid = tid;
-    bool is_locked = holo_probe_relock(probe);
-    bool has_room = is_locked && holo_probe_has_room(probe, entry);
+    bool is_locked = holo_seeker_relock(seeker);
+    if (is_locked && holo_seeker_is_full(seeker, entry))
+        holo_weed_leaf(seeker, writer->relation);
+    bool has_room = is_locked && holo_seeker_has_room(seeker, entry);
     if (has_room)
-        holo_probe_add(probe, entry);
+        holo_seeker_add(seeker, entry);
     if (is_locked)
-        holo_probe_unlock(probe);
+        holo_seeker_unlock(seeker);
     pfree(entry);
     return has_room;
 }
@@ -169,14 +173,14 @@ static bool add_to_leaf(HoloProbe *probe, ItemPointerData tid)
 /* A key that stays needs no test: whoever wants it meets the old version, and waits for us. */
 static List *index_new_version(HoloWriter *writer, TupleTableSlot *new, bool keeps_keys)
 {
-    HoloProbe *probe = &writer->probe;
-    bool is_probed = keeps_keys && writer->probed >= 0 && holo_probe_aim(probe, new);
-    bool is_added = is_probed && add_to_leaf(probe, new->tts_tid);
-    holo_probe_release(probe);
+    HoloSeeker *seeker = &writer->seeker;
+    bool is_probed = keeps_keys && writer->probed >= 0 && holo_seeker_aim(seeker, new);
+    bool is_added = is_probed && add_to_leaf(writer, new->tts_tid);
+    holo_seeker_release(seeker);
     if (!is_probed)
         return holo_index_row(writer->table, new, writer->estate, true, NIL, NULL);
     if (!is_added)
-        index_insert(probe->index, probe->values, probe->nulls, &new->tts_tid, writer->relation,
+        index_insert(seeker->index, seeker->values, seeker->nulls, &new->tts_tid, writer->relation,
                      UNIQUE_CHECK_NO, true, writer->table->ri_IndexRelationInfo[writer->probed]);
     return holo_writer_index_others(writer, new, true);
 }

@@ -4,7 +4,7 @@
 #include "postgres.h"
 
 #include "pg/store/row.h"
-#include "pg/upsert/probe.h"
+#include "pg/upsert/seeker.h"
 
 typedef struct HoloWriter {
     ModifyTableState *modify;
@@ -12,8 +12,8 @@ typedef struct HoloWriter {
     ResultRelInfo *table;
     Relation relation;
 
-    int probed; /* the number of the index that `probe` is for, or -1 */
-    HoloProbe probe;
+    int probed; /* the number of the index that `seeker` is for, or -1 */
+    HoloSeeker seeker;
 
     /* The attributes that an update may change, of all indexes and of the unique ones. */
     Bitmapset *changing_indexed;

@@ -89,6 +89,7 @@ sub create_table {
     push @statements, create_child($table) if $table->{has_child};
     push @statements, create_trigger($table) if $table->{most_rows} <= 9000 && chance(0.2);
     push @statements, set_clustering_key($table) if chance(0.4);
+    push @statements, set_orientation() if chance(0.7);
     return @statements, map { new_index($table, q{}) } 1 .. pick(0, 0, 1, 3);
 }
 
@@ -114,11 +115,13 @@ sub drop_indexes {
     return map { command("DROP INDEX $_->{name}") } @doomed;
 }
 
+sub set_orientation { return command(q{CALL set_option('orientation', '} . pick('column', 'row', 'row,column') . q{')}); }
+
 sub set_clustering_key {
     my ($table) = @_;
     my %key = map { $_->{name} => pick(q{}, ' desc', ' nulls first') }
       few(2, sub { pick(grep { $_->{kind} ne 'shape' } @{ $table->{columns} }, @{ $table->{fixed} }) });
-    return command(q{CALL set_clustering_key('} . join(', ', map { "$_$key{$_}" } sort keys %key) . q{')});
+    return command(q{CALL set_option('clustering_key', '} . join(', ', map { "$_$key{$_}" } sort keys %key) . q{')});
 }
 
 sub add_column {
@@ -155,7 +158,7 @@ sub retype_column {
     my $wider = { 'varchar(40)' => 'text', smallint => 'int', date => 'timestamp' }->{ $column->{type} };
     %{$column} = %{ new_column($name, $wider) };
     return command("ALTER TABLE t ALTER $name TYPE $wider") if $wider;
-    return drop_indexes($table, $column), $column->{kind} eq 'shape' ? command(q{CALL set_clustering_key('id')}) : (),
+    return drop_indexes($table, $column), $column->{kind} eq 'shape' ? command(q{CALL set_option('clustering_key', 'id')}) : (),
       command("ALTER TABLE t ALTER $name DROP DEFAULT, ALTER $name TYPE $column->{type} USING "
           . value_for($column, 'id'));
 }
@@ -198,7 +201,7 @@ sub alter_table {
     return pick(
         (\&add_column, \&drop_column, sub { new_index($table, q{}) }, sub { command(pick(@plain)) }) x 2,
         \&rename_column, \&retype_column, \&set_access_method, \&set_clustering_key, \&cluster, \&validate,
-        \&copy_table, sub { drop_indexes($table, pick(@{ $table->{columns} })) })->($table);
+        \&set_orientation, \&copy_table, sub { drop_indexes($table, pick(@{ $table->{columns} })) })->($table);
 }
 
 1;

@@ -51,12 +51,12 @@ CREATE FUNCTION holo_leaves() RETURNS SETOF regclass LANGUAGE sql AS $$
     WHERE amname = 'holo' AND relkind = 'r' AND pg_table_is_visible(c.oid)
 $$;
 
-CREATE PROCEDURE set_clustering_key(key text) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE set_option(name text, value text) LANGUAGE plpgsql AS $$
 DECLARE
     leaf regclass;
 BEGIN
     FOR leaf IN SELECT l FROM holo_leaves() l WHERE l::text ~ '^t\d?$' LOOP
-        EXECUTE format('ALTER TABLE %s SET (clustering_key = %L)', leaf, key);
+        EXECUTE format('ALTER TABLE %s SET (%I = %L)', leaf, name, value);
     END LOOP;
 END $$;
 
