@@ -184,10 +184,11 @@ static void charge(HoloMemory *memory, size_t size)
     add_to(limits->gauge, size);
     bool fits_role = charge_budget(&limits->role, size, held);
     bool fits_total = charge_budget(&limits->total, size, held);
-    HoloCode code = limits->own != 0 && held > limits->own ? HOLO_QUERY_MEMORY_LIMIT
-                    : !fits_role                           ? HOLO_ROLE_MEMORY_LIMIT
-                    : !fits_total                          ? HOLO_TOTAL_MEMORY_LIMIT
-                                                           : HOLO_OK;
+    HoloCode code = limits->own != 0 && held > limits->own + limits->overdraft
+                        ? HOLO_QUERY_MEMORY_LIMIT
+                    : !fits_role  ? HOLO_ROLE_MEMORY_LIMIT
+                    : !fits_total ? HOLO_TOTAL_MEMORY_LIMIT
+                                  : HOLO_OK;
     if (code != HOLO_OK) {
         refund(memory, size);
         holo_raise(code, "It holds %zu kB and needs %zu kB more.", (held - size) >> 10,

@@ -21,6 +21,7 @@ typedef struct HoloBudget {
 
 typedef struct HoloMemoryLimits {
     size_t own;               /* 0 for none */
+    size_t overdraft;         /* past `own`, for what cannot spill */
     _Atomic size_t *own_used; /* if others count toward `own` too; otherwise NULL */
     HoloBudget role;
     HoloBudget total;
@@ -41,10 +42,10 @@ typedef struct HoloCleanup {
 /* Runs `cleanup` when the memory is destroyed, before its blocks go. It must last until then. */
 void holo_memory_add_cleanup(HoloMemory *memory, HoloCleanup *cleanup);
 
-/* The most that this owner could ever hold; SIZE_MAX if it has no limit. */
+/* The least of its limits; SIZE_MAX if it has no limit. */
 size_t holo_memory_limit(const HoloMemory *memory);
 
-/* How much more it could get just now. */
+/* How much more it should take just now. What cannot spill may get more than that. */
 size_t holo_memory_room(const HoloMemory *memory);
 
 /* A block is 64-byte aligned and not zeroed. Freeing NULL does nothing. */

@@ -14,6 +14,13 @@
 #define ASSURED_FRACTION 4
 #define MOST_ASSURED_BYTES ((size_t)64 << 20)
 
+/* A thread's vectors and buffers cannot spill, so a query with little memory gets few threads. */
+#define MEMORY_PER_THREAD_KB (16 * 1024)
+
+/* It may overdraw holo.max_memory by this part, or by that many bytes. */
+#define OVERDRAFT_FRACTION 8
+#define LEAST_OVERDRAFT_BYTES ((size_t)32 << 20)
+
 /* After this many vectors a transaction is no short one, and lets those go first. */
 #define POLLS_OF_SHORT_WORK 32
 
@@ -90,8 +97,12 @@ static int lesser_limit(int limit, int other)
 static int worker_limit(void)
 {
     attend();
-    return lesser_limit(lesser_limit(holo_settings.total_threads, holo_settings.role_threads),
-                        holo_settings.max_threads);
+    const HoloSettings *set = &holo_settings;
+    int threads =
+        lesser_limit(lesser_limit(set->total_threads, set->role_threads), set->max_threads);
+    int memory_kb =
+        lesser_limit(lesser_limit(set->total_memory_kb, set->role_memory_kb), set->max_memory_kb);
+    return Min(threads, Max(2, memory_kb / MEMORY_PER_THREAD_KB));
 }
 
 /*
@@ -143,8 +154,10 @@ HoloMemoryLimits holo_query_limits(void)
 {
     attend();
     size_t total = (size_t)holo_settings.total_memory_kb * 1024;
+    size_t own = (size_t)holo_settings.max_memory_kb * 1024;
     HoloMemoryLimits limits = {
-        .own = (size_t)holo_settings.max_memory_kb * 1024,
+        .own = own,
+        .overdraft = Max(own / OVERDRAFT_FRACTION, LEAST_OVERDRAFT_BYTES),
         .total = {&server->memory, total, Min(total / ASSURED_FRACTION, MOST_ASSURED_BYTES)},
         .gauge = &own_session->usage.memory,
     };
