@@ -5,7 +5,7 @@ CREATE FUNCTION holo.table_report(regclass)
     AS 'MODULE_PATHNAME', 'holo_sql_table_report' LANGUAGE C STRICT STABLE ROWS 1;
 CREATE FUNCTION holo.segment_report(regclass)
     RETURNS TABLE (number integer, id uuid, rows bigint, dead_rows bigint, column_bytes bigint,
-                   row_id_bytes bigint, object text, cold_bytes bigint)
+                   row_id_bytes bigint, object text, cold_bytes bigint, orientation text)
     AS 'MODULE_PATHNAME', 'holo_sql_segment_report' LANGUAGE C STRICT STABLE ROWS 10;
 CREATE FUNCTION holo.column_report(regclass)
     RETURNS TABLE (name name, encoding text, stored_bytes bigint, plain_bytes bigint)

@@ -12,9 +12,15 @@
 
 #define MAX_JOBS 4096
 
+/* Past so many jobs, a new alarm is for a sweep of its database. */
+#define MAX_JOBS_WITH_ALARMS 3072
+
 /* A job that must wait, or that fails, pauses for the delay times a growing power of two. */
 #define MAX_DOUBLINGS_WHILE_WAITING 4
 #define MAX_DOUBLINGS_WHILE_FAILING 8
+
+/* The backlog that brings on a first visit. */
+#define FIRST_TRIGGER_PAGES 256
 
 typedef struct Entry {
     HoloJob job;
@@ -22,7 +28,14 @@ typedef struct Entry {
     HoloTicket claim;
     int setbacks;
     bool failed;
-    bool added; /* since it was last claimed */
+    bool added;    /* since it was last claimed */
+    bool reported; /* likewise */
+    HoloBacklog backlog;
+
+    HoloAlarm alarm;
+    bool is_written; /* since the alarm last rang */
+    bool has_rung;
+    int answerer; /* the process that is to set the next alarm */
 } Entry;
 
 typedef struct Queue {
@@ -36,6 +49,7 @@ HoloUpkeepSettings holo_upkeep_settings = {
     .workers = 2,
     .delay_ms = 1000,
     .rate_kb = 128 * 1024,
+    .max_backlog_kb = -1,
 };
 
 static Queue *queue;
@@ -69,7 +83,7 @@ static bool is_added(HoloJob job)
 {
     LWLockAcquire(queue->lock, LW_SHARED);
     const Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
-    bool added = entry != NULL && entry->added;
+    bool added = entry != NULL && entry->added && entry->is_written;
     LWLockRelease(queue->lock);
     return added;
 }
@@ -84,9 +98,51 @@ void holo_add_job(HoloJob job)
     Entry *entry = find_or_create(job);
     Latch *listener = entry->added ? NULL : queue->listener;
     entry->added = true;
+    entry->is_written |= entry->answerer != MyProcPid;
     if (!entry->failed) {
         entry->due = Min(entry->due, due);
         entry->setbacks = 0;
+    }
+    LWLockRelease(queue->lock);
+    if (listener != NULL)
+        SetLatch(listener);
+}
+
+HoloBacklog holo_job_backlog(HoloJob job)
+{
+    LWLockAcquire(queue->lock, LW_SHARED);
+    const Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
+    HoloBacklog backlog = entry != NULL ? entry->backlog : (HoloBacklog){0};
+    LWLockRelease(queue->lock);
+    return backlog;
+}
+
+void holo_report_backlog(HoloJob job, HoloBacklog backlog)
+{
+    LWLockAcquire(queue->lock, LW_EXCLUSIVE);
+    Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
+    if (entry != NULL) {
+        entry->backlog = backlog;
+        entry->reported = true;
+    }
+    LWLockRelease(queue->lock);
+}
+
+/* A trigger fires once, so that a table which upkeep cannot help is not visited for each commit. */
+void holo_raise_backlog(HoloJob job, uint32 pages)
+{
+    Latch *listener = NULL;
+    LWLockAcquire(queue->lock, LW_EXCLUSIVE);
+    Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
+    if (entry != NULL) {
+        HoloBacklog *backlog = &entry->backlog;
+        backlog->pages = pages;
+        if (pages >= Max(backlog->trigger, FIRST_TRIGGER_PAGES) && entry->claim == 0 &&
+            !entry->failed) {
+            backlog->trigger = PG_UINT32_MAX;
+            entry->due = Min(entry->due, GetCurrentTimestamp());
+            listener = queue->listener;
+        }
     }
     LWLockRelease(queue->lock);
     if (listener != NULL)
@@ -114,6 +170,21 @@ static Entry *soonest(HoloTicket claim, Oid database)
     return best;
 }
 
+static TimestampTz ringing_time(const Entry *entry)
+{
+    TimestampTz due = entry->alarm.due != 0 ? entry->alarm.due : DT_NOEND;
+    return entry->is_written ? Min(due, entry->alarm.quiet_until) : due;
+}
+
+static void ring_if_due(Entry *entry)
+{
+    if (ringing_time(entry) > GetCurrentTimestamp())
+        return;
+    entry->has_rung = true;
+    entry->is_written = false;
+    entry->alarm.due = 0;
+}
+
 bool holo_claim_job(HoloTicket ticket, Oid database, HoloJob *job, long *wait_ms)
 {
     LWLockAcquire(queue->lock, LW_EXCLUSIVE);
@@ -122,7 +193,8 @@ bool holo_claim_job(HoloTicket ticket, Oid database, HoloJob *job, long *wait_ms
         entry != NULL ? TimestampDifferenceMilliseconds(GetCurrentTimestamp(), entry->due) : -1;
     if (wait == 0) {
         entry->claim = ticket;
-        entry->added = false;
+        entry->added = entry->reported = false;
+        ring_if_due(entry);
         *job = entry->job;
     }
     LWLockRelease(queue->lock);
@@ -135,8 +207,10 @@ static void reschedule(Entry *entry, HoloOutcome outcome)
 {
     entry->claim = 0;
     entry->failed = outcome == HOLO_JOB_FAILED;
+    if (!entry->reported)
+        entry->backlog.limit = 0;
     if (outcome == HOLO_JOB_DONE && !entry->added) {
-        hash_search(entries, &entry->job, HASH_REMOVE, NULL);
+        entry->due = DT_NOEND;
     } else if (outcome == HOLO_JOB_DONE || outcome == HOLO_JOB_MORE) {
         entry->setbacks = 0;
         entry->due = outcome == HOLO_JOB_MORE ? GetCurrentTimestamp() : after_delay(0);
@@ -150,6 +224,10 @@ static void reschedule(Entry *entry, HoloOutcome outcome)
         entry->due = after_delay(doublings);
         entry->setbacks = doublings + 1;
     }
+    if (entry->alarm.due != 0)
+        entry->due = Min(entry->due, Max(ringing_time(entry), after_delay(0)));
+    if (entry->due == DT_NOEND)
+        hash_search(entries, &entry->job, HASH_REMOVE, NULL);
 }
 
 void holo_release_job(HoloTicket ticket, HoloOutcome outcome)
@@ -159,6 +237,50 @@ void holo_release_job(HoloTicket ticket, HoloOutcome outcome)
     if (entry != NULL)
         reschedule(entry, outcome);
     LWLockRelease(queue->lock);
+}
+
+bool holo_alarm_has_rung(HoloJob job, HoloAlarm *alarm)
+{
+    LWLockAcquire(queue->lock, LW_EXCLUSIVE);
+    Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
+    bool has_rung = entry == NULL || entry->claim == 0 || entry->has_rung;
+    *alarm = entry != NULL ? entry->alarm : (HoloAlarm){0};
+    if (entry != NULL && has_rung)
+        entry->answerer = MyProcPid;
+    LWLockRelease(queue->lock);
+    return has_rung;
+}
+
+/* A sweep's alarm stands for several tables, so the earliest counts. */
+static Entry *entry_for_alarm(HoloJob job, HoloAlarm *alarm)
+{
+    if (hash_get_num_entries(entries) >= MAX_JOBS_WITH_ALARMS)
+        job.relation = InvalidOid;
+    Entry *entry = find_or_create(job);
+    if (entry->alarm.due != 0)
+        *alarm = (HoloAlarm){.due = Min(alarm->due, entry->alarm.due)};
+    return entry;
+}
+
+void holo_set_alarm(HoloJob job, HoloAlarm alarm)
+{
+    LWLockAcquire(queue->lock, LW_EXCLUSIVE);
+    Entry *entry = hash_search(entries, &job, HASH_FIND, NULL);
+    if (entry == NULL && alarm.due != 0)
+        entry = entry_for_alarm(job, &alarm);
+    if (entry != NULL) {
+        entry->alarm = alarm;
+        entry->has_rung = false;
+        entry->answerer = 0;
+    }
+    Latch *listener = NULL;
+    if (entry != NULL && entry->claim == 0 && alarm.due != 0) {
+        entry->due = Min(entry->due, alarm.due);
+        listener = queue->listener;
+    }
+    LWLockRelease(queue->lock);
+    if (listener != NULL)
+        SetLatch(listener);
 }
 
 void holo_listen_for_jobs(void)
@@ -209,6 +331,10 @@ static void define_settings(void)
     DefineCustomIntVariable("holo.upkeep_rate", "Sets how much a worker may write in a second.",
                             "0 means no limit.", &settings->rate_kb, settings->rate_kb, 0, INT_MAX,
                             PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+    DefineCustomIntVariable(
+        "holo.max_backlog", "Sets how far a table's writers may get ahead of its flushes.",
+        "-1 goes by the table's size, and 0 means no limit.", &settings->max_backlog_kb,
+        settings->max_backlog_kb, -1, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
 }
 
 void holo_jobs_init(void)

@@ -3,6 +3,8 @@
 
 #include "postgres.h"
 
+#include "datatype/timestamp.h"
+
 /* A table; or with no `relation` a sweep of a database; or with neither, of all databases. */
 typedef struct HoloJob {
     Oid database;
@@ -26,7 +28,8 @@ typedef struct HoloUpkeepSettings {
     bool enabled;
     int workers;
     int delay_ms;
-    int rate_kb; /* per second; 0 for no limit */
+    int rate_kb;        /* per second; 0 for no limit */
+    int max_backlog_kb; /* -1 to go by the table; 0 for no limit */
 } HoloUpkeepSettings;
 
 extern HoloUpkeepSettings holo_upkeep_settings;
@@ -50,3 +53,40 @@ bool holo_claim_job(HoloTicket ticket, Oid database, HoloJob *job, long *wait_ms
 
 /* Ends the ticket's claim, if it has one. A write during the claim keeps the job alive. */
 void holo_release_job(HoloTicket ticket, HoloOutcome outcome);
+
+/* How far a table's upkeep is behind, in pages of its memtable and anchors. */
+typedef struct HoloBacklog {
+    uint32 pages;
+    uint32 excused; /* those that gathered while upkeep could not take them */
+    uint32 limit;   /* for the others; 0 while slowing the writers would not help */
+    uint32 trigger; /* at this many, a visit is due at once; 0 before the first visit */
+} HoloBacklog;
+
+/* All zeros if the table has no job. */
+HoloBacklog holo_job_backlog(HoloJob job);
+
+/* For a worker, at the end of a visit. A visit that makes no report lifts the limit. */
+void holo_report_backlog(HoloJob job, HoloBacklog backlog);
+
+/* For a writer, after holo_add_job. */
+void holo_raise_backlog(HoloJob job, uint32 pages);
+
+/*
+ * Work that time alone makes due, such as expiry. A job stays in the queue while it has an alarm,
+ * which rings at `due`, or after a write, but then not before `quiet_until`.
+ */
+typedef struct HoloAlarm {
+    TimestampTz due; /* 0 for no alarm */
+    TimestampTz quiet_until;
+
+    /* The queue only keeps these. */
+    TimestampTz retry_at;
+    int setbacks;
+} HoloAlarm;
+
+/*
+ * Whether the job's alarm has rung, as it has for a new job and in a sweep. If so, gives the last
+ * one, and the caller sets the next. Its own writes in between do not count.
+ */
+bool holo_alarm_has_rung(HoloJob job, HoloAlarm *alarm);
+void holo_set_alarm(HoloJob job, HoloAlarm alarm);

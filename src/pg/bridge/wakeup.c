@@ -7,6 +7,13 @@
 #include "utils/memutils.h"
 
 #include "pg/bridge/jobs.h"
+#include "pg/bridge/throttle.h"
+
+typedef struct Note {
+    Oid relation;
+    uint32 added_pages;
+    uint32 backlog;
+} Note;
 
 /* This transaction's tables, as a list and as a set. The set is kept to spare its creation. */
 static List *noted;
@@ -21,14 +28,14 @@ void holo_note_table(Oid relation)
     if (relation == last_noted || !holo_upkeep_settings.enabled)
         return;
     if (noted_set == NULL) {
-        HASHCTL shape = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
+        HASHCTL shape = {.keysize = sizeof(Oid), .entrysize = sizeof(Note)};
         noted_set = hash_create("holo written tables", 16, &shape, HASH_ELEM | HASH_BLOBS);
     }
     if (hash_search(noted_set, &relation, HASH_FIND, NULL) == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
         noted = lappend_oid(noted, relation);
         MemoryContextSwitchTo(caller);
-        hash_search(noted_set, &relation, HASH_ENTER, NULL);
+        *(Note *)hash_search(noted_set, &relation, HASH_ENTER, NULL) = (Note){.relation = relation};
     }
     last_noted = relation;
 }
@@ -39,6 +46,16 @@ void holo_note_write(Relation relation)
     Oid rewritten = relation->rd_rel->relrewrite;
     if (!RelationUsesLocalBuffers(relation))
         holo_note_table(OidIsValid(rewritten) ? rewritten : RelationGetRelid(relation));
+}
+
+void holo_note_page(Relation relation, uint32 backlog)
+{
+    Note *note =
+        noted_set != NULL ? hash_search(noted_set, &relation->rd_id, HASH_FIND, NULL) : NULL;
+    if (note != NULL) {
+        note->added_pages++;
+        note->backlog = backlog;
+    }
 }
 
 void holo_note_database(Oid database)
@@ -55,9 +72,14 @@ static void publish_notes(XactEvent event, void *argument pg_attribute_unused())
 
     ListCell *cell;
     foreach (cell, noted) {
-        Oid relation = lfirst_oid(cell);
-        hash_search(noted_set, &relation, HASH_REMOVE, NULL);
-        holo_add_job((HoloJob){.database = MyDatabaseId, .relation = relation});
+        HoloJob job = {.database = MyDatabaseId, .relation = lfirst_oid(cell)};
+        Note note = *(Note *)hash_search(noted_set, &job.relation, HASH_FIND, NULL);
+        hash_search(noted_set, &job.relation, HASH_REMOVE, NULL);
+        holo_add_job(job);
+        if (note.added_pages > 0)
+            holo_raise_backlog(job, note.backlog);
+        if (note.added_pages > 0 && event != XACT_EVENT_ABORT)
+            holo_throttle_charge(job, note.added_pages);
     }
     noted = NIL;
     last_noted = InvalidOid;
@@ -70,4 +92,5 @@ static void publish_notes(XactEvent event, void *argument pg_attribute_unused())
 void holo_wakeup_init(void)
 {
     RegisterXactCallback(publish_notes, NULL);
+    holo_throttle_init();
 }

@@ -8,6 +8,9 @@
 /* Cheap enough to call for each row written. */
 void holo_note_write(Relation relation);
 
+/* After that, for each page that joins the memtable, with the backlog that it makes. */
+void holo_note_page(Relation relation, uint32 backlog);
+
 /* For a table of this database that changed in another way, and for a new database. */
 void holo_note_table(Oid relation);
 void holo_note_database(Oid database);

@@ -6,6 +6,7 @@
 #include "utils/timestamp.h"
 
 #include "pg/compat/vacuum.h"
+#include "pg/store/backlog.h"
 #include "pg/store/estimate.h"
 #include "pg/store/flush.h"
 #include "pg/store/fold.h"
@@ -29,9 +30,9 @@
 /* While a table keeps growing, a smaller backlog than this waits. */
 #define WORTHWHILE_PAGES 256
 
-/* A surge is that many new pages in one tick, and this share of the segments' size. */
-#define SURGE_SHARE 0.25
-#define SURGE_AGE_MS 100
+/* In a surge, rounds come this often. */
+#define SURGE_AGE_MS 20
+#define SURGE_END_MS 100
 #define SURGE_PATIENCE_MS 2000
 
 /* A file shrinks if this share of it is free, and this many pages. So many move at a time. */
@@ -59,11 +60,6 @@ static bool has_unfrozen_loads(Relation relation)
         found |= !((HoloRun *)lfirst(cell))->is_frozen;
     holo_manifest_release(manifest);
     return found;
-}
-
-static uint32 backlog_of(const HoloMeta *meta)
-{
-    return meta->memtable_pages + meta->anchor_pages;
 }
 
 /* Pages of the memtable, of anchors and of TOAST values, and the blocks of loads. */
@@ -97,11 +93,15 @@ static uint32 recent_growth(Relation relation, const HoloMeta *meta)
     return Max(growth_since_tick(relation, meta), meta->tick.last_growth);
 }
 
+/* Rows that came during the last round count too, and so does a surge that has just stopped. */
 static bool is_surge(Relation relation, const HoloMeta *meta)
 {
-    uint32 growth = recent_growth(relation, meta);
-    return growth >= WORTHWHILE_PAGES &&
-           growth >= SURGE_SHARE * holo_estimate(relation).flushed_pages;
+    uint32 growth = growth_since_tick(relation, meta);
+    uint32 pending = Max(growth, meta->memtable_pages);
+    if (growth == 0 &&
+        TimestampDifferenceExceeds(meta->tick.time, GetCurrentTimestamp(), SURGE_END_MS))
+        pending = Max(pending, meta->tick.last_growth);
+    return pending >= holo_surge_pages(relation);
 }
 
 /* In a surge each moment of waiting costs space, unless a snapshot keeps the rounds from coming. */
@@ -140,7 +140,8 @@ static bool has_few_anchors(Relation relation, const HoloMeta *meta)
 /* Even one page is not, if it may be what keeps the file from shrinking. */
 static bool is_backlog_tiny(Relation relation, const HoloMeta *meta)
 {
-    return backlog_of(meta) < TINY_BACKLOG_PAGES && meta->tick.last_growth < TINY_BACKLOG_PAGES &&
+    return holo_backlog_pages(meta) < TINY_BACKLOG_PAGES &&
+           meta->tick.last_growth < TINY_BACKLOG_PAGES &&
            holo_toast_pages(relation) < WORTHWHILE_TOAST_PAGES && has_few_anchors(relation, meta) &&
            !is_oversized(relation, meta);
 }
@@ -164,10 +165,24 @@ static TransactionId aged_horizon(const HoloTick *tick, TransactionId oldest)
     return age < PG_INT32_MAX && TransactionIdPrecedes(aged, oldest) ? aged : oldest;
 }
 
-static HoloUpkeep run_round(Relation relation, const HoloMeta *meta, TransactionId oldest,
-                            HoloPace pace)
+/* Returns whether some pages are still to be tried. */
+static bool flush_some(Relation relation, TransactionId horizon, HoloPace pace,
+                       HoloProgress *progress)
 {
-    TransactionId horizon = aged_horizon(&meta->tick, oldest);
+    HoloMeta before = holo_meta_read(relation);
+    bool has_more = holo_flush_pages(relation, horizon, pace);
+    HoloMeta after = holo_meta_read(relation);
+    uint32 left =
+        after.memtable_pages - Min(after.memtable_pages, after.arrivals - before.arrivals);
+    progress->flushed = before.memtable_pages - Min(before.memtable_pages, left);
+    progress->stuck = has_more ? 0 : left;
+    return has_more;
+}
+
+static HoloUpkeep run_round(Relation relation, const HoloMeta *meta, TransactionId oldest,
+                            HoloPace pace, HoloProgress *progress)
+{
+    TransactionId horizon = is_surge(relation, meta) ? oldest : aged_horizon(&meta->tick, oldest);
     uint32 growth = growth_since_tick(relation, meta);
 
     bool has_toast = holo_toast_pages(relation) >= WORTHWHILE_PAGES;
@@ -175,8 +190,12 @@ static HoloUpkeep run_round(Relation relation, const HoloMeta *meta, Transaction
                    is_oversized(relation, meta);
 
     holo_settle_loads(relation, horizon);
-    if (flushes && holo_flush_pages(relation, horizon, pace))
+    if (flushes && flush_some(relation, horizon, pace, progress)) {
+        /* Writers may keep a round from ending, and the anchors must not wait for that. */
+        if (meta->anchor_pages >= Max(meta->memtable_pages, holo_surge_pages(relation)))
+            holo_fold_anchors(relation, oldest, pace);
         return HOLO_UPKEEP_MORE;
+    }
     if (flushes || !has_few_anchors(relation, meta))
         holo_fold_anchors(relation, oldest, pace);
 
@@ -193,26 +212,31 @@ static HoloUpkeep run_round(Relation relation, const HoloMeta *meta, Transaction
     return HOLO_UPKEEP_MORE;
 }
 
+/* A snapshot that held the last round back holds the next one back as much. */
+static bool is_held_back(const HoloTick *tick, TransactionId oldest)
+{
+    return oldest == tick->horizon && oldest != XidFromFullTransactionId(tick->next_xid);
+}
+
 /* Settles loads, flushes and folds, once a tick. */
-static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace)
+static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace, HoloProgress *progress)
 {
     HoloMeta meta = holo_meta_read(relation);
     bool has_loads = has_unfrozen_loads(relation);
-    if (!has_loads && backlog_of(&meta) == 0) {
+    if (!has_loads && holo_backlog_pages(&meta) == 0) {
         if (meta.tick.time != 0)
             set_tick(relation, (HoloTick){0});
         return HOLO_UPKEEP_DONE;
     }
     if (meta.tick.time == 0)
-        start_tick(relation, InvalidTransactionId, backlog_of(&meta));
+        start_tick(relation, InvalidTransactionId, holo_backlog_pages(&meta));
     if (meta.tick.time == 0 || !is_due(relation, &meta, has_loads))
         return HOLO_UPKEEP_LATER;
 
-    /* A snapshot that held the last round back holds this one back as much. */
     TransactionId oldest = GetOldestNonRemovableTransactionId(relation);
-    if (oldest == meta.tick.horizon && oldest != XidFromFullTransactionId(meta.tick.next_xid))
-        return HOLO_UPKEEP_LATER;
-    return run_round(relation, &meta, oldest, pace);
+    progress->is_held_back = is_held_back(&meta.tick, oldest);
+    return progress->is_held_back ? HOLO_UPKEEP_LATER
+                                  : run_round(relation, &meta, oldest, pace, progress);
 }
 
 /* By autovacuum's threshold, but without waiting for its next visit. */
@@ -300,7 +324,7 @@ static HoloUpkeep give_space_back(Relation relation, bool is_resting, HoloPace p
 static bool discard_toast(Relation relation, HoloPace pace)
 {
     HoloMeta meta = holo_meta_read(relation);
-    if (backlog_of(&meta) > 0 || holo_toast_pages(relation) < WORTHWHILE_TOAST_PAGES ||
+    if (holo_backlog_pages(&meta) > 0 || holo_toast_pages(relation) < WORTHWHILE_TOAST_PAGES ||
         !holo_may_truncate(relation))
         return false;
     if (!lock_between_queries(relation, pace))
@@ -322,10 +346,8 @@ static void stop_holding_horizon(void)
     LWLockRelease(ProcArrayLock);
 }
 
-HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written))
+static HoloUpkeep take_step(Relation relation, HoloPace pace, HoloProgress *progress)
 {
-    if (!holo_store_exists(relation))
-        return HOLO_UPKEEP_DONE;
     bool is_waiting = holo_reclaim(relation, HOLO_RECLAIM_SHARED);
     bool has_idle_toast = !is_waiting && discard_toast(relation, pace);
     if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
@@ -338,7 +360,7 @@ HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written
 
     /* Rounds take their turn with the rest, which would otherwise starve in a surge. */
     bool has_worked = holo_merge_step(relation, pace) || purge_if_needed(relation);
-    HoloUpkeep backlog = work_off_backlog(relation, pace);
+    HoloUpkeep backlog = work_off_backlog(relation, pace, progress);
     if (has_worked || backlog == HOLO_UPKEEP_MORE)
         return HOLO_UPKEEP_MORE;
     if (is_waiting)
@@ -349,4 +371,14 @@ HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written
     if (backlog == HOLO_UPKEEP_DONE)
         update_visibility(relation);
     return has_idle_toast || backlog == HOLO_UPKEEP_LATER ? next_visit(relation) : HOLO_UPKEEP_DONE;
+}
+
+HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written))
+{
+    if (!holo_store_exists(relation))
+        return HOLO_UPKEEP_DONE;
+    HoloProgress progress = {0};
+    HoloUpkeep needs = take_step(relation, pace, &progress);
+    holo_backlog_report(relation, progress);
+    return needs;
 }

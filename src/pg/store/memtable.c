@@ -4,6 +4,7 @@
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 
+#include "pg/bridge/wakeup.h"
 #include "pg/store/vacancy.h"
 
 typedef struct Listing {
@@ -112,6 +113,7 @@ static void try_to_assign(Relation relation, BlockNumber physical)
             HOLO_EDIT_SET(&edit, meta->memtable_pages, meta->memtable_pages + 1);
             HOLO_EDIT_SET(&edit, *(HoloPageEntry *)forward.entry, entry);
             HOLO_EDIT_SET(&edit, *(uint32 *)back.entry, offer.block + 1);
+            holo_note_page(relation, holo_backlog_pages(meta));
         }
     }
     holo_edit_commit(&edit);

@@ -11,6 +11,12 @@ static inline bool holo_page_is_closed(Page page)
     return ((PageHeader)page)->pd_prune_xid == HOLO_CLOSED_MARK;
 }
 
+/* The pages that upkeep has yet to flush or fold. */
+static inline uint32 holo_backlog_pages(const HoloMeta *meta)
+{
+    return meta->memtable_pages + meta->anchor_pages;
+}
+
 typedef struct HoloMemtablePage {
     BlockNumber logical;
     BlockNumber physical;

@@ -58,6 +58,7 @@ static void report_segments(Relation relation, ReturnSetInfo *result)
             Int64GetDatum(segment->row_id_bytes),
             is_cold ? CStringGetTextDatum(holo_blob_stub(segment->data)->object.key) : (Datum)0,
             Int64GetDatum((int64)segment->data->cold_bytes),
+            CStringGetTextDatum(segment->orientation),
         };
         bool nulls[lengthof(values)] = {[6] = !is_cold};
         tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
