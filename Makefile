@@ -1,7 +1,7 @@
 # `make`, `make install` and `make installcheck` are plain PGXS. To keep several PostgreSQL versions
 # apart, run `make -f ../Makefile` from a folder for each. docs/testing.md describes the tasks.
 ROOT := $(dir $(firstword $(MAKEFILE_LIST)))
-TASKS := test postgres-suites lint bench demo demo-psql demo-stop
+TASKS := test test-variants postgres-suites lint bench demo demo-psql demo-stop
 
 ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 
@@ -9,6 +9,8 @@ ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
 .PHONY: $(TASKS)
 test:
 	@$(ROOT)test/scripts/test $(ONLY)
+test-variants:
+	@$(ROOT)test/scripts/test-variants $(ONLY)
 postgres-suites:
 	@$(ROOT)test/scripts/postgres-suites $(abspath $(SOURCE))
 lint:
@@ -36,8 +38,10 @@ REGRESS_OPTS = $(DATABASE_OPTS) --launcher=$(ROOT)test/scripts/in-empty-database
 ISOLATION := $(call names,test/isolation/specs/*.spec)
 ISOLATION_OPTS = $(DATABASE_OPTS) --inputdir=$(ROOT)test/isolation
 
+OPTIMIZE = -O3
+
 # Contracted multiply-adds would make answers depend on the CPU.
-PG_CFLAGS = -std=gnu11 -O3 -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
+PG_CFLAGS = -std=gnu11 $(OPTIMIZE) -g -pthread -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	-Wno-declaration-after-statement -MMD -MP
 PG_CPPFLAGS = -I$(ROOT)src -idirafter $(ROOT)src/pg/compat/missing
 SHLIB_LINK = -pthread $(CORE_LIBS) $(ICU_LIBS)

@@ -217,7 +217,7 @@ stage_postgres() {
     say "building holo for $("$PG_CONFIG" --version)"
     mkdir -p "$objects"
     make --silent --jobs="$(nproc)" -C "$objects" -f ../../Makefile \
-        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" ${TSAN:+PROFILE=-fsanitize=thread} install
+        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" ${TSAN:+OPTIMIZE=-O1 PROFILE=-fsanitize=thread} install
     PATH=$stage${folders[0]}:$PATH
 }
 
