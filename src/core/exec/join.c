@@ -13,7 +13,8 @@ typedef struct Join {
     HoloLanes lanes;
     HoloRowStore *store;
     HoloJoinTable *table;
-    HoloJoinSpill *spill; /* NULL if the build side fits in memory */
+    HoloJoinBounds *bounds; /* or NULL */
+    HoloJoinSpill *spill;   /* NULL if the build side fits in memory */
 
     uint8_t *matched; /* for each of the store's ids, if that side keeps any rows */
     bool is_probing;
@@ -57,21 +58,7 @@ static HoloVector read_probe(Lane *lane, const HoloExpr *expr, const HoloSelecti
         return holo_evaluate(evaluator, expr, &wanted);
     }
 
-    HoloSelection dense;
-    holo_select_none(&dense, lane->input->rows.count);
-    uint16_t *places = HOLO_ARRAY(arena, uint16_t, rows->count);
-    uint32_t count = 0;
-    int last = -1;
-    HOLO_FOR_EACH_BIT (pair, rows->bits, holo_words(rows->span)) {
-        dense.count += lane->probe_rows[pair] != last;
-        last = lane->probe_rows[pair];
-        holo_set_bit(dense.bits, (size_t)last);
-        places[count++] = (uint16_t)(dense.count - 1);
-    }
-    HoloSelection wanted = lane->input->rows;
-    holo_selection_refine(&wanted, dense.bits);
-    HoloVector values = holo_evaluate(evaluator, expr, &wanted);
-    return holo_vector_gather(&values, places, count, arena);
+    return holo_chunk_repeat(lane->input, expr, lane->probe_rows, rows, arena);
 }
 
 static HoloVector read_build(const Lane *lane, uint32_t column, const HoloSelection *rows,
@@ -180,6 +167,12 @@ static void look_up(Lane *lane, HoloChunk *input)
     for (uint32_t i = 0; table->starts != NULL && i < lane->open_count; i++) {
         lane->ends[i] = table->starts[lane->begins[i] + 1];
         lane->begins[i] = table->starts[lane->begins[i]];
+    }
+    if (lane->join->bounds != NULL) {
+        lane->distinct = input->rows;
+        begin_batch(lane, input->rows.count, true, false);
+        holo_join_bounds_narrow(lane->join->bounds, &lane->chunk, lane->open_rows, lane->open_count,
+                                lane->begins, lane->ends);
     }
 }
 
@@ -376,6 +369,7 @@ static void begin_probing(Join *join)
     if (join->store->rows == 0 && plan->probe.kept <= HOLO_KEEP_MATCHED)
         return;
 
+    join->bounds = holo_join_bounds_create(join->table, plan->bounds, plan->bound_count);
     HoloArena *arena = &join->table->arena;
     if (plan->build.kept != HOLO_KEEP_NONE)
         join->matched =

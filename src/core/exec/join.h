@@ -1,6 +1,7 @@
 /* Every kind of join. One side is stored and indexed by its keys, and the other flows past it. */
 #pragma once
 
+#include "core/exec/join_bounds.h"
 #include "core/exec/join_filter.h"
 #include "core/exec/join_table.h"
 
@@ -25,6 +26,8 @@ typedef struct HoloJoinPlan {
     HoloJoinSide build;
     uint32_t key_count; /* 0 for a cross join */
     HoloExprList conditions;
+    HoloJoinBound *bounds; /* that the conditions imply */
+    uint32_t bound_count;
     bool gives_pairs;
 
     /* As for IN, with one key: a row with no match is marked NULL if a NULL could have been one. */

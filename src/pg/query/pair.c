@@ -8,12 +8,14 @@
 #include "pg/bridge/datum.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/translate.h"
+#include "pg/query/bounds.h"
 
 typedef struct Side {
     HoloStep *step;
     List *keys;
     List *columns; /* that the join gives, or that its conditions read */
     List *filters;
+    List *bounded; /* values to store after those columns */
 } Side;
 
 static void choose_kept_rows(const HoloStep *pair, HoloJoinPlan *plan)
@@ -81,16 +83,19 @@ static List *lower_side(const HoloLowering *lowering, const Side *side, HoloJoin
     HoloLowered input =
         holo_lower_step(lowering, side->step,
                         holo_columns_used(list_make2(side->columns, side->keys)), side->filters);
-    HoloSpec spec = {.outputs = side->columns, .join_keys = side->keys};
+    HoloSpec spec = {.outputs = list_concat_copy(side->columns, side->bounded),
+                     .join_keys = side->keys};
     HoloExprList all = holo_plan_over(lowering, &input, spec)->outputs;
 
     List *numbers = NIL;
     ListCell *cell;
     foreach (cell, side->columns)
         numbers = lappend_int(numbers, lfirst_node(Var, cell)->varattno);
+    while (list_length(numbers) < list_length(spec.outputs))
+        numbers = lappend_int(numbers, 0);
     uint32 *keys = palloc(list_length(side->keys) * sizeof *keys);
     for (int i = 0; i < list_length(side->keys); i++) {
-        const HoloExpr *key = all.items[list_length(side->columns) + i];
+        const HoloExpr *key = all.items[list_length(spec.outputs) + i];
         for (keys[i] = 0; (int)keys[i] < list_length(numbers) && all.items[keys[i]] != key;)
             keys[i]++;
         all.items[keys[i]] = key;
@@ -101,6 +106,26 @@ static List *lower_side(const HoloLowering *lowering, const Side *side, HoloJoin
     lowered->columns = (HoloExprList){all.items, list_length(numbers)};
     lowered->keys = keys;
     return numbers;
+}
+
+/* Returns the value that each is compared with. */
+static List *add_bounds(const HoloStep *pair, Side *build, HoloJoinPlan *plan)
+{
+    List *comparisons = holo_bounds_on(build->step, pair->conditions);
+    HoloJoinBound *bounds = plan->bounds = palloc(list_length(comparisons) * sizeof *bounds);
+    List *stored = list_copy(build->columns);
+    List *values = NIL;
+    ListCell *cell;
+    foreach (cell, comparisons) {
+        const HoloComparison *comparison = lfirst(cell);
+        bounds[plan->bound_count++] =
+            (HoloJoinBound){.column = holo_place_in(&stored, comparison->own),
+                            .is_upper = comparison->is_upper,
+                            .is_strict = comparison->is_strict};
+        values = lappend(values, comparison->other);
+    }
+    build->bounded = list_copy_tail(stored, list_length(build->columns));
+    return values;
 }
 
 /* PostgreSQL could start with either side of an inner join, or of a semi join with a key. */
@@ -126,6 +151,7 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
     HoloJoinPlan *plan = palloc0(sizeof *plan);
     plan->key_count = list_length(pair->keys);
     choose_kept_rows(pair, plan);
+    List *values = add_bounds(pair, &build, plan);
     plan->filters = create_filters(lowering, plan, &probe);
     HoloLowered result = {.columns = lower_side(lowering, &probe, &plan->probe)};
     result.columns = list_concat(result.columns, lower_side(lowering, &build, &plan->build));
@@ -135,8 +161,11 @@ HoloLowered holo_lower_pair(const HoloLowering *lowering, HoloStep *pair, const 
     }
     if (pair->columns != NIL)
         result.columns = lappend_int(result.columns, linitial_node(Var, pair->columns)->varattno);
-    plan->conditions =
-        holo_plan_over(lowering, &result, (HoloSpec){.outputs = pair->conditions})->outputs;
+    HoloSpec spec = {.outputs = list_concat_copy(pair->conditions, values)};
+    plan->conditions = holo_plan_over(lowering, &result, spec)->outputs;
+    plan->conditions.count -= plan->bound_count;
+    for (uint32 i = 0; i < plan->bound_count; i++)
+        plan->bounds[i].value = plan->conditions.items[plan->conditions.count + i];
     result.source = holo_join_create(lowering->run, plan);
     return result;
 }
