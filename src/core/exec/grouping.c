@@ -2,6 +2,7 @@
 
 #include "core/base/threads.h"
 #include "core/exec/code_memo.h"
+#include "core/exec/few_groups.h"
 #include "core/exec/group_merge.h"
 #include "core/exec/group_spill.h"
 #include "core/exec/interner.h"
@@ -268,10 +269,10 @@ void holo_grouping_accumulate(HoloGrouping *grouping, int worker, uint32_t index
         return;
     if (accumulator->kind != HOLO_COUNT)
         values = holo_vector_flatten(&values, scratch);
-    if (groups.each != NULL)
-        holo_accumulate(accumulator, groups.each, &values, &own->store.state_heap);
-    else
+    if (groups.each == NULL)
         holo_accumulate_one(accumulator, groups.all, &values, &own->store.state_heap);
+    else if (!holo_accumulate_few(&own->store, accumulator, groups.each, &values))
+        holo_accumulate(accumulator, groups.each, &values, &own->store.state_heap);
 }
 
 static HoloVector read_groups(HoloBatch *self, uint32_t column, const HoloSelection *rows,
@@ -285,8 +286,12 @@ static HoloVector read_groups(HoloBatch *self, uint32_t column, const HoloSelect
         return holo_unpack_key(layout, column, groups, rows->count, arena);
     column -= layout->key_count;
     const HoloAccumulator *accumulator = &layout->accumulators[column / 2];
-    return column % 2 == 0 ? holo_accumulator_results(accumulator, groups, rows->count, arena)
-                           : holo_accumulator_counts(accumulator, groups, rows->count, arena);
+    HoloVector results = column % 2 == 0
+                             ? holo_accumulator_results(accumulator, groups, rows->count, arena)
+                             : holo_accumulator_counts(accumulator, groups, rows->count, arena);
+    /* Decimals of one scale are compared as integers. */
+    holo_vector_measure(&results);
+    return results;
 }
 
 static void scatter_store(void *argument, uint32_t index, int worker HOLO_UNUSED)

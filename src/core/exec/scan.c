@@ -5,9 +5,7 @@
 #include "core/base/threads.h"
 #include "core/exec/filter.h"
 #include "core/exec/lookahead.h"
-
-/* With fewer rows in segments than this, waking a thread costs more than it saves. */
-#define ROWS_WORTH_THREADS 20000
+#include "core/exec/operator.h"
 
 struct HoloScan {
     HoloQueryRun *run;
@@ -364,6 +362,6 @@ void holo_scan_into(HoloScan *scan, HoloSink *sink)
         qsort_r(scan->morsels, scan->morsel_count, sizeof(HoloMorsel), compare_promise, scan);
     }
     prepare_lookahead(scan);
-    uint32_t workers = HOLO_MIN((uint32_t)scan->run->workers, scan->morsel_count);
-    holo_run_workers(scan->segment_rows < ROWS_WORTH_THREADS ? 1 : (int)workers, push_rows, scan);
+    holo_run_workers(holo_lanes_for(scan->run, scan->segment_rows, scan->morsel_count), push_rows,
+                     scan);
 }
