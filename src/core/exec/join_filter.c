@@ -9,12 +9,16 @@
 
 #define BLOOM_BITS_PER_ROW 16
 
+/* Beside a Bloom filter with few enough keys, an outline of 2^18 bits lets zones be ruled out. */
+#define OUTLINE_WIDTH 18
+#define MOST_OUTLINED_ROWS 16384
+
 /* A test gives up if, of its first rows, more than this share pass. */
 #define TRIAL_ROWS 65536
 #define USELESS_SHARE 0.75
 
 /* Up to so many words of a bitmap are searched to rule a zone out. */
-#define MOST_JUDGED_WORDS 512
+#define MOST_JUDGED_WORDS 4096
 
 #define BLOCKS_PER_TASK 16
 
@@ -23,6 +27,10 @@ struct HoloJoinFilter {
     uint64_t span; /* of the bitmap, which has a clear bit after it; 0 for a Bloom filter */
     uint64_t word_mask;
     uint64_t *words; /* NULL until it is filled */
+
+    /* Bit i says whether a key's offset, shifted right, is i. With no shift, it is the bitmap. */
+    uint64_t *outline;
+    unsigned outline_shift;
 
     const HoloRowStore *store;
     uint32_t column;
@@ -66,6 +74,10 @@ static void add_keys(HoloJoinFilter *filter, const HoloVector *keys)
             bits = 0;
         }
         bits |= filter->span > 0 ? UINT64_C(1) << (offset % 64) : bloom_bits(hash);
+        if (filter->outline_shift > 0) {
+            uint64_t place = offset >> filter->outline_shift;
+            add_bits(&filter->outline[place / 64], UINT64_C(1) << (place % 64));
+        }
     }
     add_bits(&filter->words[word], bits);
 }
@@ -91,6 +103,12 @@ void holo_join_filter_fill(HoloJoinFilter *filter, const HoloRowStore *store, ui
         filter->word_mask =
             (UINT64_C(1) << holo_bit_width(store->rows * BLOOM_BITS_PER_ROW / 64)) - 1;
     filter->words = HOLO_ZEROS(arena, uint64_t, filter->span / 64 + filter->word_mask + 1);
+    if (filter->span > 0) {
+        filter->outline = filter->words;
+    } else if (store->rows <= MOST_OUTLINED_ROWS) {
+        filter->outline_shift = holo_bit_width(width) - OUTLINE_WIDTH;
+        filter->outline = HOLO_ZEROS(arena, uint64_t, (width >> filter->outline_shift) / 64 + 1);
+    }
     holo_run_each(store->run->workers, (store->block_count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK,
                   add_blocks, filter);
 }
@@ -133,6 +151,25 @@ HOLO_AVX512 static void gather_members(const HoloJoinFilter *filter, const int64
         marks[row / 8] = _mm512_test_epi64_mask(_mm512_rorv_epi64(held, offsets), one);
     }
 }
+
+/* As gather_members, for a Bloom filter. */
+HOLO_AVX512 static void gather_likely_members(const HoloJoinFilter *filter, const int64_t *keys,
+                                              uint32_t count, uint8_t *marks)
+{
+    uint64_t hashes[HOLO_VECTOR_ROWS];
+    for (uint32_t row = 0; row < (count + 7) / 8 * 8; row++)
+        hashes[row] = holo_hash_word((uint64_t)keys[row]);
+    const __m512i word_mask = _mm512_set1_epi64((int64_t)filter->word_mask);
+    const __m512i one = _mm512_set1_epi64(1);
+    for (uint32_t row = 0; row < count; row += 8) {
+        __m512i hash = _mm512_loadu_si512(hashes + row);
+        __m512i held = _mm512_i64gather_epi64(hash & word_mask, filter->words, 8);
+        __m512i found = _mm512_rorv_epi64(held, _mm512_srli_epi64(hash, 58)) &
+                        _mm512_rorv_epi64(held, _mm512_srli_epi64(hash, 52)) &
+                        _mm512_rorv_epi64(held, _mm512_srli_epi64(hash, 46));
+        marks[row / 8] = _mm512_test_epi64_mask(found, one);
+    }
+}
 #endif
 
 static bool is_useless(const Test *test)
@@ -151,8 +188,9 @@ static void run_test(HoloCall *call)
         return;
     }
 #if HOLO_X86
-    if (holo_simd == HOLO_SIMD_AVX512 && test->filter->span > 0)
-        gather_members(test->filter, keys, call->count, (uint8_t *)call->marks);
+    if (holo_simd == HOLO_SIMD_AVX512)
+        (test->filter->span > 0 ? gather_members : gather_likely_members)(
+            test->filter, keys, call->count, (uint8_t *)call->marks);
     else
 #endif
         mark_members(test->filter, keys, call->count, call->marks);
@@ -170,14 +208,15 @@ static bool has_keys_between(const HoloJoinFilter *filter, int64_t low, int64_t 
 {
     low = HOLO_MAX(low, filter->range.min);
     high = HOLO_MIN(high, filter->range.max);
-    if (low > high || filter->span == 0)
+    if (low > high || filter->outline == NULL)
         return low <= high;
-    uint64_t first = ((uint64_t)low - (uint64_t)filter->range.min) / 64;
-    uint64_t last = ((uint64_t)high - (uint64_t)filter->range.min) / 64;
-    for (uint64_t word = first; word <= last; word++)
-        if (filter->words[word] != 0 || word - first == MOST_JUDGED_WORDS)
+    uint64_t first = ((uint64_t)low - (uint64_t)filter->range.min) >> filter->outline_shift;
+    uint64_t last = ((uint64_t)high - (uint64_t)filter->range.min) >> filter->outline_shift;
+    uint64_t mask = UINT64_MAX << (first % 64);
+    for (uint64_t word = first / 64; word < last / 64; word++, mask = UINT64_MAX)
+        if ((filter->outline[word] & mask) != 0 || word - first / 64 == MOST_JUDGED_WORDS)
             return true;
-    return false;
+    return (filter->outline[last / 64] & mask) << (63 - last % 64) != 0;
 }
 
 /* A decimal's bounds are in the order of values, which that of words need not be. */
