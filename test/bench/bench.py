@@ -11,6 +11,8 @@ from pathlib import Path
 from cold import MEASURES as COLD_MEASURES
 from cold import measure_cold
 from engines import DuckDB, Postgres
+from loads import MEASURES as LOAD_MEASURES
+from loads import measure_loads
 from queries import print_header, print_row, ratios, read_queries, same_answer, same_length
 from queries import time_queries
 from serving import MEASURES as SERVING_MEASURES
@@ -172,6 +174,7 @@ class Bench:
             self.small()
         self.tpc()
         self.writes()
+        measure_loads(self.options, self.holo, self.heap, self.duckdb)
         measure_serving(self.options, self.holo, self.heap, self.duckdb)
 
         if self.summary:
@@ -186,7 +189,8 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--measures", nargs="+",
-        choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES + SERVING_MEASURES,
+        choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES + SERVING_MEASURES
+        + LOAD_MEASURES,
         help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)

@@ -122,6 +122,49 @@ static void check_block(const HoloCsvFormat *format, HoloBytes input, const Holo
     }
 }
 
+static uint32_t take_number(HoloBytes *bytes, size_t width)
+{
+    uint32_t number = 0;
+    CHECK(bytes->length >= width);
+    for (size_t at = 0; at < width; at++)
+        number = number << 8 | (uint8_t)bytes->data[at];
+    *bytes = holo_csv_after(*bytes, width);
+    return number;
+}
+
+static void check_binary_field(const HoloCsvFormat *format, const HoloCsvField *field,
+                               const HoloCsvColumn *column, uint32_t number, HoloBytes text)
+{
+    bool is_string = field->type == HOLO_CSV_VARCHAR;
+    if (is_string || holo_bit(column->unconverted, number))
+        CHECK(holo_bytes_equal(column->texts[number], text));
+    if (is_string && !holo_bit(column->unconverted, number)) {
+        CHECK(memchr(text.data, '\0', text.length) == NULL);
+        CHECK(format->charset == HOLO_CSV_SINGLE_BYTE || holo_csv_is_utf8(text));
+    }
+}
+
+static void check_binary(HoloCsvFormat format, HoloBytes input, HoloArena *arena)
+{
+    format.is_binary = true;
+    input.length = holo_csv_whole_lines(&format, input);
+    HoloCsvBlock block = holo_csv_parse(&format, input, arena);
+    for (uint32_t number = 0; number < block.line_count; number++) {
+        CHECK(take_number(&input, 2) == format.field_count);
+        for (uint32_t index = 0; index < format.field_count; index++) {
+            uint32_t length = take_number(&input, 4);
+            CHECK(holo_bit(block.columns[index].nulls, number) == (length == UINT32_MAX));
+            if (length == UINT32_MAX)
+                continue;
+            CHECK(length <= input.length);
+            check_binary_field(&format, &format.fields[index], &block.columns[index], number,
+                               (HoloBytes){input.data, length});
+            input = holo_csv_after(input, length);
+        }
+    }
+    CHECK(input.length == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -144,6 +187,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         HoloCsvBlock block = holo_csv_parse(&format, lines, &arena);
         check_block(&format, lines, &block, &arena);
     }
+    check_binary(format, input, &arena);
     holo_memory_destroy(memory);
     return 0;
 }

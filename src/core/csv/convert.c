@@ -82,6 +82,12 @@ HOLO_INLINE bool read_char(const HoloCsvConversion *conversion, HoloBytes text, 
     return true;
 }
 
+bool holo_csv_fit_string(const HoloCsvConversion *conversion, HoloBytes text, HoloValue *value)
+{
+    return conversion->field->type == HOLO_CSV_VARCHAR ? read_varchar(conversion, text, value)
+                                                       : read_char(conversion, text, value);
+}
+
 HOLO_INLINE bool read_nothing(const HoloCsvConversion *conversion, HoloBytes text, HoloValue *value)
 {
     (void)conversion, (void)text, (void)value;
@@ -104,8 +110,13 @@ void holo_csv_convert(const HoloCsvFormat *format, const HoloCsvField *field, Ho
                       uint32_t line_count, HoloArena *arena)
 {
     HoloCsvConversion conversion = {format, field, column, line_count, arena};
+    if (format->is_binary && field->type != HOLO_CSV_OTHER) {
+        holo_csv_convert_binary(&conversion);
+        return;
+    }
     switch (field->type) {
     case HOLO_CSV_OTHER:
+    case HOLO_CSV_BYTEA:
         holo_csv_read_each(&conversion, HOLO_BYTES, read_nothing);
         break;
     case HOLO_CSV_BOOL:

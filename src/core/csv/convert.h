@@ -46,5 +46,13 @@ HOLO_INLINE void holo_csv_read_each(const HoloCsvConversion *conversion, HoloTyp
     column->values = values;
 }
 
+/* Applies a varchar's or a char's length to a text that is good in its encoding. */
+bool holo_csv_fit_string(const HoloCsvConversion *conversion, HoloBytes text, HoloValue *value);
+
+/* Applies a numeric's precision to `units` over ten to the `scale`. */
+bool holo_csv_fit_numeric(const HoloCsvConversion *conversion, bool is_negative, uint64_t units,
+                          unsigned scale, HoloValue *value);
+
+void holo_csv_convert_binary(const HoloCsvConversion *conversion);
 void holo_csv_convert_numbers(const HoloCsvConversion *conversion);
 void holo_csv_convert_times(const HoloCsvConversion *conversion);

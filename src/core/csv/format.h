@@ -1,4 +1,4 @@
-/* What the parser is told about a COPY in the text or CSV format. */
+/* What the parser is told about a COPY. In the binary format, a "line" is a tuple. */
 #pragma once
 
 #include "core/vector/value.h"
@@ -20,6 +20,7 @@ typedef enum HoloCsvType {
     HOLO_CSV_UUID,
     HOLO_CSV_VARCHAR,
     HOLO_CSV_CHAR,
+    HOLO_CSV_BYTEA, /* in the binary format only */
 } HoloCsvType;
 
 typedef struct HoloCsvField {
@@ -46,6 +47,7 @@ typedef struct HoloCsvZoneSpan {
 } HoloCsvZoneSpan;
 
 typedef struct HoloCsvFormat {
+    bool is_binary; /* if so, only the charset and the fields matter */
     bool is_csv;
     bool ends_in_crlf;
 

@@ -1,5 +1,6 @@
 #include "core/csv/lines.h"
 
+#include "core/csv/binary.h"
 #include "core/csv/marks.h"
 
 size_t holo_csv_first_line(const HoloCsvFormat *format, HoloBytes input)
@@ -46,6 +47,8 @@ static size_t whole_lines_by_parity(char quote, HoloBytes input)
 
 size_t holo_csv_whole_lines(const HoloCsvFormat *format, HoloBytes input)
 {
+    if (format->is_binary)
+        return holo_csv_whole_tuples(format, input);
     if (!format->is_csv)
         return whole_text_lines(input);
     if (format->escape == format->quote || memchr(input.data, format->escape, input.length) == NULL)

@@ -10,7 +10,7 @@
 /* The length of the first line, with its ending; 0 if it has none. */
 size_t holo_csv_first_line(const HoloCsvFormat *format, HoloBytes input);
 
-/* The length of all the lines that have an ending. */
+/* The length of all the lines that have an ending, or of the whole tuples of the binary format. */
 size_t holo_csv_whole_lines(const HoloCsvFormat *format, HoloBytes input);
 
 static inline HoloBytes holo_csv_after(HoloBytes input, size_t offset)

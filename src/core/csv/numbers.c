@@ -183,12 +183,9 @@ HOLO_INLINE bool apply_precision(const HoloCsvField *field, Number number, Wide 
     return *units < (Wide)holo_csv_powers_of_ten[low] * holo_csv_powers_of_ten[high];
 }
 
-HOLO_INLINE bool read_numeric(const HoloCsvConversion *conversion, HoloBytes text, HoloValue *value)
+HOLO_INLINE bool fit_numeric(const HoloCsvConversion *conversion, Number number, HoloValue *value)
 {
     const HoloCsvField *field = conversion->field;
-    Number number;
-    if (!take_number(&text, &number) || text.length != 0)
-        return false;
     Wide magnitude = number.units;
     if (field->precision >= 0 && !apply_precision(field, number, &magnitude))
         return false;
@@ -198,6 +195,19 @@ HOLO_INLINE bool read_numeric(const HoloCsvConversion *conversion, HoloBytes tex
                          ? holo_decimal((int64_t)units, scale)
                          : holo_decimal_from_units(units, scale, conversion->arena);
     return true;
+}
+
+bool holo_csv_fit_numeric(const HoloCsvConversion *conversion, bool is_negative, uint64_t units,
+                          unsigned scale, HoloValue *value)
+{
+    return fit_numeric(conversion, (Number){is_negative, units, (int)scale}, value);
+}
+
+HOLO_INLINE bool read_numeric(const HoloCsvConversion *conversion, HoloBytes text, HoloValue *value)
+{
+    Number number;
+    return take_number(&text, &number) && text.length == 0 &&
+           fit_numeric(conversion, number, value);
 }
 
 HOLO_INLINE void convert_numbers_body(const HoloCsvConversion *conversion)

@@ -2,6 +2,7 @@
 
 #include "core/base/bits.h"
 #include "core/base/simd.h"
+#include "core/csv/binary.h"
 #include "core/csv/convert.h"
 #include "core/csv/lines.h"
 #include "core/csv/marks.h"
@@ -232,7 +233,7 @@ static HoloCsvBlock empty_block(uint32_t field_count, uint32_t capacity, HoloAre
     return block;
 }
 
-HoloCsvBlock holo_csv_parse(const HoloCsvFormat *format, HoloBytes input, HoloArena *arena)
+static HoloCsvBlock split_text(const HoloCsvFormat *format, HoloBytes input, HoloArena *arena)
 {
     HoloCsvMarks marks = holo_csv_mark(format, input, arena);
 
@@ -241,7 +242,21 @@ HoloCsvBlock holo_csv_parse(const HoloCsvFormat *format, HoloBytes input, HoloAr
     HoloCsvBlock block = empty_block(format->field_count, capacity, arena);
     Splitter splitter = {format, input, arena, block.columns, marks.offsets, 0};
     split_lines(&splitter, capacity, &block);
+    return block;
+}
 
+static HoloCsvBlock split_binary(const HoloCsvFormat *format, HoloBytes input, HoloArena *arena)
+{
+    uint32_t capacity = holo_csv_most_tuples(format, input);
+    HoloCsvBlock block = empty_block(format->field_count, capacity, arena);
+    holo_csv_split_tuples(format, input, &block);
+    return block;
+}
+
+HoloCsvBlock holo_csv_parse(const HoloCsvFormat *format, HoloBytes input, HoloArena *arena)
+{
+    HoloCsvBlock block =
+        format->is_binary ? split_binary(format, input, arena) : split_text(format, input, arena);
     size_t words = holo_words(block.line_count);
     memcpy(block.unfinished, block.unsplit, words * sizeof(uint64_t));
     for (uint32_t index = 0; index < format->field_count; index++) {

@@ -1,5 +1,5 @@
 /*
- * Parses blocks of COPY's text and CSV formats into columns. Safe on threads.
+ * Parses blocks of COPY's text, CSV and binary formats into columns. Safe on threads.
  *
  * It never judges input to be wrong. What it takes, PostgreSQL would take with the same result, and
  * any line or field that it is not sure of is flagged for PostgreSQL to read.

@@ -4,6 +4,7 @@
 
 #include "core/base/bits.h"
 #include "pg/compat/load.h"
+#include "pg/store/reader.h"
 
 /* Fewer lines than this are staged faster one by one. */
 #define SHORTEST_RUN 8
@@ -21,12 +22,16 @@ static bool omits_required_column(CopyFromState copy)
 static void prepare_vectors(HoloBlockTaker *taker)
 {
     HoloLoad *load = taker->load;
-    taker->bin = holo_sink_bin(load->sink, load->root);
-    const HoloTarget *target = &taker->bin->target;
-    taker->vectors = HOLO_ARRAY(&load->arena, HoloVector, target->column_count + 1);
-    for (int column = 0; column < target->column_count; column++)
-        taker->vectors[column] =
-            holo_vector_constant(target->types[column].type, NULL, HOLO_VECTOR_ROWS, &load->arena);
+    if (load->routing != NULL)
+        taker->router = holo_router_create(load);
+    else
+        taker->bin = holo_sink_bin(load->sink, load->root);
+    TupleDesc description = RelationGetDescr(load->copy->rel);
+    taker->vectors = HOLO_ARRAY(&load->arena, HoloVector, description->natts + 1);
+    for (int column = 0; column < description->natts; column++) {
+        HoloType type = holo_column_type(TupleDescAttr(description, column)).type;
+        taker->vectors[column] = holo_vector_constant(type, NULL, HOLO_VECTOR_ROWS, &load->arena);
+    }
     taker->vector_nulls =
         holo_alloc(&load->arena, sizeof *taker->vector_nulls * taker->format->field_count);
 }
@@ -50,8 +55,8 @@ void holo_block_taker_init(HoloBlockTaker *taker, HoloLoad *load, HoloSource *so
         taker->type_of[field] = holo_datum_type(TupleDescAttr(description, column)->atttypid);
         taker->has_other_types |= format->fields[field].type == HOLO_CSV_OTHER;
     }
-    if (holo_load_is_unchecked(load) && !taker->has_other_types && copy->num_defaults == 0 &&
-        !omits_required_column(copy))
+    if (holo_load_only_stages(load, load->root) && !taker->has_other_types &&
+        copy->num_defaults == 0 && !omits_required_column(copy))
         prepare_vectors(taker);
 }
 
@@ -65,8 +70,11 @@ bool holo_take_unparsed(HoloBlockTaker *taker, HoloBytes lines)
     return true;
 }
 
+/* Of what COPY's line buffer would hold, which is nothing in the binary format. */
 static uint32 length_of(const HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 line)
 {
+    if (taker->format->is_binary)
+        return 0;
     return block->starts[line + 1] - block->starts[line] - 1 - taker->format->ends_in_crlf;
 }
 
@@ -82,8 +90,27 @@ static void pass_lines(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 
     taker->lines_split += count;
 }
 
+static Datum call_receive_function(CopyFromState copy, int column, const HoloBytes *bytes)
+{
+    Form_pg_attribute attribute = TupleDescAttr(copy->rel->rd_att, column);
+    StringInfo message = &copy->attribute_buf;
+    resetStringInfo(message);
+    if (bytes != NULL)
+        appendBinaryStringInfo(message, bytes->data, (int)bytes->length);
+    copy->cur_attname = NameStr(attribute->attname);
+    Datum datum = ReceiveFunctionCall(&copy->in_functions[column], bytes != NULL ? message : NULL,
+                                      copy->typioparams[column], attribute->atttypmod);
+    if (message->cursor != message->len)
+        ereport(ERROR, (errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+                        errmsg("incorrect binary data format")));
+    copy->cur_attname = NULL;
+    return datum;
+}
+
 static Datum call_input_function(CopyFromState copy, int column, const HoloBytes *text)
 {
+    if (copy->opts.binary)
+        return call_receive_function(copy, column, text);
     Form_pg_attribute attribute = TupleDescAttr(copy->rel->rd_att, column);
     char *string = text == NULL ? NULL : pnstrdup(text->data, text->length);
     copy->cur_attname = NameStr(attribute->attname);
@@ -124,10 +151,9 @@ static void take_line(HoloBlockTaker *taker, HoloBytes input, const HoloCsvBlock
     CopyFromState copy = load->copy;
     TupleTableSlot *slot = load->slot;
     pass_lines(taker, block, line, 1);
-    resetStringInfo(&copy->line_buf);
-    appendBinaryStringInfo(&copy->line_buf, input.data + block->starts[line],
-                           (int)length_of(taker, block, line));
-    copy->line_buf_valid = true;
+    if (!taker->format->is_binary)
+        holo_show_line(
+            copy, (HoloBytes){input.data + block->starts[line], length_of(taker, block, line)});
 
     MemoryContext before = holo_load_start_row(load);
     memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
@@ -161,9 +187,11 @@ static const uint64 *slice_bitmap(const uint64 *bitmap, uint32 first, uint32 cou
     return any != 0 ? slice : NULL;
 }
 
-static void take_run(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first, uint32 count)
+static void slice_columns(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first,
+                          uint32 count)
 {
-    HoloLoad *load = taker->load;
+    for (int column = 0; column < taker->load->copy->rel->rd_att->natts; column++)
+        taker->vectors[column].count = count;
     for (uint32 field = 0; field < taker->format->field_count; field++) {
         const HoloCsvColumn *parsed = &block->columns[field];
         taker->vectors[taker->column_of[field]] = (HoloVector){
@@ -173,22 +201,79 @@ static void take_run(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 fi
             .values = (const char *)parsed->values + first * holo_type_width(parsed->type),
         };
     }
-    HoloLine lines[HOLO_VECTOR_ROWS];
-    uint64 lines_before = load->copy->cur_lineno - block->numbers[first];
-    for (uint32 row = 0; row < count && taker->bin->target.has_origins; row++)
-        lines[row] = (HoloLine){lines_before + block->numbers[first + row + 1],
-                                length_of(taker, block, first + row)};
+}
+
+/* Makes vectors of the lines, and passes them. Fills `lines` if a target may have origins. */
+static void start_run(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first, uint32 count,
+                      HoloLine *lines)
+{
+    HoloLoad *load = taker->load;
+    slice_columns(taker, block, first, count);
+    if (taker->bin == NULL || taker->bin->target.has_origins) {
+        uint64 lines_before = load->copy->cur_lineno - block->numbers[first];
+        for (uint32 row = 0; row < count; row++)
+            lines[row] = (HoloLine){lines_before + block->numbers[first + row + 1],
+                                    length_of(taker, block, first + row)};
+        holo_sink_count_lines(load->sink, lines, count);
+    }
     pass_lines(taker, block, first, count);
     holo_load_count_rows(load, count);
-    holo_sink_add_rows(load->sink, taker->bin, taker->vectors, lines, count);
+}
+
+static void send_rows(HoloBlockTaker *taker, const HoloDestination *destination,
+                      const HoloLine *lines)
+{
+    HoloArena *arena = &taker->load->row_arena;
+    const HoloTarget *target = &destination->bin->target;
+    HoloVector *columns = HOLO_ARRAY(arena, HoloVector, target->column_count + 1);
+    for (int column = 0; column < target->column_count; column++) {
+        int source = destination->sources[column];
+        if (source < 0)
+            columns[column] = holo_vector_constant(HOLO_INT, NULL, destination->count, arena);
+        else if (destination->count == taker->vectors[source].count)
+            columns[column] = taker->vectors[source];
+        else
+            columns[column] = holo_vector_gather(&taker->vectors[source], destination->places,
+                                                 destination->count, arena);
+    }
+    holo_sink_add_rows(taker->load->sink, destination->bin, columns, lines, destination->places);
+    holo_arena_reset(arena);
+}
+
+/* Returns how many of the lines it has staged. */
+static uint32 take_routed_run(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first,
+                              uint32 count)
+{
+    HoloLine lines[HOLO_VECTOR_ROWS];
+    const HoloRoutes *routes = holo_route_lines(taker->router, block, first, count);
+    if (routes->line_count < SHORTEST_RUN)
+        return 0;
+    start_run(taker, block, first, routes->line_count, lines);
+    for (uint32 number = 0; number < routes->count; number++)
+        send_rows(taker, routes->destinations[number], lines);
+    for (uint32 number = 0; number < routes->count; number++)
+        holo_sink_keep_up(taker->load->sink, routes->destinations[number]->bin);
+    return routes->line_count;
+}
+
+static uint32 take_run(HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first, uint32 count)
+{
+    if (taker->router != NULL)
+        return take_routed_run(taker, block, first, count);
+    HoloLine lines[HOLO_VECTOR_ROWS];
+    count = Min(count, holo_sink_room(taker->bin));
+    start_run(taker, block, first, count, lines);
+    holo_sink_add_rows(taker->load->sink, taker->bin, taker->vectors, lines, NULL);
+    holo_sink_keep_up(taker->load->sink, taker->bin);
+    return count;
 }
 
 /* How many lines from `first` on can be staged together. */
 static uint32 run_length(const HoloBlockTaker *taker, const HoloCsvBlock *block, uint32 first)
 {
-    if (taker->bin == NULL)
+    if (taker->vectors == NULL)
         return 0;
-    uint32 limit = Min(block->line_count, first + holo_sink_room(taker->bin));
+    uint32 limit = Min(block->line_count, first + HOLO_VECTOR_ROWS);
     uint32 end = first;
     while (end < limit) {
         uint64 ahead = block->unfinished[end / 64] >> (end % 64);
@@ -213,9 +298,9 @@ size_t holo_take_block(HoloBlockTaker *taker, HoloBytes input, const HoloCsvBloc
     uint32 line = 0;
     while (line < block->line_count) {
         uint32 run = run_length(taker, block, line);
-        if (run >= SHORTEST_RUN) {
-            take_run(taker, block, line, run);
-            line += run;
+        uint32 taken = run >= SHORTEST_RUN ? take_run(taker, block, line, run) : 0;
+        if (taken > 0) {
+            line += taken;
             continue;
         }
         uint32 start = block->starts[line];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/csv/parser.h"
-#include "pg/load/rows.h"
+#include "pg/load/router.h"
 #include "pg/load/source.h"
 
 typedef struct HoloBlockTaker {
@@ -15,9 +15,10 @@ typedef struct HoloBlockTaker {
     bool *is_converted;     /* by column, for the current row */
     uint64 lines_split;     /* how many PostgreSQL's parser was spared */
 
-    /* Set if finished lines need nothing more, and so can be staged many at a time. */
+    /* One is set if finished lines need nothing more, and so can be staged many at a time. */
     HoloBin *bin;
-    HoloVector *vectors;
+    HoloRouter *router;
+    HoloVector *vectors;                       /* by column */
     uint64 (*vector_nulls)[HOLO_VECTOR_WORDS]; /* by field */
 } HoloBlockTaker;
 

@@ -19,6 +19,7 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
+#include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/portal.h"
@@ -31,6 +32,7 @@
 #include "pg/load/input.h"
 #include "pg/store/load.h"
 #include "pg/tam/handler.h"
+#include "pg/tam/options.h"
 
 /* A shorter input is not worth waking threads for. */
 #define BYTES_WITHOUT_THREADS ((uint64)1 << 20)
@@ -71,11 +73,11 @@ static void flush(void *sink)
     holo_sink_flush(sink);
 }
 
-static uint64 load_rows(CopyFromState copy)
+static uint64 load_rows(CopyFromState copy, HoloConflictAction on_conflict)
 {
     Run run = {0};
     HoloLoad *load = &run.load;
-    holo_load_begin(load, copy);
+    holo_load_begin(load, copy, on_conflict);
     run.input = holo_input_create(load);
 
     ErrorContextCallback context = {error_context_stack, CopyFromErrorCallback, copy};
@@ -230,19 +232,105 @@ static bool copy_into(Relation relation, ParseState *pstate, const CopyStmt *sta
         BeginCopyFrom(pstate, relation, filter, statement->filename, statement->is_program, NULL,
                       statement->attlist, statement->options);
     if (can_hold_rows_back(copy) && (!copy->opts.freeze || may_freeze(relation)))
-        *processed = load_rows(copy);
+        *processed = load_rows(copy, HOLO_CONFLICT_FAILS);
     else
         *processed = CopyFrom(copy);
     EndCopyFrom(copy);
     return true;
 }
 
-bool holo_copy_from(ParseState *pstate, const CopyStmt *statement, uint64 *processed)
+static void refuse_upsert(int sqlstate, Relation relation, const char *reason, const char *remedy)
 {
-    if (!may_use_source(statement) || IsInParallelMode())
+    ereport(ERROR,
+            (errcode(sqlstate),
+             errmsg("cannot copy into \"%s\" with ON_CONFLICT", RelationGetRelationName(relation)),
+             errdetail("%s", reason), errhint("%s", remedy)));
+}
+
+/* PostgreSQL would refuse the option before anything else, so these checks are made here. */
+static void check_upsert(Relation relation, const CopyStmt *statement)
+{
+    const char *use_insert = "Use INSERT ... ON CONFLICT.";
+    bool is_holo =
+        relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+            ? holo_manages(RelationGetRelid(relation)) || has_holo_partition(relation)
+            : relation->rd_rel->relkind == RELKIND_RELATION && holo_is_holo_relation(relation);
+    if (!may_use_source(statement))
+        refuse_upsert(ERRCODE_INSUFFICIENT_PRIVILEGE, relation,
+                      "A file needs the privileges of pg_read_server_files, and a program those of "
+                      "pg_execute_server_program.",
+                      "Copy from STDIN, as psql's \\copy does.");
+    if (!is_holo)
+        refuse_upsert(ERRCODE_WRONG_OBJECT_TYPE, relation, "It is not a holo table.", use_insert);
+    if (check_enable_rls(RelationGetRelid(relation), InvalidOid, false) == RLS_ENABLED)
+        refuse_upsert(ERRCODE_FEATURE_NOT_SUPPORTED, relation,
+                      "COPY FROM does not support row-level security.", use_insert);
+    if (!relation->rd_islocaltemp)
+        PreventCommandIfReadOnly("COPY FROM");
+    PreventCommandIfParallelMode("COPY FROM");
+}
+
+static TupleTableSlot *no_row(void *unused pg_attribute_unused())
+{
+    return NULL;
+}
+
+static uint64 upsert_rows(CopyFromState copy, HoloConflictAction action)
+{
+    if (copy->opts.freeze)
+        refuse_upsert(ERRCODE_FEATURE_NOT_SUPPORTED, copy->rel, "FREEZE is for new rows only.",
+                      "Leave FREEZE out.");
+    if (!is_worth_loading(copy->rel) || !holo_can_guess_keys_are_new(copy->rel) ||
+        !can_hold_rows_back(copy))
+        return holo_upsert_input(copy, action);
+
+    /* This checks the privileges and the key, whether or not any row conflicts. */
+    holo_upsert_rows(copy, action, no_row, NULL);
+    return load_rows(copy, action);
+}
+
+static uint64 upsert_into(Relation relation, ParseState *pstate, const CopyStmt *statement,
+                          HoloConflictAction action)
+{
+    check_upsert(relation, statement);
+    ParseNamespaceItem *item =
+        addRangeTableEntryForRelation(pstate, relation, RowExclusiveLock, NULL, false, false);
+    Node *filter = copyObjectImpl(statement->whereClause);
+    if (filter != NULL && !analyze_filter(pstate, item, relation, &filter))
+        refuse_upsert(
+            ERRCODE_INVALID_COLUMN_REFERENCE, relation,
+            "Its WHERE clause names a system column, a generated column or the whole row.",
+            "Name ordinary columns only.");
+    CopyFromState copy =
+        BeginCopyFrom(pstate, relation, filter, statement->filename, statement->is_program, NULL,
+                      statement->attlist, statement->options);
+    uint64 processed = upsert_rows(copy, action);
+    EndCopyFrom(copy);
+    return processed;
+}
+
+bool holo_copy_from(ParseState *pstate, CopyStmt *statement, uint64 *processed)
+{
+    HoloConflictAction action = holo_take_conflict_option(&statement->options);
+    if (action == HOLO_CONFLICT_FAILS && (!may_use_source(statement) || IsInParallelMode()))
         return false;
     Relation relation = table_openrv(statement->relation, RowExclusiveLock);
-    bool is_done = is_worth_loading(relation) && copy_into(relation, pstate, statement, processed);
+    bool is_done = true;
+    if (action != HOLO_CONFLICT_FAILS)
+        *processed = upsert_into(relation, pstate, statement, action);
+    else
+        is_done = is_worth_loading(relation) && copy_into(relation, pstate, statement, processed);
     table_close(relation, NoLock);
     return is_done;
+}
+
+void holo_refuse_hidden_upsert(const CopyStmt *statement)
+{
+    List *options = list_copy(statement->options);
+    if (holo_take_conflict_option(&options) != HOLO_CONFLICT_FAILS)
+        ereport(ERROR,
+                (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                 errmsg("COPY cannot take ON_CONFLICT on this server"),
+                 errdetail("A library that was loaded before holo would miss the statement."),
+                 errhint("List holo first in \"shared_preload_libraries\".")));
 }

@@ -50,6 +50,7 @@ static HoloCsvField describe_type(Oid type, int32 typmod)
         {TEXTOID, HOLO_CSV_VARCHAR, 0},
         {VARCHAROID, HOLO_CSV_VARCHAR, VARHDRSZ},
         {BPCHAROID, HOLO_CSV_CHAR, VARHDRSZ},
+        {BYTEAOID, HOLO_CSV_BYTEA, 0},
     };
     if (get_typtype(type) == TYPTYPE_DOMAIN && !DomainHasConstraints(type))
         type = getBaseTypeAndTypmod(type, &typmod);
@@ -101,23 +102,25 @@ static void describe_fields(CopyFromState copy, HoloArena *arena, HoloCsvFormat 
         Form_pg_attribute attribute = TupleDescAttr(copy->rel->rd_att, column);
         HoloCsvField *field = &fields[index];
         *field = describe_type(attribute->atttypid, attribute->atttypmod);
+        if (field->type == HOLO_CSV_BYTEA && !format->is_binary)
+            field->type = HOLO_CSV_OTHER;
         field->force_null = copy->opts.force_null_flags[column];
         field->force_not_null = copy->opts.force_notnull_flags[column];
         field->is_required = attribute->attnotnull;
-        if (field->type == HOLO_CSV_TIMESTAMPTZ && format->zone_spans == NULL)
+        if (field->type == HOLO_CSV_TIMESTAMPTZ && !format->is_binary && format->zone_spans == NULL)
             describe_time_zone(format, arena);
     }
 }
 
-static HoloCsvCharset charset_of(CopyFromState copy)
+static HoloCsvCharset charset_of(int given)
 {
     int stored = GetDatabaseEncoding();
-    if (copy->need_transcoding)
+    if (!PG_VALID_BE_ENCODING(given) ||
+        (given != stored && given != PG_SQL_ASCII && stored != PG_SQL_ASCII))
         return HOLO_CSV_ASCII;
-    if (copy->file_encoding == PG_UTF8 || stored == PG_UTF8)
+    if (given == PG_UTF8 || stored == PG_UTF8)
         return HOLO_CSV_UTF8;
-    bool is_single_byte =
-        pg_encoding_max_length(copy->file_encoding) == 1 && pg_encoding_max_length(stored) == 1;
+    bool is_single_byte = pg_encoding_max_length(given) == 1 && pg_encoding_max_length(stored) == 1;
     return is_single_byte ? HOLO_CSV_SINGLE_BYTE : HOLO_CSV_ASCII;
 }
 
@@ -131,12 +134,30 @@ static bool is_usable(char special)
     return special != '\0' && special != '\r' && special != '\n' && !IS_HIGHBIT_SET(special);
 }
 
+/* The types' own functions take texts to be in the client's encoding, whatever the option says. */
+static void describe_binary(CopyFromState copy, HoloArena *arena, HoloCsvFormat *format)
+{
+    *format = (HoloCsvFormat){
+        .is_binary = true,
+        .charset = charset_of(pg_get_client_encoding()),
+        .stores_utf8 = GetDatabaseEncoding() == PG_UTF8,
+        .field_count = list_length(copy->attnumlist),
+    };
+    describe_fields(copy, arena, format);
+}
+
 bool holo_describe_format(CopyFromState copy, HoloArena *arena, HoloCsvFormat *format)
 {
-    /* In an encoding for clients only, a part of a character may look like a backslash. */
     const CopyFormatOptions *options = &copy->opts;
-    if (options->binary || options->convert_selectively || copy->attnumlist == NIL ||
-        !PG_VALID_BE_ENCODING(copy->file_encoding))
+    if (options->convert_selectively || copy->attnumlist == NIL)
+        return false;
+    if (options->binary) {
+        describe_binary(copy, arena, format);
+        return true;
+    }
+
+    /* In an encoding for clients only, a part of a character may look like a backslash. */
+    if (!PG_VALID_BE_ENCODING(copy->file_encoding))
         return false;
 
     *format = (HoloCsvFormat){
@@ -146,7 +167,7 @@ bool holo_describe_format(CopyFromState copy, HoloArena *arena, HoloCsvFormat *f
         .escape = *(options->csv_mode ? options->escape : "\\"),
         .null_marker = marker_of(options->null_print),
         .default_marker = marker_of(holo_copy_default_marker(copy)),
-        .charset = charset_of(copy),
+        .charset = charset_of(copy->file_encoding),
         .stores_utf8 = GetDatabaseEncoding() == PG_UTF8,
         .z_is_utc = strcmp(GetConfigOption("timezone_abbreviations", false, false), "Default") == 0,
         .field_count = list_length(copy->attnumlist),

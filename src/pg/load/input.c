@@ -47,6 +47,15 @@ struct HoloInput {
     uint64 taken;
 };
 
+static void start_after_header(HoloInput *input)
+{
+    HoloBytes unread = holo_source_reclaim(&input->source);
+    holo_buffer_reserve(&input->pending, input->load->memory, unread.length + CHUNK_BYTES, 0);
+    memcpy(input->pending.data, unread.data, unread.length);
+    input->pending_length = unread.length;
+    input->phase = CHUNKS;
+}
+
 HoloInput *holo_input_create(HoloLoad *load)
 {
     HoloInput *input = HOLO_NEW(&load->arena, HoloInput);
@@ -57,6 +66,8 @@ HoloInput *holo_input_create(HoloLoad *load)
     input->chunk_count = load->workers == 1 ? 1 : load->workers * CHUNKS_PER_WORKER;
     input->chunks = HOLO_ZEROS(&load->arena, Chunk, input->chunk_count);
     holo_block_taker_init(&input->taker, load, &input->source, &input->format);
+    if (input->format.is_binary)
+        start_after_header(input);
     return input;
 }
 

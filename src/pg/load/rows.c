@@ -33,7 +33,7 @@ static void open_table(HoloLoad *load)
     load->modify->rootResultRelInfo = load->root;
 }
 
-void holo_load_begin(HoloLoad *load, CopyFromState copy)
+void holo_load_begin(HoloLoad *load, CopyFromState copy, HoloConflictAction on_conflict)
 {
     Relation relation = copy->rel;
     EState *estate = CreateExecutorState();
@@ -51,7 +51,7 @@ void holo_load_begin(HoloLoad *load, CopyFromState copy)
         .row_arena = holo_arena(memory),
     };
     load->crew = holo_crew_create(&load->arena);
-    load->sink = holo_sink_create(copy, estate, load->crew, load->workers);
+    load->sink = holo_sink_create(copy, on_conflict, estate, load->crew, load->workers);
     open_table(load);
 
     AfterTriggerBeginQuery();
@@ -68,6 +68,7 @@ void holo_load_begin(HoloLoad *load, CopyFromState copy)
 void holo_load_end(HoloLoad *load)
 {
     EState *estate = load->estate;
+    load->processed -= holo_sink_ignored(load->sink);
     holo_copy_report_skipped(load->copy);
     ExecASInsertTriggers(estate, load->root, load->copy->transition_capture);
     AfterTriggerEndQuery(estate);
@@ -80,15 +81,6 @@ void holo_load_end(HoloLoad *load)
     ExecCloseResultRelations(estate);
     ExecCloseRangeTableRelations(estate);
     FreeExecutorState(estate);
-}
-
-bool holo_load_is_unchecked(const HoloLoad *load)
-{
-    Relation relation = load->copy->rel;
-    const TupleConstr *constraints = relation->rd_att->constr;
-    return load->filter == NULL && load->routing == NULL && !relation->rd_rel->relispartition &&
-           (constraints == NULL ||
-            (constraints->num_check == 0 && !constraints->has_generated_stored));
 }
 
 MemoryContext holo_load_start_row(HoloLoad *load)
@@ -130,6 +122,15 @@ static void complete_and_check(HoloLoad *load, ResultRelInfo *table, TupleTableS
 static bool has_before_trigger(const ResultRelInfo *table)
 {
     return table->ri_TrigDesc != NULL && table->ri_TrigDesc->trig_insert_before_row;
+}
+
+bool holo_load_only_stages(HoloLoad *load, ResultRelInfo *table)
+{
+    const TupleConstr *constraints = table->ri_RelationDesc->rd_att->constr;
+    return load->filter == NULL && !load->copy->rel->rd_rel->relispartition &&
+           !has_before_trigger(table) && !is_remote(load, table) &&
+           (constraints == NULL ||
+            (constraints->num_check == 0 && !constraints->has_generated_stored));
 }
 
 /* For a partition that is foreign, or whose trigger may look for the rows before this one. */

@@ -32,11 +32,11 @@ typedef struct HoloLoad {
 } HoloLoad;
 
 /* They fire the statement's triggers. In between, errors carry COPY's context. */
-void holo_load_begin(HoloLoad *load, CopyFromState copy);
+void holo_load_begin(HoloLoad *load, CopyFromState copy, HoloConflictAction on_conflict);
 void holo_load_end(HoloLoad *load);
 
-/* Whether nothing but NOT NULL stands between a parsed row and the table. */
-bool holo_load_is_unchecked(const HoloLoad *load);
+/* Whether nothing but NOT NULL, and routing, stands between a parsed row and this table's stage. */
+bool holo_load_only_stages(HoloLoad *load, ResultRelInfo *table);
 
 /* Forgets the last row, and switches to the memory for the next. Returns the context it left. */
 MemoryContext holo_load_start_row(HoloLoad *load);

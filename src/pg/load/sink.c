@@ -27,10 +27,13 @@
 
 #define MOST_PARCELS 8
 
+/* After a guess that keys are new has mostly failed, so many stages go by before the next. */
+#define STAGES_BETWEEN_GUESSES 7
+
 /* A stage that has left its bin. */
 typedef struct Parcel {
     HoloJob job;
-    const HoloTarget *target;
+    HoloBin *bin;
     HoloStage *stage;
     uint64 first_line;
     HoloArena arena;
@@ -39,11 +42,14 @@ typedef struct Parcel {
 
 struct HoloSink {
     CopyFromState copy;
+    HoloConflictAction on_conflict;
+    uint64 ignored;
     EState *estate;
     HoloCrew *crew;
     HoloMemory *stages;
     HoloMemory *scratch;
     size_t budget;
+    size_t backlog_cost;
     List *bins;
     uint64 swept_line;
 
@@ -52,7 +58,8 @@ struct HoloSink {
     uint64 written;
     uint32 parcel_limit;
 
-    /* Cleared stages of the target that was written last, which save growing new ones. */
+    /* Cleared stages like those of the target that was written last, which save growing new ones.
+     */
     HoloStage *spares[MOST_PARCELS];
     uint32 spare_count;
     const HoloTarget *spare_target;
@@ -66,12 +73,14 @@ struct HoloSink {
     uint64 last_line;
 };
 
-HoloSink *holo_sink_create(CopyFromState copy, EState *estate, HoloCrew *crew, int workers)
+HoloSink *holo_sink_create(CopyFromState copy, HoloConflictAction on_conflict, EState *estate,
+                           HoloCrew *crew, int workers)
 {
     size_t half_of_total = (size_t)holo_settings.total_memory_kb * 1024 / 2;
     HoloSink *sink = MemoryContextAlloc(estate->es_query_cxt, sizeof *sink);
     *sink = (HoloSink){
         .copy = copy,
+        .on_conflict = on_conflict,
         .estate = estate,
         .crew = crew,
         .stages = holo_context_memory(estate->es_query_cxt),
@@ -92,7 +101,9 @@ HoloBin *holo_sink_bin(HoloSink *sink, ResultRelInfo *table)
         return bin;
     MemoryContext before = MemoryContextSwitchTo(sink->estate->es_query_cxt);
     bin = palloc0(sizeof *bin);
-    holo_target_init(&bin->target, sink->copy, sink->estate, table);
+    holo_target_init(&bin->target, sink->copy, sink->on_conflict, sink->estate, table);
+    if (bin->target.has_origins)
+        bin->backlog = holo_backlog_create(&bin->target, sink->scratch);
     sink->bins = lappend(sink->bins, bin);
     MemoryContextSwitchTo(before);
     table->ri_CopyMultiInsertBuffer = (struct CopyMultiInsertBuffer *)bin;
@@ -112,7 +123,8 @@ static void drop_spare(HoloSink *sink)
 
 static void keep_spare(HoloSink *sink, const HoloTarget *target, HoloStage *stage)
 {
-    while (sink->spare_count > (sink->spare_target == target ? MOST_PARCELS - 1 : 0))
+    bool is_alike = sink->spare_count > 0 && holo_targets_stage_alike(sink->spare_target, target);
+    while (sink->spare_count > (is_alike ? MOST_PARCELS - 1 : 0))
         drop_spare(sink);
     holo_stage_clear(stage);
     sink->spares[sink->spare_count++] = stage;
@@ -124,37 +136,69 @@ static Parcel *oldest_parcel(HoloSink *sink)
     return sink->written < sink->shipped ? &sink->parcels[sink->written % MOST_PARCELS] : NULL;
 }
 
+static void settle(HoloSink *sink, HoloBin *bin)
+{
+    sink->backlog_cost -= holo_backlog_cost(bin->backlog);
+    HoloSettlement settlement = holo_backlog_settle(bin->backlog, sink->last_line);
+    sink->ignored += settlement.ignored;
+    if (settlement.was_mostly_taken_back)
+        bin->stages_to_upsert = STAGES_BETWEEN_GUESSES;
+}
+
+uint64 holo_sink_ignored(const HoloSink *sink)
+{
+    return sink->ignored;
+}
+
+static void write_parcel(HoloSink *sink, Parcel *parcel)
+{
+    HoloBacklog *backlog = parcel->bin->backlog;
+    const ItemPointerData *ids = NULL;
+    if (parcel->image == NULL && sink->on_conflict != HOLO_CONFLICT_FAILS)
+        settle(sink, parcel->bin);
+    else
+        ids = holo_target_write(&parcel->bin->target, parcel->stage, parcel->image, &parcel->arena);
+    if (backlog == NULL)
+        return;
+    sink->backlog_cost -= holo_backlog_cost(backlog);
+    holo_backlog_add(backlog, parcel->stage, ids);
+    sink->backlog_cost += holo_backlog_cost(backlog);
+    if (!holo_backlog_gains_by_waiting(backlog))
+        settle(sink, parcel->bin);
+}
+
 static void write_oldest(HoloSink *sink)
 {
     Parcel *parcel = oldest_parcel(sink);
     holo_crew_await(sink->crew, &parcel->job);
     sink->written++;
-    if (matters(sink, parcel->target, parcel->first_line))
-        holo_target_write(parcel->target, parcel->stage, parcel->image, sink->last_line,
-                          &parcel->arena);
+    if (matters(sink, &parcel->bin->target, parcel->first_line))
+        write_parcel(sink, parcel);
     holo_arena_free(&parcel->arena);
-    keep_spare(sink, parcel->target, parcel->stage);
+    keep_spare(sink, &parcel->bin->target, parcel->stage);
 }
 
 /* Runs on any thread. */
 static void encode_parcel(void *argument)
 {
     Parcel *parcel = argument;
-    parcel->image = holo_target_encode(parcel->target, parcel->stage, &parcel->arena);
+    parcel->image = holo_target_encode(&parcel->bin->target, parcel->stage, &parcel->arena);
 }
 
 static void ship(HoloSink *sink, HoloBin *bin)
 {
     Parcel *parcel = &sink->parcels[sink->shipped++ % MOST_PARCELS];
     *parcel = (Parcel){
-        .target = &bin->target,
+        .bin = bin,
         .stage = bin->stage,
         .first_line = bin->first_line,
         .arena = holo_arena(sink->scratch),
     };
     bool is_small =
         holo_stage_rows(bin->stage) < FEW_ROWS && holo_stage_bytes(bin->stage) < FEW_BYTES;
-    if (bin->target.takes_segments && (bin->was_filled || !is_small))
+    bool is_upserted = bin->stages_to_upsert > 0;
+    bin->stages_to_upsert -= is_upserted;
+    if (bin->target.takes_segments && !is_upserted && (bin->was_filled || !is_small))
         holo_crew_post(sink->crew, &parcel->job, HOLO_JOB_LONG, encode_parcel, parcel);
     else
         parcel->job.is_done = true;
@@ -179,8 +223,30 @@ void holo_sink_flush(HoloSink *sink)
             ship(sink, bin);
     }
     holo_sink_drain(sink);
+    foreach (cell, sink->bins)
+        if (((HoloBin *)lfirst(cell))->backlog != NULL)
+            settle(sink, lfirst(cell));
     sink->batch_rows = 0;
     sink->batch_bytes = 0;
+}
+
+static size_t memory_used(const HoloSink *sink)
+{
+    return holo_memory_used(sink->stages) + sink->backlog_cost;
+}
+
+static void settle_largest(HoloSink *sink)
+{
+    HoloBin *largest = NULL;
+    ListCell *cell;
+    foreach (cell, sink->bins) {
+        HoloBin *bin = lfirst(cell);
+        if (bin->backlog != NULL && (largest == NULL || holo_backlog_cost(bin->backlog) >
+                                                            holo_backlog_cost(largest->backlog)))
+            largest = bin;
+    }
+    if (largest != NULL)
+        settle(sink, largest);
 }
 
 static size_t bytes_in(const ListCell *cell)
@@ -202,7 +268,7 @@ static void make_room(HoloSink *sink)
     ListCell *cell;
     foreach (cell, bins) {
         HoloBin *bin = lfirst(cell);
-        if (bin->stage != NULL && holo_memory_used(sink->stages) > sink->budget / 8 * 7)
+        if (bin->stage != NULL && memory_used(sink) > sink->budget / 8 * 7)
             ship(sink, bin);
     }
     list_free(bins);
@@ -223,17 +289,18 @@ static void sweep(HoloSink *sink)
     sink->swept_line = sink->copy->cur_lineno;
 }
 
-static void keep_up(HoloSink *sink, HoloBin *bin)
+void holo_sink_keep_up(HoloSink *sink, HoloBin *bin)
 {
-    bin->is_active = true;
-    if (holo_stage_is_full(bin->stage))
+    if (bin->stage != NULL && holo_stage_is_full(bin->stage))
         ship(sink, bin);
     if (sink->copy->cur_lineno - sink->swept_line >= HOLO_SEGMENT_ROWS)
         sweep(sink);
     while (oldest_parcel(sink) != NULL && oldest_parcel(sink)->job.is_done)
         write_oldest(sink);
-    while (holo_memory_used(sink->stages) > sink->budget) {
-        if (sink->spare_count > 0)
+    while (memory_used(sink) > sink->budget) {
+        if (sink->backlog_cost > sink->budget / 2)
+            settle_largest(sink);
+        else if (sink->spare_count > 0)
             drop_spare(sink);
         else if (oldest_parcel(sink) != NULL)
             write_oldest(sink);
@@ -242,12 +309,19 @@ static void keep_up(HoloSink *sink, HoloBin *bin)
     }
 }
 
-static void open_stage(HoloSink *sink, HoloBin *bin, uint64 first_line)
+/* A spare is large, so it goes only to a bin that has needed one. */
+static void prepare_bin(HoloSink *sink, HoloBin *bin, uint64 line)
 {
-    bin->first_line = first_line;
-    bin->stage = sink->spare_count > 0 && sink->spare_target == &bin->target
-                     ? sink->spares[--sink->spare_count]
-                     : holo_target_create_stage(&bin->target, sink->stages);
+    bin->is_active = true;
+    if (bin->stage != NULL)
+        return;
+    bool takes_spare =
+        sink->spare_count > 0 &&
+        (sink->spare_target == &bin->target ||
+         (bin->was_filled && holo_targets_stage_alike(sink->spare_target, &bin->target)));
+    bin->first_line = line;
+    bin->stage = takes_spare ? sink->spares[--sink->spare_count]
+                             : holo_target_create_stage(&bin->target, sink->stages);
 }
 
 static void count_as_heap_would(HoloSink *sink, HoloLine line)
@@ -263,8 +337,7 @@ static void count_as_heap_would(HoloSink *sink, HoloLine line)
 void holo_sink_add_row(HoloSink *sink, HoloBin *bin, HoloValue *values, bool *nulls)
 {
     HoloLine line = {sink->copy->cur_lineno, (uint32)sink->copy->line_buf.len};
-    if (bin->stage == NULL)
-        open_stage(sink, bin, line.number);
+    prepare_bin(sink, bin, line.number);
     if (bin->target.has_origins) {
         int last = bin->target.column_count;
         values[last].integer = holo_origin(line.number, holo_stage_rows(bin->stage));
@@ -278,7 +351,7 @@ void holo_sink_add_row(HoloSink *sink, HoloBin *bin, HoloValue *values, bool *nu
         sink->settled_line = line.number;
     }
     holo_stage_add_row(bin->stage, values, nulls);
-    keep_up(sink, bin);
+    holo_sink_keep_up(sink, bin);
 }
 
 uint32 holo_sink_room(const HoloBin *bin)
@@ -287,24 +360,29 @@ uint32 holo_sink_room(const HoloBin *bin)
     return Min(HOLO_SEGMENT_ROWS - staged, HOLO_VECTOR_ROWS);
 }
 
+void holo_sink_count_lines(HoloSink *sink, const HoloLine *lines, uint32 count)
+{
+    for (uint32 line = 0; line < count; line++)
+        count_as_heap_would(sink, lines[line]);
+}
+
 void holo_sink_add_rows(HoloSink *sink, HoloBin *bin, HoloVector *columns, const HoloLine *lines,
-                        uint32 count)
+                        const uint16 *places)
 {
     int64 origins[HOLO_VECTOR_ROWS];
-    if (bin->stage == NULL)
-        open_stage(sink, bin, bin->target.has_origins ? lines[0].number : 0);
+    uint32 count = columns->count;
+    prepare_bin(sink, bin,
+                bin->target.has_origins ? lines[places != NULL ? *places : 0].number : 0);
     if (bin->target.has_origins) {
         uint32 staged = holo_stage_rows(bin->stage);
-        for (uint32 row = 0; row < count; row++) {
-            origins[row] = holo_origin(lines[row].number, staged + row);
-            count_as_heap_would(sink, lines[row]);
-        }
+        for (uint32 row = 0; row < count; row++)
+            origins[row] =
+                holo_origin(lines[places != NULL ? places[row] : row].number, staged + row);
         columns[bin->target.column_count] =
             (HoloVector){.type = HOLO_INT, .count = count, .ints = origins};
     }
     holo_stage_add_vectors(bin->stage, columns, count);
     columns[bin->target.column_count].values = NULL;
-    keep_up(sink, bin);
 }
 
 /*
@@ -331,7 +409,8 @@ static ErrorData *attempt(HoloSink *sink, HoloTask task, void *argument)
     }
     PG_CATCH();
     {
-        if (sink->settled_line == 0 || !is_about_a_row(geterrcode(), user))
+        if (sink->settled_line == 0 || sink->on_conflict != HOLO_CONFLICT_FAILS ||
+            !is_about_a_row(geterrcode(), user))
             PG_RE_THROW();
         MemoryContextSwitchTo(context);
         error = CopyErrorData();

@@ -1,26 +1,29 @@
 /*
  * Holds a COPY's finished rows in a stage for each table, has full stages encoded by the crew, and
- * writes them in order. All the stages share one budget. Whatever may write resets the executor's
- * per-tuple memory.
+ * writes them in order. All the stages and backlogs share one budget. Whatever may write resets the
+ * executor's per-tuple memory.
  */
 #pragma once
 
 #include "core/csv/crew.h"
-#include "pg/load/target.h"
+#include "pg/load/backlog.h"
 
 typedef struct HoloSink HoloSink;
 
 /* A target, and the rows that are staged for it. */
 typedef struct HoloBin {
     HoloTarget target;
-    HoloStage *stage; /* NULL while there are none */
+    HoloBacklog *backlog; /* NULL if the target has no origins */
+    HoloStage *stage;     /* NULL while there are none */
     uint64 first_line;
-    bool is_active;  /* it has had a row since the last sweep */
-    bool was_filled; /* so what follows is the end of a long load, not a small one */
+    bool is_active;       /* it has had a row since the last sweep */
+    bool was_filled;      /* so what follows is the end of a long load, not a small one */
+    int stages_to_upsert; /* without a guess that their keys are new */
 } HoloBin;
 
 /* It lives in the executor's memory. `workers` is how many the crew may come to have. */
-HoloSink *holo_sink_create(CopyFromState copy, EState *estate, HoloCrew *crew, int workers);
+HoloSink *holo_sink_create(CopyFromState copy, HoloConflictAction on_conflict, EState *estate,
+                           HoloCrew *crew, int workers);
 
 HoloBin *holo_sink_bin(HoloSink *sink, ResultRelInfo *table);
 
@@ -36,13 +39,22 @@ typedef struct HoloLine {
     uint32 length; /* without its ending */
 } HoloLine;
 
-/* Not if the target quotes lines. If it has origins, reads `lines` and adds to `columns`. */
+/*
+ * A run of lines takes three steps: count them all, in order, if any target has origins; add each
+ * bin's rows, but not where the target quotes lines; and then let each of those bins keep up.
+ * `columns` has room for one more, and `places`, unless NULL, says which of `lines` the rows are.
+ */
+void holo_sink_count_lines(HoloSink *sink, const HoloLine *lines, uint32 count);
 void holo_sink_add_rows(HoloSink *sink, HoloBin *bin, HoloVector *columns, const HoloLine *lines,
-                        uint32 count);
+                        const uint16 *places);
+void holo_sink_keep_up(HoloSink *sink, HoloBin *bin);
 
-/* Writes the stages that are with the crew; writes everything. */
+/* Writes the stages that are with the crew; writes and indexes everything. */
 void holo_sink_drain(HoloSink *sink);
 void holo_sink_flush(HoloSink *sink);
+
+/* How many rows ON_CONFLICT has left out. */
+uint64 holo_sink_ignored(const HoloSink *sink);
 
 /*
  * Runs a task that feeds or flushes the sink. Rows wait here far longer than in heap's COPY, so if

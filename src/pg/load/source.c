@@ -18,6 +18,15 @@ HoloSource holo_source(CopyFromState copy)
     return (HoloSource){.copy = copy, .kind = copy->copy_src};
 }
 
+HoloBytes holo_source_reclaim(HoloSource *source)
+{
+    CopyFromState copy = source->copy;
+    HoloBytes unread = {copy->raw_buf + copy->raw_buf_index, (size_t)RAW_BUF_BYTES(copy)};
+    copy->raw_buf_index = copy->raw_buf_len;
+    copy->bytes_processed -= unread.length;
+    return unread;
+}
+
 /* Takes the next message if it is CopyData, or Flush or Sync, which COPY ignores. */
 static bool receive_message(StringInfo message)
 {

@@ -22,13 +22,16 @@ typedef struct HoloSource {
 
 HoloSource holo_source(CopyFromState copy);
 
+/* Takes back what the parser has read past the binary format's header. It lasts until a loan. */
+HoloBytes holo_source_reclaim(HoloSource *source);
+
 /* Waits for more input. Only a hint, since it cannot see into the buffers of stdio or TLS. */
 bool holo_source_is_silent(const HoloSource *source, int milliseconds);
 
 /* Stops short when it has caught up with the sender, but with `must_wait` reads at least a byte. */
 size_t holo_source_read(HoloSource *source, char *to, size_t room, bool must_wait);
 
-/* Whether the parser would read these whole lines with no look at what follows them. */
+/* Whether the parser would read these whole lines of text with no look at what follows them. */
 bool holo_source_can_lend(const HoloSource *source, HoloBytes lines);
 
 /* Makes the lines the parser's next input; tells whether it has read exactly those. */

@@ -11,6 +11,7 @@
 #include "pg/bridge/order.h"
 #include "pg/compat/load.h"
 #include "pg/foreign/companion.h"
+#include "pg/store/builder.h"
 #include "pg/store/load.h"
 #include "pg/tam/handler.h"
 
@@ -63,7 +64,7 @@ static bool has_overflowing_row(const HoloTarget *target, const HoloVector *colu
     return false;
 }
 
-static bool has_after_triggers(const HoloTarget *target)
+bool holo_target_has_after_triggers(const HoloTarget *target)
 {
     return target->has_row_triggers || target->copy->transition_capture != NULL;
 }
@@ -80,7 +81,8 @@ static void find_examined_columns(HoloTarget *target)
         pull_varattnos((Node *)index->ii_Expressions, 1, &used);
         pull_varattnos((Node *)index->ii_Predicate, 1, &used);
     }
-    bool uses_whole_row = has_after_triggers(target) || bms_is_member(offset, used);
+    bool uses_whole_row = target->on_conflict != HOLO_CONFLICT_FAILS ||
+                          holo_target_has_after_triggers(target) || bms_is_member(offset, used);
     target->is_examined = palloc(sizeof(bool) * target->column_count);
     for (int column = 0; column < target->column_count; column++)
         target->is_examined[column] = uses_whole_row || bms_is_member(column + 1 + offset, used);
@@ -106,7 +108,8 @@ static void find_sort_keys(HoloTarget *target)
     }
 }
 
-void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, ResultRelInfo *table)
+void holo_target_init(HoloTarget *target, CopyFromState copy, HoloConflictAction on_conflict,
+                      EState *estate, ResultRelInfo *table)
 {
     Oid companion = holo_loadable_companion(table->ri_RelationDesc);
     Relation relation = OidIsValid(companion)
@@ -115,6 +118,7 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, Re
     TupleDesc description = RelationGetDescr(relation);
     *target = (HoloTarget){
         .copy = copy,
+        .on_conflict = on_conflict,
         .estate = estate,
         .table = table,
         .storage = relation,
@@ -123,6 +127,7 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, Re
         .has_row_triggers = table->ri_TrigDesc != NULL && table->ri_TrigDesc->trig_insert_after_row,
         .takes_segments = description->natts > 0 && holo_is_holo_relation(relation) &&
                           holo_can_load_directly(relation),
+        .layout = holo_layout_of(relation),
         .may_overflow_page = may_overflow_page(description),
     };
     for (int column = 0; column < description->natts; column++) {
@@ -130,7 +135,7 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, Re
         target->types[column] = attribute->attisdropped ? (HoloDatumType){HOLO_INT, sizeof(int64)}
                                                         : holo_datum_type(attribute->atttypid);
     }
-    target->has_origins = table->ri_NumIndices > 0 || has_after_triggers(target);
+    target->has_origins = table->ri_NumIndices > 0 || holo_target_has_after_triggers(target);
     target->quotes_lines =
         table->ri_NumIndices > 0 &&
         (copy->volatile_defexprs || contain_volatile_functions(copy->whereClause));
@@ -149,6 +154,16 @@ HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory
     types[target->column_count + 1] = HOLO_BYTES;
     return holo_stage_create(memory, types,
                              target->column_count + target->has_origins + target->quotes_lines);
+}
+
+bool holo_targets_stage_alike(const HoloTarget *left, const HoloTarget *right)
+{
+    bool are_alike = left->column_count == right->column_count &&
+                     left->has_origins == right->has_origins &&
+                     left->quotes_lines == right->quotes_lines;
+    for (int column = 0; are_alike && column < left->column_count; column++)
+        are_alike = left->types[column].type == right->types[column].type;
+    return are_alike;
 }
 
 static HoloVector *columns_of(const HoloTarget *target, const HoloStage *stage, HoloArena *arena)
@@ -181,8 +196,8 @@ const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *
     if (target->has_row_triggers && is_shuffled(target, stage))
         return NULL;
     HoloSegmentImage *image = HOLO_NEW(arena, HoloSegmentImage);
-    *image = holo_segment_encode(columns_of(target, stage, arena), target->column_count,
-                                 holo_worker_limit(), arena);
+    *image = holo_segment_encode_as(target->layout, columns_of(target, stage, arena),
+                                    target->column_count, holo_worker_limit(), arena);
     return image;
 }
 
@@ -195,20 +210,17 @@ typedef struct Rows {
     HoloArena datums;
 } Rows;
 
-/* The columns that are not wanted become NULL. With no `is_wanted`, all are. */
-static void fill_slot(Rows *rows, uint32 row, const bool *is_wanted, TupleTableSlot *slot)
+void holo_target_fill_slot(const HoloTarget *target, const HoloVector *columns, uint32 row,
+                           TupleTableSlot *slot, HoloArena *arena)
 {
-    const HoloTarget *target = rows->target;
     ExecClearTuple(slot);
     for (int column = 0; column < target->column_count; column++) {
-        const HoloVector *values = &rows->columns[column];
-        slot->tts_isnull[column] =
-            (is_wanted != NULL && !is_wanted[column]) || holo_vector_is_null(values, row);
+        const HoloVector *values = &columns[column];
+        slot->tts_isnull[column] = holo_vector_is_null(values, row);
         slot->tts_values[column] =
             slot->tts_isnull[column]
                 ? 0
-                : holo_value_to_datum(target->types[column], holo_vector_value(values, row),
-                                      &rows->datums);
+                : holo_value_to_datum(target->types[column], holo_vector_value(values, row), arena);
     }
     ExecStoreVirtualTuple(slot);
 }
@@ -226,7 +238,8 @@ static void insert_tuples(Rows *rows)
         CHECK_FOR_INTERRUPTS();
         uint32 count = Min(rows->count - first, slot_count);
         for (uint32 index = 0; index < count; index++)
-            fill_slot(rows, first + index, NULL, slots[index]);
+            holo_target_fill_slot(rows->target, rows->columns, first + index, slots[index],
+                                  &rows->datums);
         MemoryContext before = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
         table_multi_insert(relation, slots, (int)count, estate->es_output_cid, 0, NULL);
         MemoryContextSwitchTo(before);
@@ -249,55 +262,33 @@ void holo_target_announce(const HoloTarget *target, TupleTableSlot *slot)
     list_free(rechecks);
 }
 
-static void quote_line(const HoloTarget *target, const HoloStage *stage, uint32 row)
+void holo_show_line(CopyFromState copy, HoloBytes text)
 {
-    CopyFromState copy = target->copy;
-    HoloBytes line = holo_stage_column(stage, target->column_count + 1).bytes[row];
     resetStringInfo(&copy->line_buf);
-    appendBinaryStringInfo(&copy->line_buf, line.data, (int)line.length);
+    appendBinaryStringInfo(&copy->line_buf, text.data, (int)text.length);
     copy->line_buf_valid = true;
 }
 
-static void announce_rows(Rows *rows, const HoloStage *stage, uint64 last_line, HoloArena *arena)
+HoloLineAside holo_put_line_aside(CopyFromState copy)
 {
-    const HoloTarget *target = rows->target;
-    const int64 *origins = holo_stage_column(stage, target->column_count).ints;
-    uint32 *row_at = HOLO_ARRAY(arena, uint32, rows->count);
-    for (uint32 row = 0; row < rows->count; row++)
-        row_at[origins[row] % HOLO_SEGMENT_ROWS] = row;
-
-    TupleTableSlot *slot = MakeSingleTupleTableSlot(relation_of(target)->rd_att, &TTSOpsVirtual);
-    slot->tts_tableOid = RelationGetRelid(target->table->ri_RelationDesc);
-    for (uint32 position = 0; position < rows->count; position++) {
-        uint32 row = row_at[position];
-        target->copy->cur_lineno = origins[row] / HOLO_SEGMENT_ROWS;
-        if (target->copy->cur_lineno > last_line)
-            break;
-        CHECK_FOR_INTERRUPTS();
-        if (target->quotes_lines && !target->copy->opts.binary)
-            quote_line(target, stage, row);
-        fill_slot(rows, row, target->is_examined, slot);
-        slot->tts_tid = rows->ids[row];
-        holo_target_announce(target, slot);
-        if (position % TUPLES_AT_ONCE == 0) {
-            ResetPerTupleExprContext(target->estate);
-            holo_arena_reset(&rows->datums);
-        }
-    }
-    ExecDropSingleTupleTableSlot(slot);
-}
-
-void holo_target_write(const HoloTarget *target, const HoloStage *stage,
-                       const HoloSegmentImage *image, uint64 last_line, HoloArena *arena)
-{
-    /* An error here is not about the line that was read last, so its text is put aside. */
-    CopyFromState copy = target->copy;
-    uint64 line = copy->cur_lineno;
-    StringInfoData text = copy->line_buf;
-    bool shows_line = copy->line_buf_valid;
+    HoloLineAside aside = {copy->cur_lineno, copy->line_buf, copy->line_buf_valid};
     copy->line_buf_valid = false;
     initStringInfo(&copy->line_buf);
+    return aside;
+}
 
+void holo_take_line_back(CopyFromState copy, const HoloLineAside *aside)
+{
+    pfree(copy->line_buf.data);
+    copy->line_buf = aside->text;
+    copy->cur_lineno = aside->number;
+    copy->line_buf_valid = aside->is_shown;
+}
+
+const ItemPointerData *holo_target_write(const HoloTarget *target, const HoloStage *stage,
+                                         const HoloSegmentImage *image, HoloArena *arena)
+{
+    HoloLineAside aside = holo_put_line_aside(target->copy);
     Rows rows = {
         .target = target,
         .columns = columns_of(target, stage, arena),
@@ -310,12 +301,7 @@ void holo_target_write(const HoloTarget *target, const HoloStage *stage,
         insert_tuples(&rows);
     else
         holo_load_segment(relation_of(target), target->estate->es_output_cid, image, rows.ids);
-    if (target->has_origins)
-        announce_rows(&rows, stage, last_line, arena);
     holo_arena_free(&rows.datums);
-
-    pfree(copy->line_buf.data);
-    copy->line_buf = text;
-    copy->cur_lineno = line;
-    copy->line_buf_valid = shows_line;
+    holo_take_line_back(target->copy, &aside);
+    return rows.ids;
 }

@@ -7,12 +7,14 @@
 
 #include "core/segment/writer.h"
 #include "pg/bridge/datum.h"
+#include "pg/load/conflict.h"
 
 /* How many columns a stage may have beyond the table's. */
 #define HOLO_EXTRA_COLUMNS 2
 
 typedef struct HoloTarget {
     CopyFromState copy;
+    HoloConflictAction on_conflict;
     EState *estate;
     ResultRelInfo *table;
     Relation storage; /* the table, or for a foreign one its companion, if that can take stages */
@@ -34,6 +36,7 @@ typedef struct HoloTarget {
 
     bool has_row_triggers; /* after insertion; foreign keys have them */
     bool takes_segments;
+    HoloLayout layout;
     bool may_overflow_page;
     uint32 key_count;
     HoloSortKey keys[INDEX_MAX_KEYS];
@@ -46,7 +49,8 @@ static inline int64 holo_origin(uint64 line, uint32 position)
 }
 
 /* The table's indexes must be open. */
-void holo_target_init(HoloTarget *target, CopyFromState copy, EState *estate, ResultRelInfo *table);
+void holo_target_init(HoloTarget *target, CopyFromState copy, HoloConflictAction on_conflict,
+                      EState *estate, ResultRelInfo *table);
 
 HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory);
 
@@ -58,12 +62,32 @@ HoloStage *holo_target_create_stage(const HoloTarget *target, HoloMemory *memory
 const HoloSegmentImage *holo_target_encode(const HoloTarget *target, HoloStage *stage,
                                            HoloArena *arena);
 
-/*
- * Stores the stage's rows: as the image, or with none, as heap tuples. Then adds index entries and
- * queues triggers, in the order of the input, for the rows up to `last_line`.
- */
-void holo_target_write(const HoloTarget *target, const HoloStage *stage,
-                       const HoloSegmentImage *image, uint64 last_line, HoloArena *arena);
+/* Stores the stage's rows: as the image, or with none, as heap tuples. Gives TIDs if it has
+ * origins. */
+const ItemPointerData *holo_target_write(const HoloTarget *target, const HoloStage *stage,
+                                         const HoloSegmentImage *image, HoloArena *arena);
+
+bool holo_target_has_after_triggers(const HoloTarget *target);
+
+/* Whether a stage of one could serve the other. */
+bool holo_targets_stage_alike(const HoloTarget *left, const HoloTarget *right);
+
+/* Stores a row of the table's columns, with its datums in the arena. */
+void holo_target_fill_slot(const HoloTarget *target, const HoloVector *columns, uint32 row,
+                           TupleTableSlot *slot, HoloArena *arena);
+
+/* Has the context of errors quote this text. The binary format has no buffer for one. */
+void holo_show_line(CopyFromState copy, HoloBytes text);
+
+/* An error in writing is not about the line that was read last, so its text is put aside. */
+typedef struct HoloLineAside {
+    uint64 number;
+    StringInfoData text;
+    bool is_shown;
+} HoloLineAside;
+
+HoloLineAside holo_put_line_aside(CopyFromState copy);
+void holo_take_line_back(CopyFromState copy, const HoloLineAside *aside);
 
 /* Adds the index entries of a stored row, and queues its triggers. */
 void holo_target_announce(const HoloTarget *target, TupleTableSlot *slot);

@@ -5,12 +5,11 @@
 #include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
-#include "utils/typcache.h"
 
 #include "core/segment/sort.h"
 #include "pg/bridge/datum.h"
 #include "pg/bridge/host.h"
-#include "pg/bridge/order.h"
+#include "pg/load/entries.h"
 
 #define FIRST_CAPACITY 1024
 #define MOST_ENTRIES (1U << 22)
@@ -60,16 +59,7 @@ struct HoloPresort {
 /* Sorting twice by a locale's comparisons would cost more than it saves. */
 static bool describe_key(Relation index, int column, HoloSortKey *key)
 {
-    Oid type = TupleDescAttr(RelationGetDescr(index), column)->atttypid;
-    *key = (HoloSortKey){
-        .column = column,
-        .descending = (index->rd_indoption[column] & INDOPTION_DESC) != 0,
-        .nulls_first = (index->rd_indoption[column] & INDOPTION_NULLS_FIRST) != 0,
-    };
-    return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf ==
-               index->rd_opfamily[column] &&
-           holo_order_of(type, index->rd_indcollation[column], &key->order) &&
-           key->order.compare == NULL;
+    return holo_index_sort_key(index, column, key) && key->order.compare == NULL;
 }
 
 static size_t memory_share(bool is_parallel)

@@ -22,6 +22,11 @@ static bool is_last_hook(void)
 
 static void run_copy_from(HoloUtilityCall *call)
 {
+    if (!is_last_hook()) {
+        holo_refuse_hidden_upsert((CopyStmt *)call->planned->utilityStmt);
+        holo_pass_on(call);
+        return;
+    }
     ParseState *pstate = make_parsestate(NULL);
     pstate->p_sourcetext = call->text;
     pstate->p_queryEnv = call->environment;
@@ -108,7 +113,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
                             params,    environment, dest, completion};
     Node *statement = planned->utilityStmt;
 
-    if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from && is_last_hook()) {
+    if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from) {
         run_copy_from(&call);
     } else if ((IsA(statement, CreateStmt) || target_of(statement) != NULL) && ddl_matters()) {
         run_creation(&call);
