@@ -55,9 +55,14 @@ static void work_or_nap(HoloCrew *crew, HoloJobKind kind, pthread_cond_t *alarm)
 
 static void serve(HoloCrew *crew)
 {
-    for (pthread_mutex_lock(&crew->lock); !crew->is_dismissed; pthread_mutex_lock(&crew->lock))
+    for (;;) {
+        holo_take_turn();
+        pthread_mutex_lock(&crew->lock);
+        if (crew->is_dismissed)
+            break;
         work_or_nap(crew, crew->queues[HOLO_JOB_LONG] != NULL ? HOLO_JOB_LONG : HOLO_JOB_SHORT,
                     &crew->posted);
+    }
     pthread_mutex_unlock(&crew->lock);
 }
 

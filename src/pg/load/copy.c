@@ -33,6 +33,7 @@
 #include "pg/store/load.h"
 #include "pg/tam/handler.h"
 #include "pg/tam/options.h"
+#include "pg/ttl/restore.h"
 
 /* A shorter input is not worth waking threads for. */
 #define BYTES_WITHOUT_THREADS ((uint64)1 << 20)
@@ -315,6 +316,7 @@ bool holo_copy_from(ParseState *pstate, CopyStmt *statement, uint64 *processed)
     if (action == HOLO_CONFLICT_FAILS && (!may_use_source(statement) || IsInParallelMode()))
         return false;
     Relation relation = table_openrv(statement->relation, RowExclusiveLock);
+    holo_note_possible_restore(RelationGetRelid(relation));
     bool is_done = true;
     if (action != HOLO_CONFLICT_FAILS)
         *processed = upsert_into(relation, pstate, statement, action);

@@ -198,6 +198,7 @@ static void read_ahead(HoloInput *input)
 
 static void take_chunk(HoloInput *input)
 {
+    holo_poll();
     read_ahead(input);
     if (input->taken == input->posted) {
         leave_to_postgres(input, holo_empty_bytes);

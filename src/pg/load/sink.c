@@ -7,7 +7,7 @@
 #include "pg/bridge/host.h"
 #include "pg/bridge/settings.h"
 
-/* The budget for stages is half of holo.total_memory, within these bounds. */
+/* The budget for stages is half of the memory that the role may use, within these bounds. */
 #define LEAST_BUDGET ((size_t)128 << 20)
 #define MOST_BUDGET ((size_t)384 << 20)
 
@@ -73,10 +73,17 @@ struct HoloSink {
     uint64 last_line;
 };
 
+static size_t choose_budget(void)
+{
+    int allowed_kb = holo_settings.total_memory_kb;
+    if (holo_settings.role_memory_kb > 0)
+        allowed_kb = Min(allowed_kb, holo_settings.role_memory_kb);
+    return Min(Max((size_t)allowed_kb * 1024 / 2, LEAST_BUDGET), MOST_BUDGET);
+}
+
 HoloSink *holo_sink_create(CopyFromState copy, HoloConflictAction on_conflict, EState *estate,
                            HoloCrew *crew, int workers)
 {
-    size_t half_of_total = (size_t)holo_settings.total_memory_kb * 1024 / 2;
     HoloSink *sink = MemoryContextAlloc(estate->es_query_cxt, sizeof *sink);
     *sink = (HoloSink){
         .copy = copy,
@@ -85,7 +92,7 @@ HoloSink *holo_sink_create(CopyFromState copy, HoloConflictAction on_conflict, E
         .crew = crew,
         .stages = holo_context_memory(estate->es_query_cxt),
         .scratch = holo_context_memory(estate->es_query_cxt),
-        .budget = Min(Max(half_of_total, LEAST_BUDGET), MOST_BUDGET),
+        .budget = choose_budget(),
         /* When the backend stops to encode one, there is still one left for the next thread. */
         .parcel_limit = workers == 1 ? 1 : Min(workers + 1, MOST_PARCELS),
         .last_line = PG_UINT64_MAX,

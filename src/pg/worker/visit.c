@@ -21,6 +21,7 @@
 #include "pg/cold/tier.h"
 #include "pg/store/background.h"
 #include "pg/tam/handler.h"
+#include "pg/ttl/expiry.h"
 
 /* The longest that a sleeping worker keeps someone waiting for its table. */
 #define NAP_MS 20
@@ -224,6 +225,19 @@ static bool run_round(List *chores)
     return count > 1 || has_failed;
 }
 
+/* Returns whether more is due at once. It runs before upkeep, whose step then sees its writes. */
+static bool expire_if_due(Oid table)
+{
+    HoloJob job = {.database = MyDatabaseId, .relation = table};
+    HoloAlarm alarm;
+    if (!holo_alarm_has_rung(job, &alarm))
+        return false;
+    run_round(list_make1(holo_chore(holo_start_expiry(table))));
+    bool has_more = holo_finish_expiry(&alarm);
+    holo_set_alarm(job, alarm);
+    return has_more;
+}
+
 HoloOutcome holo_visit_table(Oid table)
 {
     holo_reload_settings();
@@ -233,6 +247,7 @@ HoloOutcome holo_visit_table(Oid table)
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "holo chores", ALLOCSET_SMALL_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
+    bool expires_more = expire_if_due(table);
     List *round = NIL;
     table_needs = HOLO_UPKEEP_DONE;
     HoloOutcome outcome =
@@ -241,6 +256,8 @@ HoloOutcome holo_visit_table(Oid table)
         outcome = HOLO_JOB_LATER;
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(context);
+    if (expires_more)
+        table_needs = HOLO_UPKEEP_MORE;
 
     return outcome != HOLO_JOB_DONE          ? outcome
            : table_needs == HOLO_UPKEEP_DONE ? HOLO_JOB_DONE
