@@ -8,15 +8,17 @@ EXPLAIN (COSTS OFF) SELECT n + 1 FROM t WHERE s IN ('s1', 's2') AND n > 0;
 EXPLAIN (COSTS OFF) SELECT n FROM t WHERE a = 1 AND b < '3' ORDER BY b DESC LIMIT 2;
 EXPLAIN (COSTS OFF, VERBOSE) SELECT n FROM t WHERE a = ANY ('{1,2}') OFFSET 1 FOR UPDATE;
 EXPLAIN (COSTS OFF, VERBOSE) UPDATE t SET n = n + 1 WHERE s = 's1' RETURNING a;
+EXPLAIN (COSTS OFF) SELECT n FROM t WHERE (a, b) IN ((1, '1'), (2, '2'));
 EXPLAIN (COSTS OFF) DELETE FROM t WHERE a = 1;
 EXPLAIN (COSTS OFF, VERBOSE) INSERT INTO t VALUES (1, 'x');
+EXPLAIN (COSTS OFF) INSERT INTO t VALUES (1, 'x') RETURNING n;
 
 CREATE FUNCTION pg_temp.is_fixed(statement text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
     plan json;
 BEGIN
     EXECUTE 'EXPLAIN (VERBOSE, FORMAT JSON) ' || statement INTO plan;
-    RETURN plan::text ~ 'HoloLookup|HoloValues';
+    RETURN plan::text ~ 'HoloLookup|HoloValues|HoloInsert';
 END $$;
 CREATE TABLE h (LIKE t INCLUDING ALL) USING heap;
 CREATE TABLE coarse USING holo AS SELECT i % 2 AS a, i AS b, i AS n FROM generate_series(1, 4000) i;
@@ -26,6 +28,7 @@ CREATE TABLE p (id bigint PRIMARY KEY, n int) PARTITION BY HASH (id);
 CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 0) USING holo;
 CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 1) USING holo;
 ANALYZE coarse;
+EXPLAIN (COSTS OFF, VERBOSE) SELECT n FROM p WHERE id = ANY ('{1,2,3,4}');
 PREPARE generic (int2[], text) AS SELECT * FROM t WHERE a = ANY ($1) AND b = $2;
 PREPARE routed (int) AS UPDATE p SET n = 0 WHERE id = $1;
 SELECT pg_temp.is_fixed(statement), statement FROM (VALUES
@@ -38,7 +41,7 @@ SELECT pg_temp.is_fixed(statement), statement FROM (VALUES
     ($$SELECT * FROM coarse WHERE a = 1$$),
     ($$SELECT * FROM coarse WHERE a = 1 AND n % 999 = 0 LIMIT 5$$),
     ($$SELECT * FROM coarse WHERE n = 1$$),
-    ($$SELECT * FROM p WHERE id IN (1, 2)$$),
+    ($$SELECT * FROM p WHERE id IN (1, 2, 3) ORDER BY id$$),
     ($$SELECT * FROM h WHERE a = 1$$),
     ($$SELECT * FROM t WHERE b = '1'$$),
     ($$SELECT * FROM t WHERE a = 1 ORDER BY n$$),

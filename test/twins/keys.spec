@@ -1,5 +1,5 @@
 # What statements by key find once they have waited, and which of them cannot be serialized.
-# Heap has 7 waits and 5 errors.
+# Heap has 8 waits and 5 errors.
 
 setup
 {
@@ -31,6 +31,7 @@ setup { SET enable_seqscan = off; SELECT FROM t WHERE id IN (1, 3, 5, 7, 9, 11, 
 step b_repeatable { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT n FROM t WHERE id = 4; }
 step b_serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step b_add { UPDATE t SET n = n + 10 WHERE id IN (2, 4, 6) RETURNING *; }
+step b_either { UPDATE t SET n = 20 WHERE (id, n) IN ((4, 0), (6, 1)) RETURNING *; }
 step b_guarded { UPDATE t SET n = 10 WHERE id = 4 AND n = 0 RETURNING *; }
 step b_lock { SELECT * FROM t WHERE id IN (4, 6, 8) ORDER BY id LIMIT 2 FOR UPDATE; }
 step b_skip { SELECT * FROM t WHERE id IN (4, 6, 8) ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED; }
@@ -44,6 +45,7 @@ step b_commit { COMMIT; }
 
 permutation a_begin a_add b_add a_commit
 permutation a_begin a_add b_guarded a_commit
+permutation a_begin a_add b_either a_commit
 permutation a_begin a_rekey b_add a_commit
 permutation a_begin a_add b_skip b_lock a_commit
 permutation a_begin a_rekey b_lock a_commit

@@ -103,6 +103,33 @@ DELETE FROM w WHERE id = 11; -- fails
 DELETE FROM w WHERE id = 12 RETURNING *;
 DELETE FROM t WHERE id IN (20, 21, 21, 999);
 TABLE child;
+CREATE TABLE bare (id serial PRIMARY KEY, gone int, p positive, s text NOT NULL CHECK (s <> 'bad'), a int[],
+    g text GENERATED ALWAYS AS ((tableoid <> 0)::text || left(s, 3)) STORED);
+ALTER TABLE bare DROP gone;
+CREATE UNIQUE INDEX ON bare (md5(s));
+INSERT INTO bare (s) VALUES ('a');
+INSERT INTO bare (s) VALUES ('a'); -- fails
+INSERT INTO bare (s) VALUES ('bad'); -- fails
+INSERT INTO bare (s, p) VALUES ('b', 0); -- fails
+INSERT INTO bare DEFAULT VALUES; -- fails
+PREPARE add (text) AS INSERT INTO bare (s, p) VALUES ($1, 1);
+SET plan_cache_mode = force_generic_plan;
+EXECUTE add(repeat(md5('long'), 9000));
+DO $$
+DECLARE
+    numbers int[] := '{1}';
+    long text := (SELECT s FROM bare WHERE p = 1);
+BEGIN
+    FOR i IN 2..3 LOOP
+        numbers[i] := i;
+        INSERT INTO bare (s, a) VALUES (i || long, numbers);
+        ASSERT FOUND;
+    END LOOP;
+END $$;
+CREATE TRIGGER row_after AFTER INSERT ON bare FOR EACH STATEMENT EXECUTE FUNCTION tell();
+EXECUTE add('c');
+RESET plan_cache_mode;
+SELECT id, p, md5(s), a, g FROM bare ORDER BY id;
 CREATE TABLE no_columns ();
 INSERT INTO no_columns DEFAULT VALUES;
 CREATE RULE echo AS ON DELETE TO child DO ALSO INSERT INTO no_columns DEFAULT VALUES;
@@ -125,6 +152,17 @@ SELECT note FROM e WHERE who = 'u1' AND day = timestamp '2020-01-02' AND seq >= 
 SELECT note FROM e WHERE who = 'u1' AND day IN ('2020-01-02', '2020-01-03') ORDER BY day, seq DESC NULLS LAST;
 SELECT note FROM e WHERE who IN ('u1', 'u2') AND day IN ('2020-01-02', '2020-01-03') AND seq < 12 ORDER BY seq;
 SELECT day FROM e WHERE who = 'u1' ORDER BY day FETCH FIRST ROW WITH TIES;
+SELECT note FROM e WHERE (who, day, seq) IN (('u1', '2020-01-02', 1), ('u2', '2020-01-03', 2), ('u1', '2020-01-03', 2),
+    ('u1', '2020-01-02', 1), ('u1', NULL, 6), ('u1', '2020-01-03', 11)) ORDER BY who, day DESC, seq NULLS FIRST;
+SELECT note FROM e WHERE (day, who) IN (('2020-01-02', 'u1'), ('2020-01-03', 'u2')) ORDER BY who DESC, day, seq DESC NULLS LAST;
+SELECT note FROM e WHERE (who, seq) IN (('u1', 1), ('u2', 2), ('u1', 2)) ORDER BY who;
+SELECT note FROM e WHERE who = 'u1' AND (day = '2020-01-02' AND seq = 1 OR day = '2020-01-03' AND seq > 11) ORDER BY day;
+SELECT note FROM e WHERE who = 'u1' AND day > '2020-01-02' OR who = 'u2' AND day > '2020-01-03' ORDER BY note;
+SELECT id FROM t WHERE id = 3 OR 2 = id OR id = 3 ORDER BY id;
+PREPARE pairs (text, date, text, date) AS UPDATE e SET note = 'x' WHERE (who, day) IN (($1, $2), ($3, $4));
+SET plan_cache_mode = force_generic_plan;
+EXECUTE pairs('u3', NULL, 'u4', '2020-01-02');
+RESET plan_cache_mode;
 DELETE FROM e WHERE who = 'u2';
 
 -- PL/pgSQL and cursors.
@@ -249,9 +287,17 @@ SELECT format('EXECUTE part(%s, %L)', i, kind) FROM unnest('{-3,-2,1,9,10,19,20,
 SELECT * FROM p WHERE id = 3 ORDER BY kind DESC FOR UPDATE;
 SELECT * FROM p WHERE id = 12 ORDER BY kind;
 SELECT pg_typeof(p), p FROM p WHERE id = 3 AND kind = 'a';
+CREATE TABLE found AS SELECT tableoid::regclass AS part, *, n + 1 AS m FROM p WHERE id IN (1, 2, 3, 2, 11, 35, 45) AND kind = 'a' AND n > 1;
+PREPARE parts (int[], text[]) AS SELECT tableoid::regclass AS part, *, 0 FROM p WHERE id = ANY ($1) AND kind = ANY ($2) LIMIT 20;
+CREATE TABLE found_too AS EXECUTE parts('{4,5,NULL,12,13}', '{a,b,c}');
+TABLE found UNION ALL TABLE found_too ORDER BY id, kind;
+SELECT * FROM p WHERE id IN (11, 1, 2, 21) ORDER BY id, kind;
+SELECT * FROM p WHERE id IN (35, 36);
+UPDATE p SET n = 1 WHERE id IN (14, 15) AND kind = 'a';
 SELECT * FROM ONLY p WHERE id = 3;
 INSERT INTO p VALUES (41, 'a', 1) RETURNING tableoid::regclass, *;
 INSERT INTO p VALUES (21, 'a', 1) ON CONFLICT (id, kind) DO UPDATE SET n = p.n + excluded.n RETURNING *;
+INSERT INTO p_high VALUES (31, 'a', 1); -- fails
 INSERT INTO p VALUES (31, 'a', 1); -- fails
 UPDATE p SET n = 0 WHERE id = 3 AND kind = 'a' RETURNING *;
 UPDATE p SET id = 28 WHERE id = 3 AND kind = 'a' RETURNING tableoid::regclass, *;

@@ -3,6 +3,7 @@
 
 #include "postgres.h"
 
+#include "access/attmap.h"
 #include "access/genam.h"
 #include "executor/executor.h"
 #include "nodes/plannodes.h"
@@ -66,6 +67,16 @@ static inline void holo_set_returning_aliases(ModifyTable *plan pg_attribute_unu
     plan->returningOldAlias = query->returningOldAlias;
     plan->returningNewAlias = query->returningNewAlias;
 #endif
+}
+
+/* One that prunes nothing as it runs. */
+static inline Append *holo_make_append(void)
+{
+    Append *append = makeNode(Append);
+#if PG_VERSION_NUM >= 180000
+    append->part_prune_index = -1;
+#endif
+    return append;
 }
 
 /* Checks the rights to a statement's tables, and gives them to the executor. */

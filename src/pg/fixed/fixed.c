@@ -12,11 +12,18 @@
 
 #include "pg/compat/fixed.h"
 #include "pg/fixed/executor.h"
+#include "pg/fixed/insert.h"
 #include "pg/fixed/lookup.h"
 #include "pg/fixed/partition.h"
 #include "pg/fixed/tree.h"
 #include "pg/fixed/values.h"
 #include "pg/tam/handler.h"
+
+typedef struct Finder {
+    const Query *query;
+    ParamListInfo parameters;
+    HoloFound found;
+} Finder;
 
 static bool is_enabled = true;
 
@@ -54,6 +61,7 @@ void holo_fixed_init(void)
     holo_probes_init();
     holo_lookup_init();
     holo_values_init();
+    holo_insert_init();
     holo_fixed_executor_init();
 }
 
@@ -110,13 +118,6 @@ static bool is_candidate(const Query *query, Relation table)
            !(reads_children && table->rd_rel->relhassubclass);
 }
 
-static PlannedStmt *plan_by_key(PlannerInfo *root, Relation table, List *clauses)
-{
-    HoloMatch match;
-    return holo_match_key(table, root->parse, clauses, &match) ? holo_build_statement(root, &match)
-                                                               : NULL;
-}
-
 /* A partition's whole row is of another type than its table's. */
 static bool has_whole_row(const Query *query)
 {
@@ -126,16 +127,43 @@ static bool has_whole_row(const Query *query)
     return bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns);
 }
 
-static PlannedStmt *plan_on_partition(PlannerInfo *root, Relation table, List *clauses)
+static bool match_table(Finder *finder, Relation table, List *clauses);
+
+static bool match_partition(Finder *finder, Relation parent, const HoloShare *share)
 {
-    Relation partition =
-        has_whole_row(root->parse) ? NULL : holo_descend_partitions(root, table, clauses);
+    LOCKMODE lock = rt_fetch(HOLO_FIXED_TABLE, finder->query->rtable)->rellockmode;
+    Relation partition = try_table_open(share->table, lock);
     if (partition == NULL)
-        return NULL;
-    PlannedStmt *statement =
-        is_plain_holo_table(partition) ? plan_by_key(root, partition, clauses) : NULL;
+        return false;
+    if (partition->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+        finder->found.passed = lappend_oid(finder->found.passed, share->table);
+    bool matches = holo_same_columns(RelationGetDescr(parent), RelationGetDescr(partition)) &&
+                   match_table(finder, partition, share->clauses);
     table_close(partition, NoLock);
-    return statement;
+    return matches;
+}
+
+static bool match_partitions(Finder *finder, Relation table, List *clauses)
+{
+    const Query *query = finder->query;
+    List *shares = holo_share_among_partitions(table, clauses, finder->parameters);
+    if (list_length(shares) > 1 &&
+        (query->commandType != CMD_SELECT || query->sortClause != NIL || query->rowMarks != NIL))
+        return false;
+    ListCell *cell;
+    foreach (cell, shares)
+        if (!match_partition(finder, table, lfirst(cell)))
+            return false;
+    return shares != NIL;
+}
+
+static bool match_table(Finder *finder, Relation table, List *clauses)
+{
+    if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+        return match_partitions(finder, table, clauses);
+    HoloMatch *match = palloc(sizeof *match);
+    finder->found.matches = lappend(finder->found.matches, match);
+    return is_plain_holo_table(table) && holo_match_key(table, finder->query, clauses, match);
 }
 
 static PlannedStmt *plan_on_table(const Query *query, Relation table, ParamListInfo parameters)
@@ -144,11 +172,13 @@ static PlannedStmt *plan_on_table(const Query *query, Relation table, ParamListI
     PlannerGlobal global = {.type = T_PlannerGlobal, .boundParams = parameters};
     PlannerInfo root = {.type = T_PlannerInfo, .parse = &own, .glob = &global, .query_level = 1};
     if (query->commandType == CMD_INSERT)
-        return holo_build_statement(&root, NULL);
-    List *clauses = holo_split_condition(&root, query->jointree->quals);
-    return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
-               ? plan_on_partition(&root, table, clauses)
-               : plan_by_key(&root, table, clauses);
+        return holo_build_insert(&root, table);
+    if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE && has_whole_row(query))
+        return NULL;
+    Finder finder = {.query = query, .parameters = parameters};
+    return match_table(&finder, table, holo_split_condition(&root, query->jointree->quals))
+               ? holo_build_by_key(&root, &finder.found)
+               : NULL;
 }
 
 /* pg_stat_statements counts a statement as planned if one with its id passes through its hook. */

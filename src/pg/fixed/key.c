@@ -3,6 +3,7 @@
 #include "catalog/pg_opfamily_d.h"
 #include "catalog/pg_type_d.h"
 #include "lib/qunique.h"
+#include "port/pg_bitutils.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -21,10 +22,17 @@ static inline int compare_integers(const void *left, const void *right)
 
 #include "lib/sort_template.h"
 
-typedef struct Order {
-    FmgrInfo compare;
+typedef struct ColumnOrder {
+    bool is_integer;
+    bool is_descending;
     Oid collation;
-} Order;
+    FmgrInfo compare;
+} ColumnOrder;
+
+typedef struct ListOrder {
+    int width;
+    ColumnOrder columns[INDEX_MAX_KEYS];
+} ListOrder;
 
 static int integer_width(Oid type)
 {
@@ -81,26 +89,49 @@ void holo_key_set_type(HoloKey *key, int column, Oid type, MemoryContext context
     to->type = type;
 }
 
-static int compare_values(const void *left, const void *right, void *argument)
+static int compare_elements(const void *left, const void *right, void *argument)
 {
-    Order *order = argument;
-    return DatumGetInt32(FunctionCall2Coll(&order->compare, order->collation, *(const Datum *)left,
-                                           *(const Datum *)right));
+    ListOrder *list = argument;
+    for (int i = 0; i < list->width; i++) {
+        ColumnOrder *column = &list->columns[i];
+        const Datum *first = (const Datum *)(column->is_descending ? right : left) + i;
+        const Datum *second = (const Datum *)(column->is_descending ? left : right) + i;
+        int order = column->is_integer ? compare_integers(first, second)
+                                       : DatumGetInt32(FunctionCall2Coll(
+                                             &column->compare, column->collation, *first, *second));
+        if (order != 0)
+            return order;
+    }
+    return 0;
 }
 
-int holo_key_sort_values(const HoloKey *key, int column, Datum *values, int count)
+static void describe_order(const HoloKey *key, int column, ColumnOrder *order)
 {
-    const HoloKeyColumn *of = &key->columns[column];
-    if (of->width > 0) {
-        for (int i = 0; i < count; i++)
-            values[i] = Int64GetDatum(holo_widen(values[i], of->width));
-        sort_integers(values, count);
-        return (int)qunique(values, count, sizeof *values, compare_integers);
+    Oid type = key->columns[column].type;
+    order->is_integer = key->columns[column].width > 0;
+    order->is_descending = (key->index->rd_indoption[column] & INDOPTION_DESC) != 0;
+    order->collation = key->index->rd_indcollation[column];
+    if (!order->is_integer)
+        fmgr_info(comparison(key->index, column, type, type), &order->compare);
+}
+
+int holo_key_sort_list(const HoloKey *key, uint32 columns, Datum *list, int length)
+{
+    ListOrder order;
+    order.width = pg_popcount32(columns);
+    for (int place = 0; columns != 0; place++, columns &= columns - 1) {
+        int column = pg_rightmost_one_pos32(columns);
+        describe_order(key, column, &order.columns[place]);
+        int width = key->columns[column].width;
+        for (int i = place; width > 0 && i < length * order.width; i += order.width)
+            list[i] = Int64GetDatum(holo_widen(list[i], width));
     }
-    Order order = {.collation = key->index->rd_indcollation[column]};
-    fmgr_info(comparison(key->index, column, of->type, of->type), &order.compare);
-    qsort_interruptible(values, count, sizeof *values, compare_values, &order);
-    return (int)qunique_arg(values, count, sizeof *values, compare_values, &order);
+    size_t size = order.width * sizeof *list;
+    if (order.width == 1 && order.columns[0].is_integer && !order.columns[0].is_descending)
+        sort_integers(list, length);
+    else
+        qsort_interruptible(list, length, size, compare_elements, &order);
+    return (int)qunique_arg(list, length, size, compare_elements, &order);
 }
 
 static inline int compare_column(HoloKey *key, int column, IndexTuple entry)

@@ -28,8 +28,11 @@ void holo_key_set_type(HoloKey *key, int column, Oid type, MemoryContext context
 /* The width of an index's column if it holds signed integers in their own order, or else 0. */
 int holo_key_stored_width(Relation index, int column);
 
-/* Puts values for a column in ascending order, without repeats. Returns how many are left. */
-int holo_key_sort_values(const HoloKey *key, int column, Datum *values, int count);
+/*
+ * Puts a list in the index's order, without repeats, and returns its new length. Each of its
+ * elements is a value for each of the columns whose bits are set.
+ */
+int holo_key_sort_list(const HoloKey *key, uint32 columns, Datum *list, int length);
 
 static inline int64 holo_widen(Datum value, int width)
 {

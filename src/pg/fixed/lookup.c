@@ -7,7 +7,8 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/array.h"
+#include "port/pg_bitutils.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -28,7 +29,8 @@ typedef struct Spec {
     int64 limit;
     ScanDirection direction;
     int equal_count;
-    int list_term;
+    int term_count;
+    uint32 listed;
     bool is_bare;
     int last_column;     /* of a bare lookup */
     Size columns_offset; /* of a Bitmapset after the terms, or 0 if no column is read */
@@ -85,7 +87,8 @@ static Spec *make_spec(const HoloMatch *match, List *targets, int64 limit)
     spec->limit = limit;
     spec->direction = search->direction;
     spec->equal_count = search->equal_count;
-    spec->list_term = search->list_term;
+    spec->term_count = search->term_count;
+    spec->listed = search->listed;
     spec->last_column = Max(bms_prev_member(columns, -1) + FirstLowInvalidHeapAttributeNumber, 0);
     spec->is_bare = match->filters == NIL && are_bare_columns(targets);
     for (int i = 0; i < search->term_count; i++) {
@@ -103,6 +106,8 @@ Plan *holo_lookup_plan(const HoloMatch *match, List *targets, int64 limit)
     scan->scan.scanrelid = HOLO_FIXED_TABLE;
     scan->custom_relids = bms_make_singleton(HOLO_FIXED_TABLE);
     scan->custom_exprs = match->conditions;
+    if (match->origin != NULL)
+        scan->custom_exprs = lappend(list_copy(match->conditions), match->origin);
     scan->custom_private =
         list_make1(makeConst(BYTEAOID, -1, InvalidOid, -1,
                              PointerGetDatum(make_spec(match, targets, limit)), false, false));
@@ -114,6 +119,18 @@ Plan *holo_lookup_plan(const HoloMatch *match, List *targets, int64 limit)
     /* Nothing competes with it but its own generic plan, which should win. */
     plan->total_cost = cpu_tuple_cost;
     return plan;
+}
+
+void holo_lookup_move(Plan *plan, Index table)
+{
+    CustomScan *scan = (CustomScan *)plan;
+    scan->scan.scanrelid = table;
+    scan->custom_relids = bms_make_singleton((int)table);
+    scan->custom_exprs = copyObject(scan->custom_exprs);
+    plan->targetlist = copyObject(plan->targetlist);
+    plan->qual = copyObject(plan->qual);
+    ChangeVarNodes((Node *)list_make3(scan->custom_exprs, plan->targetlist, plan->qual),
+                   HOLO_FIXED_TABLE, (int)table, 0);
 }
 
 bool holo_is_lookup(const Plan *plan)
@@ -132,76 +149,93 @@ bool holo_lookup_is_bare(const Plan *plan)
     return spec_of(plan)->is_bare;
 }
 
-static List *conditions_of(const Lookup *lookup)
+static List *expressions_of(const Lookup *lookup)
 {
     return ((CustomScan *)lookup->base.ss.ps.plan)->custom_exprs;
 }
 
-/* The result lies in the current memory context. */
+static HoloComparison comparison_of(const Lookup *lookup, int term)
+{
+    return holo_comparison_parts(list_nth(expressions_of(lookup), term));
+}
+
+/* What holds of the rows that are found. An OR after the terms says more than their lists. */
+static List *conditions_of(const Lookup *lookup)
+{
+    const Spec *spec = lookup->spec;
+    List *expressions = expressions_of(lookup);
+    if (list_length(expressions) == spec->term_count)
+        return expressions;
+    List *conditions = NIL;
+    ListCell *cell;
+    foreach (cell, expressions)
+        if (!IsA(lfirst(cell), ScalarArrayOpExpr))
+            conditions = lappend(conditions, lfirst(cell));
+    return conditions;
+}
+
 static NullableDatum evaluate(Lookup *lookup, Expr *operand, bool is_varlena)
 {
-    PlanState *node = &lookup->base.ss.ps;
-    NullableDatum result;
-    if (!holo_plain_value(operand, node->state->es_param_list_info, &result)) {
-        if (node->ps_ExprContext == NULL)
-            ExecAssignExprContext(node->state, node);
-        result.value =
-            ExecEvalExpr(ExecInitExpr(operand, node), node->ps_ExprContext, &result.isnull);
-    }
+    NullableDatum result = holo_operand_value(&lookup->base.ss.ps, operand);
     if (is_varlena && !result.isnull)
         result.value = PointerGetDatum(PG_DETOAST_DATUM(result.value));
     return result;
 }
 
-static void list_elements(Lookup *lookup, List *elements, bool is_varlena)
+/* False if a value is NULL. */
+static bool evaluate_element(Lookup *lookup, int number, Datum *values)
 {
-    HoloSearch *search = &lookup->search;
-    search->list = palloc(list_length(elements) * sizeof(Datum));
-    ListCell *cell;
-    foreach (cell, elements) {
-        NullableDatum element = evaluate(lookup, lfirst(cell), is_varlena);
-        if (!element.isnull)
-            search->list[search->list_length++] = element.value;
+    bool has_null = false;
+    for (uint32 terms = lookup->spec->listed; terms != 0; terms &= terms - 1) {
+        int term = pg_rightmost_one_pos32(terms);
+        const ArrayExpr *array = (ArrayExpr *)comparison_of(lookup, term).operand;
+        NullableDatum value = evaluate(lookup, list_nth(array->elements, number),
+                                       lookup->spec->terms[term].is_varlena);
+        *values++ = value.value;
+        has_null |= value.isnull;
     }
+    return !has_null;
 }
 
-static void list_array(HoloSearch *search, ArrayType *array)
+static void list_elements(Lookup *lookup, int count)
 {
-    int16 length;
-    bool is_by_value;
-    char alignment;
-    get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &is_by_value, &alignment);
+    HoloSearch *search = &lookup->search;
+    size_t width = pg_popcount32(search->listed);
+    search->list = palloc(count * width * sizeof(Datum));
+    for (int i = 0; i < count; i++)
+        search->list_length +=
+            evaluate_element(lookup, i, search->list + search->list_length * width);
+}
+
+static void list_array(HoloSearch *search, NullableDatum array)
+{
     bool *nulls;
-    int count;
-    deconstruct_array(array, ARR_ELEMTYPE(array), length, is_by_value, alignment, &search->list,
-                      &nulls, &count);
+    int count = array.isnull ? 0 : holo_array_elements(array.value, &search->list, &nulls);
     for (int i = 0; i < count; i++)
         if (!nulls[i])
             search->list[search->list_length++] = search->list[i];
 }
 
 /* These return false if no row can match. */
-static bool evaluate_list(Lookup *lookup, Expr *operand, bool is_varlena)
+static bool evaluate_list(Lookup *lookup)
 {
+    Expr *operand = comparison_of(lookup, pg_rightmost_one_pos32(lookup->spec->listed)).operand;
     lookup->search.list_length = 0;
-    if (IsA(operand, ArrayExpr) && !((ArrayExpr *)operand)->multidims) {
-        list_elements(lookup, ((ArrayExpr *)operand)->elements, is_varlena);
-    } else {
-        NullableDatum array = evaluate(lookup, operand, true);
-        if (!array.isnull)
-            list_array(&lookup->search, (ArrayType *)DatumGetPointer(array.value));
-    }
+    if (IsA(operand, ArrayExpr) && !((ArrayExpr *)operand)->multidims)
+        list_elements(lookup, list_length(((ArrayExpr *)operand)->elements));
+    else
+        list_array(&lookup->search, evaluate(lookup, operand, true));
     return lookup->search.list_length > 0;
 }
 
-static bool evaluate_term(Lookup *lookup, int number, Expr *operand)
+static bool evaluate_term(Lookup *lookup, int number)
 {
     const TermSpec *spec = &lookup->spec->terms[number];
     HoloTerm *term = &lookup->search.terms[number];
     *term = (HoloTerm){.strategy = spec->strategy, .type = spec->type};
-    if (number == lookup->spec->list_term)
-        return evaluate_list(lookup, operand, spec->is_varlena);
-    NullableDatum value = evaluate(lookup, operand, spec->is_varlena);
+    if (holo_is_listed(&lookup->search, number))
+        return true;
+    NullableDatum value = evaluate(lookup, comparison_of(lookup, number).operand, spec->is_varlena);
     term->value = value.value;
     return !value.isnull;
 }
@@ -210,14 +244,12 @@ static bool evaluate_search(Lookup *lookup)
 {
     HoloSearch *search = &lookup->search;
     search->equal_count = lookup->spec->equal_count;
-    search->term_count = list_length(conditions_of(lookup));
-    search->list_term = lookup->spec->list_term;
+    search->term_count = lookup->spec->term_count;
+    search->listed = lookup->spec->listed;
     search->direction = lookup->spec->direction;
-    bool may_match = true;
-    ListCell *cell;
-    foreach (cell, conditions_of(lookup))
-        may_match &= evaluate_term(lookup, foreach_current_index(cell),
-                                   holo_comparison_parts(lfirst(cell)).operand);
+    bool may_match = search->listed == 0 || evaluate_list(lookup);
+    for (int i = 0; i < search->term_count; i++)
+        may_match &= evaluate_term(lookup, i);
     return may_match;
 }
 
@@ -305,9 +337,8 @@ static Node *create_state(CustomScan *plan)
 
 static void check_operator_rights(const Lookup *lookup)
 {
-    ListCell *cell;
-    foreach (cell, conditions_of(lookup)) {
-        Oid function = holo_comparison_parts(lfirst(cell)).function;
+    for (int i = 0; i < lookup->spec->term_count; i++) {
+        Oid function = comparison_of(lookup, i).function;
         AclResult right = holo_may_call(function);
         if (right != ACLCHECK_OK)
             aclcheck_error(right, OBJECT_FUNCTION, get_func_name(function));
@@ -357,7 +388,7 @@ PlanState *holo_lookup_start_bare(Plan *plan, EState *estate)
     node->plan = plan;
     node->state = estate;
     node->ExecProcNode = node->ExecProcNodeReal = next_bare_row;
-    state->ss.ss_currentRelation = ExecOpenScanRelation(estate, HOLO_FIXED_TABLE, 0);
+    state->ss.ss_currentRelation = ExecOpenScanRelation(estate, ((Scan *)plan)->scanrelid, 0);
     node->ps_ResultTupleDesc = describe_columns(state->ss.ss_currentRelation, plan->targetlist);
     node->ps_ResultTupleSlot = MakeTupleTableSlot(node->ps_ResultTupleDesc, &TTSOpsVirtual);
     state->ss.ss_ScanTupleSlot = node->ps_ResultTupleSlot;

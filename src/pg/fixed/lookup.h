@@ -13,6 +13,9 @@ void holo_lookup_init(void);
 
 Plan *holo_lookup_plan(const HoloMatch *match, List *targets, int64 limit);
 
+/* Has it read another entry of the range table. */
+void holo_lookup_move(Plan *plan, Index table);
+
 bool holo_is_lookup(const Plan *plan);
 
 /* Whether the lookup has no filter and returns bare columns, so that nothing needs compiling. */

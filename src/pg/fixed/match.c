@@ -4,25 +4,27 @@
 #include "access/htup_details.h"
 #include "catalog/pg_am_d.h"
 #include "catalog/pg_statistic.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "parser/parsetree.h"
+#include "port/pg_bitutils.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "pg/fixed/operand.h"
-
 /* A prefix that may have more rows than this is worth planning: a scan could be quicker. */
 #define MOST_PREFIX_ROWS 1000
 
 #define ASSUMED_LIST_LENGTH 10
 
+/* Putting the filters in order takes quadratic time. */
+#define MOST_CLAUSES 100
+
+/* An OR that stands for several lists is a clause for each of them. */
 typedef struct Clause {
     Expr *original;
     Expr *comparison; /* or NULL */
@@ -32,95 +34,10 @@ typedef struct Clause {
 typedef struct Matcher {
     Relation table;
     const Query *query;
-    Clause *clauses;
-    int clause_count;
+    List *clauses;
     Relation index;
     HoloMatch *match;
 } Matcher;
-
-static AttrNumber column_of(const Expr *expr)
-{
-    while (IsA(expr, RelabelType))
-        expr = ((const RelabelType *)expr)->arg;
-    return IsA(expr, Var) ? Max(((const Var *)expr)->varattno, 0) : InvalidAttrNumber;
-}
-
-static List *sides_of(const Expr *clause)
-{
-    List *sides = NIL;
-    if (IsA(clause, OpExpr))
-        sides = ((const OpExpr *)clause)->args;
-    else if (IsA(clause, ScalarArrayOpExpr) && ((const ScalarArrayOpExpr *)clause)->useOr)
-        sides = ((const ScalarArrayOpExpr *)clause)->args;
-    return list_length(sides) == 2 ? sides : NIL;
-}
-
-static bool is_plain_operand(const Expr *expr)
-{
-    return holo_is_plain(expr) || holo_is_plain_array(expr);
-}
-
-/* An operator that is not built in may be an SQL function, which folding inlines. */
-static bool needs_folding(const Expr *clause)
-{
-    List *sides = sides_of(clause);
-    return sides == NIL || column_of(linitial(sides)) == InvalidAttrNumber ||
-           !is_plain_operand(lsecond(sides)) ||
-           holo_comparison_parts(clause).operator>= FirstGenbkiObjectId;
-}
-
-List *holo_split_condition(PlannerInfo *root, Node *condition)
-{
-    List *clauses = make_ands_implicit((Expr *)condition);
-    ListCell *cell;
-    foreach (cell, clauses)
-        if (needs_folding(lfirst(cell)))
-            return make_ands_implicit(
-                canonicalize_qual((Expr *)eval_const_expressions(root, condition), false));
-    return clauses;
-}
-
-static bool is_operand(Expr *expr)
-{
-    return is_plain_operand(expr) ||
-           (!contain_var_clause((Node *)expr) && !contain_volatile_functions((Node *)expr));
-}
-
-static Expr *commute(const OpExpr *clause)
-{
-    Oid commutator = get_commutator(clause->opno);
-    if (!OidIsValid(commutator))
-        return NULL;
-    Expr *commuted = make_opclause(commutator, BOOLOID, false, lsecond(clause->args),
-                                   linitial(clause->args), InvalidOid, clause->inputcollid);
-    set_opfuncid((OpExpr *)commuted);
-    return commuted;
-}
-
-Expr *holo_as_comparison(Expr *clause)
-{
-    List *sides = sides_of(clause);
-    if (sides == NIL)
-        return NULL;
-    if (column_of(linitial(sides)) != InvalidAttrNumber)
-        return is_operand(lsecond(sides)) ? clause : NULL;
-    if (IsA(clause, OpExpr) && column_of(lsecond(sides)) != InvalidAttrNumber &&
-        is_operand(linitial(sides)))
-        return commute((OpExpr *)clause);
-    return NULL;
-}
-
-HoloComparison holo_comparison_parts(const Expr *comparison)
-{
-    if (IsA(comparison, OpExpr)) {
-        const OpExpr *one = (const OpExpr *)comparison;
-        return (HoloComparison){column_of(linitial(one->args)), one->opno, one->opfuncid,
-                                one->inputcollid, lsecond(one->args)};
-    }
-    const ScalarArrayOpExpr *any = (const ScalarArrayOpExpr *)comparison;
-    return (HoloComparison){column_of(linitial(any->args)), any->opno, any->opfuncid,
-                            any->inputcollid, lsecond(any->args)};
-}
 
 static bool is_key(Relation index)
 {
@@ -154,14 +71,22 @@ static HoloTerm term_of(Relation index, int column, const Expr *comparison)
                       .type = right};
 }
 
+/* A search has one list, unless they are parallel ones from the same OR. */
+static bool may_add_list(const Matcher *matcher, const Clause *clause)
+{
+    return matcher->match->search.listed == 0 || clause->original == matcher->match->origin;
+}
+
 /* Adds the first clause of this kind whose strategy lies between two others. */
-static bool add_term(Matcher *matcher, int column, NodeTag kind, StrategyNumber least,
-                     StrategyNumber greatest)
+static const Clause *add_term(Matcher *matcher, int column, NodeTag kind, StrategyNumber least,
+                              StrategyNumber greatest)
 {
     HoloMatch *match = matcher->match;
-    for (int i = 0; i < matcher->clause_count; i++) {
-        Clause *clause = &matcher->clauses[i];
-        if (clause->is_used || clause->comparison == NULL || nodeTag(clause->comparison) != kind)
+    ListCell *cell;
+    foreach (cell, matcher->clauses) {
+        Clause *clause = lfirst(cell);
+        if (clause->is_used || clause->comparison == NULL || nodeTag(clause->comparison) != kind ||
+            (kind == T_ScalarArrayOpExpr && !may_add_list(matcher, clause)))
             continue;
         HoloTerm term = term_of(matcher->index, column, clause->comparison);
         if (term.strategy < least || term.strategy > greatest)
@@ -169,21 +94,22 @@ static bool add_term(Matcher *matcher, int column, NodeTag kind, StrategyNumber 
         clause->is_used = true;
         match->search.terms[match->search.term_count++] = term;
         match->conditions = lappend(match->conditions, clause->comparison);
-        return true;
+        return clause;
     }
-    return false;
+    return NULL;
 }
 
 static bool add_equality(Matcher *matcher, int column)
 {
-    HoloSearch *search = &matcher->match->search;
-    if (add_term(matcher, column, T_OpExpr, BTEqualStrategyNumber, BTEqualStrategyNumber))
+    if (add_term(matcher, column, T_OpExpr, BTEqualStrategyNumber, BTEqualStrategyNumber) != NULL)
         return true;
-    if (search->list_term != HOLO_NO_LIST ||
-        !add_term(matcher, column, T_ScalarArrayOpExpr, BTEqualStrategyNumber,
-                  BTEqualStrategyNumber))
+    const Clause *list = add_term(matcher, column, T_ScalarArrayOpExpr, BTEqualStrategyNumber,
+                                  BTEqualStrategyNumber);
+    if (list == NULL)
         return false;
-    search->list_term = column;
+    matcher->match->search.listed |= (uint32)1 << column;
+    if (is_orclause(list->original))
+        matcher->match->origin = list->original;
     return true;
 }
 
@@ -204,8 +130,8 @@ static void add_terms(Matcher *matcher)
 static ScanDirection direction_for(Relation index, int column, const SortGroupClause *order,
                                    const Expr *key)
 {
-    if (column_of(key) == InvalidAttrNumber ||
-        column_of(key) != index->rd_index->indkey.values[column] ||
+    if (holo_column_of(key) == InvalidAttrNumber ||
+        holo_column_of(key) != index->rd_index->indkey.values[column] ||
         !has_collation(index, column, exprCollation((const Node *)key)))
         return NoMovementScanDirection;
     int strategy = get_op_opfamily_strategy(order->sortop, index->rd_opfamily[column]);
@@ -218,7 +144,7 @@ static ScanDirection direction_for(Relation index, int column, const SortGroupCl
 
 static bool has_one_value(const HoloSearch *search, int column)
 {
-    return column < search->equal_count && column != search->list_term;
+    return column < search->equal_count && !holo_is_listed(search, column);
 }
 
 static bool is_order_moot(const Matcher *matcher, const SortGroupClause *order, const Expr *key)
@@ -302,10 +228,10 @@ static double prefix_rows(const Matcher *matcher)
 
 static int list_size(const HoloMatch *match)
 {
-    if (match->search.list_term == HOLO_NO_LIST)
+    if (match->search.listed == 0)
         return 1;
-    Expr *list =
-        holo_comparison_parts(list_nth(match->conditions, match->search.list_term)).operand;
+    int term = pg_rightmost_one_pos32(match->search.listed);
+    Expr *list = holo_comparison_parts(list_nth(match->conditions, term)).operand;
     if (IsA(list, ArrayExpr))
         return list_length(((ArrayExpr *)list)->elements);
     if (!IsA(list, Const) || ((Const *)list)->constisnull)
@@ -328,7 +254,7 @@ static bool is_worth_probing(const Matcher *matcher)
     if (is_whole_key(matcher))
         return true;
     match->rows *= prefix_rows(matcher);
-    bool has_filters = match->search.term_count < matcher->clause_count;
+    bool has_filters = match->search.term_count < list_length(matcher->clauses);
     return match->rows <= MOST_PREFIX_ROWS || (matcher->query->limitCount != NULL && !has_filters);
 }
 
@@ -351,44 +277,58 @@ static List *insert_by_cost(List *filters, Expr *clause)
 static bool match_index(Matcher *matcher)
 {
     HoloMatch *match = matcher->match;
+    match->table = RelationGetRelid(matcher->table);
     match->index = RelationGetRelid(matcher->index);
     match->search.term_count = 0;
-    match->search.list_term = HOLO_NO_LIST;
+    match->search.listed = 0;
     match->conditions = match->filters = NIL;
-    for (int i = 0; i < matcher->clause_count; i++)
-        matcher->clauses[i].is_used = false;
+    match->origin = NULL;
+    ListCell *cell;
+    foreach (cell, matcher->clauses)
+        ((Clause *)lfirst(cell))->is_used = false;
     add_terms(matcher);
     if (match->search.equal_count == 0 || !choose_direction(matcher) || !is_worth_probing(matcher))
         return false;
-    for (int i = 0; i < matcher->clause_count; i++)
-        if (!matcher->clauses[i].is_used)
-            match->filters = insert_by_cost(match->filters, matcher->clauses[i].original);
+    foreach (cell, matcher->clauses) {
+        const Clause *clause = lfirst(cell);
+        if (!clause->is_used && !list_member_ptr(match->filters, clause->original))
+            match->filters = insert_by_cost(match->filters, clause->original);
+    }
     return true;
 }
 
-/* False if a clause has no column: PostgreSQL tests that once, even if there is no row. */
-static bool read_clauses(Matcher *matcher, List *clauses)
+static void add_clause(Matcher *matcher, Expr *original, Expr *comparison)
 {
-    matcher->clauses = palloc(list_length(clauses) * sizeof(Clause));
+    Clause *clause = palloc(sizeof *clause);
+    *clause = (Clause){.original = original, .comparison = comparison};
+    matcher->clauses = lappend(matcher->clauses, clause);
+}
+
+/* False if it has no column: PostgreSQL tests such a clause once, even if there is no row. */
+static bool read_clause(Matcher *matcher, Expr *clause)
+{
+    List *lists = holo_as_parallel_lists(clause);
     ListCell *cell;
-    foreach (cell, clauses) {
-        Clause clause = {.original = lfirst(cell), .comparison = holo_as_comparison(lfirst(cell))};
-        if (clause.comparison == NULL && !contain_var_clause(lfirst(cell)))
-            return false;
-        matcher->clauses[matcher->clause_count++] = clause;
-    }
-    return true;
+    foreach (cell, lists)
+        add_clause(matcher, clause, lfirst(cell));
+    if (lists == NIL)
+        add_clause(matcher, clause, holo_as_comparison(clause));
+    return ((Clause *)llast(matcher->clauses))->comparison != NULL ||
+           contain_var_clause((Node *)clause);
 }
 
 bool holo_match_key(Relation table, const Query *query, List *clauses, HoloMatch *match)
 {
     HoloMatch candidate;
     Matcher matcher = {.table = table, .query = query, .match = &candidate};
-    if (!read_clauses(&matcher, clauses))
+    if (list_length(clauses) > MOST_CLAUSES)
         return false;
+    ListCell *cell;
+    foreach (cell, clauses)
+        if (!read_clause(&matcher, lfirst(cell)))
+            return false;
     LOCKMODE lock = rt_fetch(HOLO_FIXED_TABLE, query->rtable)->rellockmode;
     bool found = false;
-    ListCell *cell;
     foreach (cell, RelationGetIndexList(table)) {
         matcher.index = index_open(lfirst_oid(cell), lock);
         if (is_key(matcher.index) && match_index(&matcher) &&

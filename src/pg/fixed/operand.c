@@ -1,6 +1,9 @@
 #include "pg/fixed/operand.h"
 
+#include "executor/executor.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 static bool is_widening(const FuncExpr *call)
 {
@@ -75,12 +78,31 @@ static bool evaluate(const Expr *expr, ParamListInfo list, bool is_planning, Nul
     return true;
 }
 
-bool holo_plain_value(const Expr *expr, ParamListInfo parameters, NullableDatum *result)
-{
-    return evaluate(expr, parameters, false, result);
-}
-
 bool holo_planned_value(const Expr *expr, ParamListInfo parameters, NullableDatum *result)
 {
     return evaluate(expr, parameters, true, result);
+}
+
+NullableDatum holo_operand_value(PlanState *node, Expr *expr)
+{
+    NullableDatum result;
+    if (evaluate(expr, node->state->es_param_list_info, false, &result))
+        return result;
+    if (node->ps_ExprContext == NULL)
+        ExecAssignExprContext(node->state, node);
+    result.value = ExecEvalExpr(ExecInitExpr(expr, node), node->ps_ExprContext, &result.isnull);
+    return result;
+}
+
+int holo_array_elements(Datum array, Datum **values, bool **nulls)
+{
+    ArrayType *flat = (ArrayType *)DatumGetPointer(array);
+    int16 length;
+    bool is_by_value;
+    char alignment;
+    int count;
+    get_typlenbyvalalign(ARR_ELEMTYPE(flat), &length, &is_by_value, &alignment);
+    deconstruct_array(flat, ARR_ELEMTYPE(flat), length, is_by_value, alignment, values, nulls,
+                      &count);
+    return count;
 }

@@ -1,24 +1,35 @@
 #include "pg/fixed/partition.h"
 
-#include "access/attmap.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/pg_am_d.h"
 #include "catalog/pg_class.h"
 #include "commands/defrem.h"
-#include "parser/parsetree.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/syscache.h"
 
-#include "pg/compat/fixed.h"
+#include "pg/fixed/clause.h"
 #include "pg/fixed/key.h"
-#include "pg/fixed/match.h"
 #include "pg/fixed/operand.h"
 
 #define NO_PARTITION (-1)
+
+typedef struct Router {
+    PartitionKey key;
+    PartitionDesc partitions;
+    List *clauses;
+    ParamListInfo parameters;
+    Datum values[PARTITION_MAX_KEYS];
+
+    /* The one column, if any, that takes its values from a list. */
+    int list_column;
+    int list_clause;
+    Oid list_type;
+} Router;
 
 bool holo_ends_in_holo_partition(Relation table, bool if_partitioned)
 {
@@ -56,34 +67,49 @@ static bool convert_value(Datum *value, Oid from, Oid to)
     return holo_widen(*value, get_typlen(to)) == integer;
 }
 
-static bool value_in_clause(PlannerInfo *root, PartitionKey key, int column, Expr *clause,
-                            Datum *value)
+/* The type that the clause sets a column of the partition key equal to, or else InvalidOid. */
+static Oid equated_type(PartitionKey key, int column, const Expr *comparison)
 {
-    Expr *comparison = holo_as_comparison(clause);
-    if (comparison == NULL || !IsA(comparison, OpExpr))
-        return false;
     HoloComparison parts = holo_comparison_parts(comparison);
     int equal =
         key->strategy == PARTITION_STRATEGY_HASH ? HTEqualStrategyNumber : BTEqualStrategyNumber;
-    NullableDatum operand;
     if (parts.column != key->partattrs[column] ||
         (OidIsValid(key->partcollation[column]) && parts.collation != key->partcollation[column]) ||
-        get_op_opfamily_strategy(parts.operator, key->partopfamily[column]) != equal ||
-        !holo_planned_value(parts.operand, root->glob->boundParams, &operand) || operand.isnull)
-        return false;
+        get_op_opfamily_strategy(parts.operator, key->partopfamily[column]) != equal)
+        return InvalidOid;
     Oid left;
     Oid right;
     op_input_types(parts.operator, & left, &right);
-    *value = operand.value;
-    return left == key->partopcintype[column] && convert_value(value, right, left);
+    return left == key->partopcintype[column] ? right : InvalidOid;
 }
 
-static bool find_value(PlannerInfo *root, PartitionKey key, int column, List *clauses, Datum *value)
+/* False unless the value is known, and can be compared with the bounds. */
+static bool set_value(Router *router, int column, const Expr *operand, Oid type)
+{
+    NullableDatum value;
+    if (!holo_planned_value(operand, router->parameters, &value) || value.isnull)
+        return false;
+    router->values[column] = value.value;
+    return convert_value(&router->values[column], type, router->key->partopcintype[column]);
+}
+
+static bool find_clause(Router *router, int column)
 {
     ListCell *cell;
-    foreach (cell, clauses)
-        if (value_in_clause(root, key, column, lfirst(cell), value))
+    foreach (cell, router->clauses) {
+        Expr *comparison = holo_as_comparison(lfirst(cell));
+        Oid type = comparison == NULL ? InvalidOid : equated_type(router->key, column, comparison);
+        if (!OidIsValid(type))
+            continue;
+        if (IsA(comparison, OpExpr))
+            return set_value(router, column, holo_comparison_parts(comparison).operand, type);
+        if (!OidIsValid(router->list_type)) {
+            router->list_column = column;
+            router->list_clause = foreach_current_index(cell);
+            router->list_type = type;
             return true;
+        }
+    }
     return false;
 }
 
@@ -105,63 +131,89 @@ static int search_bounds(PartitionKey key, PartitionBoundInfo bounds, Datum *val
     return position >= 0 && is_equal ? bounds->indexes[position] : NO_PARTITION;
 }
 
-static Oid choose_partition(PlannerInfo *root, Relation table, List *clauses)
+static int choose_partition(Router *router)
 {
-    PartitionKey key = RelationGetPartitionKey(table);
-    Datum values[PARTITION_MAX_KEYS];
-    for (int i = 0; i < key->partnatts; i++)
-        if (!find_value(root, key, i, clauses, &values[i]))
-            return InvalidOid;
+    PartitionBoundInfo bounds = router->partitions->boundinfo;
+    int chosen = search_bounds(router->key, bounds, router->values);
+    return chosen == NO_PARTITION ? bounds->default_index : chosen;
+}
+
+static HoloShare *make_share(const Router *router, int partition, List *clauses)
+{
+    HoloShare *share = palloc(sizeof *share);
+    *share = (HoloShare){router->partitions->oids[partition], clauses};
+    return share;
+}
+
+/* NIL if they are not known. */
+static List *operands_of(const Router *router, Expr *list)
+{
+    if (holo_is_plain_array(list))
+        return ((ArrayExpr *)list)->elements;
+    NullableDatum array;
+    if (!holo_planned_value(list, router->parameters, &array) || array.isnull)
+        return NIL;
+    Datum *values;
+    bool *nulls;
+    int count =
+        holo_array_elements(PointerGetDatum(PG_DETOAST_DATUM_COPY(array.value)), &values, &nulls);
+    Const *model = makeNullConst(get_base_element_type(exprType((Node *)list)), -1,
+                                 exprCollation((Node *)list));
+    List *operands = NIL;
+    for (int i = 0; i < count; i++)
+        if (!nulls[i])
+            operands =
+                lappend(operands, makeConst(model->consttype, -1, model->constcollid,
+                                            model->constlen, values[i], false, model->constbyval));
+    return operands;
+}
+
+static List *share_list(Router *router)
+{
+    Expr *comparison = list_nth(router->clauses, router->list_clause);
+    List **operands = palloc0(router->partitions->nparts * sizeof(List *));
+    ListCell *cell;
+    foreach (cell, operands_of(router, holo_comparison_parts(comparison).operand)) {
+        if (!set_value(router, router->list_column, lfirst(cell), router->list_type))
+            return NIL;
+        int chosen = choose_partition(router);
+        if (chosen != NO_PARTITION)
+            operands[chosen] = lappend(operands[chosen], lfirst(cell));
+    }
+    List *shares = NIL;
+    for (int i = 0; i < router->partitions->nparts; i++) {
+        if (operands[i] == NIL)
+            continue;
+        List *clauses = list_copy(router->clauses);
+        lfirst(list_nth_cell(clauses, router->list_clause)) =
+            holo_list_comparison(comparison, operands[i]);
+        shares = lappend(shares, make_share(router, i, clauses));
+    }
+    return shares;
+}
+
+static List *share(Router *router)
+{
+    if (router->partitions->nparts == 0)
+        return NIL;
+    if (OidIsValid(router->list_type))
+        return share_list(router);
+    int chosen = choose_partition(router);
+    return chosen == NO_PARTITION ? NIL : list_make1(make_share(router, chosen, router->clauses));
+}
+
+List *holo_share_among_partitions(Relation table, List *clauses, ParamListInfo parameters)
+{
+    Router router = {
+        .key = RelationGetPartitionKey(table), .clauses = clauses, .parameters = parameters};
+    for (int i = 0; i < router.key->partnatts; i++)
+        if (!find_clause(&router, i))
+            return NIL;
 
     /* The directory keeps the bounds alive, should a comparison bring in an invalidation. */
     PartitionDirectory directory = CreatePartitionDirectory(CurrentMemoryContext, true);
-    PartitionDesc partitions = PartitionDirectoryLookup(directory, table);
-    int chosen = NO_PARTITION;
-    if (partitions->nparts > 0) {
-        chosen = search_bounds(key, partitions->boundinfo, values);
-        if (chosen == NO_PARTITION)
-            chosen = partitions->boundinfo->default_index;
-    }
-    Oid partition = chosen == NO_PARTITION ? InvalidOid : partitions->oids[chosen];
+    router.partitions = PartitionDirectoryLookup(directory, table);
+    List *shares = share(&router);
     DestroyPartitionDirectory(directory);
-    return partition;
-}
-
-/* The entry that it replaces moves to the end, where the first to move keeps the rights to check.
- */
-static void take_first_place(Query *query, Relation partition)
-{
-    RangeTblEntry *parent = rt_fetch(HOLO_FIXED_TABLE, query->rtable);
-    RangeTblEntry *entry = memcpy(makeNode(RangeTblEntry), parent, sizeof *parent);
-    entry->relid = RelationGetRelid(partition);
-    entry->relkind = partition->rd_rel->relkind;
-    entry->inh = false;
-    holo_waive_permissions(entry);
-    query->rtable = lappend(list_copy(query->rtable), parent);
-    linitial(query->rtable) = entry;
-}
-
-static Relation open_partition(PlannerInfo *root, Relation table, List *clauses)
-{
-    Oid chosen = choose_partition(root, table, clauses);
-    LOCKMODE lock = rt_fetch(HOLO_FIXED_TABLE, root->parse->rtable)->rellockmode;
-    Relation partition = OidIsValid(chosen) ? try_table_open(chosen, lock) : NULL;
-    if (partition == NULL ||
-        holo_same_columns(RelationGetDescr(table), RelationGetDescr(partition)))
-        return partition;
-    table_close(partition, NoLock);
-    return NULL;
-}
-
-Relation holo_descend_partitions(PlannerInfo *root, Relation table, List *clauses)
-{
-    Relation partition = open_partition(root, table, clauses);
-    if (partition == NULL)
-        return NULL;
-    take_first_place(root->parse, partition);
-    if (partition->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-        return partition;
-    Relation leaf = holo_descend_partitions(root, partition, clauses);
-    table_close(partition, NoLock);
-    return leaf;
+    return shares;
 }

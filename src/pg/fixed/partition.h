@@ -1,4 +1,4 @@
-/* Choosing the one partition that a key lies in, while planning. */
+/* Choosing the partitions that keys lie in, while planning. */
 #pragma once
 
 #include "postgres.h"
@@ -12,8 +12,14 @@
  */
 bool holo_ends_in_holo_partition(Relation table, bool if_partitioned);
 
+/* A partition, and the clauses with only its own part of any list of keys. */
+typedef struct HoloShare {
+    Oid table;
+    List *clauses;
+} HoloShare;
+
 /*
- * Opens the partition to which the clauses confine the query, and puts it in the table's place in a
- * new range table. NULL if there is no such partition with the table's own column numbers.
+ * The shares of the partitions to which the clauses confine the query, in their order. NIL if the
+ * values are not known yet, or lie in none. It takes no lock on them.
  */
-Relation holo_descend_partitions(PlannerInfo *root, Relation table, List *clauses);
+List *holo_share_among_partitions(Relation table, List *clauses, ParamListInfo parameters);

@@ -4,6 +4,7 @@
 #include "catalog/index.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -38,6 +39,7 @@ struct HoloProbe {
     uint64 invalidations; /* when it began */
 
     HoloSearch *search;
+    int list_width;
     int key_count;
     int next_key;
     bool reads_leaves;
@@ -183,16 +185,16 @@ void holo_probe_search(HoloProbe *probe, HoloSearch *search)
     key->count = search->equal_count;
     for (int i = 0; i < key->count; i++) {
         holo_key_set_type(key, i, search->terms[i].type, probe->context);
-        if (i != search->list_term)
+        if (!holo_is_listed(search, i))
             holo_key_set_value(key, i, search->terms[i].value);
     }
     if (probe->scan != NULL && probe->scan->numberOfKeys != search->term_count)
         end_scan(probe);
     probe->search = search;
-    probe->key_count =
-        search->list_term == HOLO_NO_LIST
-            ? 1
-            : holo_key_sort_values(key, search->list_term, search->list, search->list_length);
+    probe->list_width = pg_popcount32(search->listed);
+    probe->key_count = search->listed == 0 ? 1
+                                           : holo_key_sort_list(key, search->listed, search->list,
+                                                                search->list_length);
     probe->keys_sought += probe->key_count;
     probe->reads_leaves = search->term_count == search->equal_count &&
                           probe->keys_sought > KEYS_BEFORE_COPYING &&
@@ -205,12 +207,11 @@ void holo_probe_search(HoloProbe *probe, HoloSearch *search)
 static void choose_key(HoloProbe *probe, int number)
 {
     const HoloSearch *search = probe->search;
-    if (search->list_term == HOLO_NO_LIST)
-        return;
-    bool is_descending = (probe->key.index->rd_indoption[search->list_term] & INDOPTION_DESC) != 0;
-    if (is_descending != ScanDirectionIsBackward(search->direction))
+    if (ScanDirectionIsBackward(search->direction))
         number = probe->key_count - 1 - number;
-    probe->key.columns[search->list_term].value = search->list[number];
+    int place = number * probe->list_width;
+    for (uint32 columns = search->listed; columns != 0; columns &= columns - 1)
+        probe->key.columns[pg_rightmost_one_pos32(columns)].value = search->list[place++];
 }
 
 static void reverse_matches(HoloMatches *matches, int from)

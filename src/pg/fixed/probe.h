@@ -16,7 +16,6 @@
 #include "utils/snapshot.h"
 
 #define HOLO_MOST_TERMS (INDEX_MAX_KEYS + 1)
-#define HOLO_NO_LIST (-1)
 
 typedef struct HoloProbe HoloProbe;
 
@@ -33,13 +32,21 @@ typedef struct HoloSearch {
     int equal_count;
     int term_count;
 
-    /* One of the equalities may have a list in place of its value. The probe sorts it. */
-    int list_term;
+    /*
+     * The equalities whose bits are set take their values from a list, each element of which has a
+     * value for each of them in turn. The probe sorts it.
+     */
+    uint32 listed;
     Datum *list;
     int list_length;
 
     ScanDirection direction;
 } HoloSearch;
+
+static inline bool holo_is_listed(const HoloSearch *search, int term)
+{
+    return term < search->equal_count && (search->listed >> term & 1) != 0;
+}
 
 void holo_probes_init(void);
 

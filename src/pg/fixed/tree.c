@@ -10,6 +10,7 @@
 #include "parser/parsetree.h"
 
 #include "pg/compat/fixed.h"
+#include "pg/fixed/insert.h"
 #include "pg/fixed/lookup.h"
 #include "pg/fixed/operand.h"
 #include "pg/fixed/values.h"
@@ -59,16 +60,77 @@ static void put_above(Plan *plan, Plan *input)
 }
 
 /* For a node that hands on its input's rows as they are. */
-static Plan *pass_rows(Plan *plan, Plan *input)
+static List *refer_to_input(const Plan *input)
 {
-    put_above(plan, input);
+    List *targets = NIL;
     ListCell *cell;
     foreach (cell, input->targetlist) {
         TargetEntry *target = flatCopyTargetEntry(lfirst(cell));
         target->expr = (Expr *)makeVarFromTargetEntry(OUTER_VAR, target);
-        plan->targetlist = lappend(plan->targetlist, target);
+        targets = lappend(targets, target);
     }
+    return targets;
+}
+
+static Plan *pass_rows(Plan *plan, Plan *input)
+{
+    put_above(plan, input);
+    plan->targetlist = refer_to_input(input);
     return plan;
+}
+
+/* Its rights are those of the table that the query names. */
+static RangeTblEntry *partition_entry(const RangeTblEntry *named, Oid partition, char kind)
+{
+    RangeTblEntry *entry = memcpy(makeNode(RangeTblEntry), named, sizeof *named);
+    entry->relid = partition;
+    entry->relkind = kind;
+    holo_waive_permissions(entry);
+    return entry;
+}
+
+/* The first partition takes the table's place, and the others come after the table. */
+static void add_partitions(Query *query, const HoloFound *found)
+{
+    RangeTblEntry *named = linitial(query->rtable);
+    query->rtable = NIL;
+    ListCell *cell;
+    foreach (cell, found->matches) {
+        const HoloMatch *match = lfirst(cell);
+        query->rtable =
+            lappend(query->rtable, partition_entry(named, match->table, RELKIND_RELATION));
+    }
+    query->rtable = list_insert_nth(query->rtable, PARTITIONED_TABLE - 1, named);
+    foreach (cell, found->passed)
+        query->rtable = lappend(
+            query->rtable, partition_entry(named, lfirst_oid(cell), RELKIND_PARTITIONED_TABLE));
+}
+
+static Plan *look_up(PlannerInfo *root, const HoloMatch *match, int64 limit)
+{
+    note_dependencies(root, match->conditions);
+    note_dependencies(root, match->origin);
+    note_dependencies(root, match->filters);
+    convert_saop_to_hashed_saop((Node *)match->filters);
+    return holo_lookup_plan(match, root->processed_tlist, limit);
+}
+
+static Plan *append_lookups(PlannerInfo *root, List *matches)
+{
+    Append *append = holo_make_append();
+    ListCell *cell;
+    foreach (cell, matches) {
+        Plan *lookup = look_up(root, lfirst(cell), HOLO_NO_LIMIT);
+        lookup->plan_node_id = append->plan.plan_node_id++;
+        if (lookup->plan_node_id > 0)
+            holo_lookup_move(lookup, PARTITIONED_TABLE + lookup->plan_node_id);
+        append->appendplans = lappend(append->appendplans, lookup);
+        append->plan.plan_rows += lookup->plan_rows;
+        append->plan.total_cost += lookup->total_cost;
+    }
+    append->first_partial_plan = list_length(matches);
+    append->plan.targetlist = refer_to_input(linitial(append->appendplans));
+    return &append->plan;
 }
 
 static PlanRowMark *make_row_mark(const Query *query)
@@ -112,13 +174,15 @@ static int64 own_limit(const Query *query)
     return Max(DatumGetInt64(count.value), HOLO_NO_LIMIT);
 }
 
-static Plan *build_select(PlannerInfo *root, const HoloMatch *match)
+static Plan *build_select(PlannerInfo *root, List *matches)
 {
     Query *query = root->parse;
     query->limitOffset = fold(root, query->limitOffset);
     query->limitCount = fold(root, query->limitCount);
-    int64 limit = own_limit(query);
-    Plan *plan = holo_lookup_plan(match, root->processed_tlist, limit);
+    bool is_single = list_length(matches) == 1;
+    int64 limit = is_single ? own_limit(query) : HOLO_NO_LIMIT;
+    Plan *plan =
+        is_single ? look_up(root, linitial(matches), limit) : append_lookups(root, matches);
     if (root->rowMarks != NIL)
         plan = lock_rows(root, plan);
     if (limit == HOLO_NO_LIMIT && (query->limitCount != NULL || query->limitOffset != NULL))
@@ -153,18 +217,12 @@ static void add_conflict_action(PlannerInfo *root, ModifyTable *plan, OnConflict
     redirect_excluded(plan->onConflictWhere, conflict);
 }
 
-static Plan *build_write(PlannerInfo *root, const HoloMatch *match)
+static Plan *modify_rows(PlannerInfo *root, Plan *input)
 {
     Query *query = root->parse;
     ModifyTable *plan = makeNode(ModifyTable);
-    if (match == NULL) {
-        /* The columns that the statement leaves out may be of a domain. */
-        note_dependencies(root, root->processed_tlist);
-        put_above(&plan->plan, holo_values_plan(root->processed_tlist));
-    } else {
-        put_above(&plan->plan, holo_lookup_plan(match, root->processed_tlist, HOLO_NO_LIMIT));
-    }
-    bool is_of_partition = match != NULL && list_length(query->rtable) > 1;
+    put_above(&plan->plan, input);
+    bool is_of_partition = query->commandType != CMD_INSERT && list_length(query->rtable) > 1;
     plan->operation = query->commandType;
     plan->canSetTag = query->canSetTag;
     plan->nominalRelation = is_of_partition ? PARTITIONED_TABLE : HOLO_FIXED_TABLE;
@@ -212,19 +270,38 @@ static PlannedStmt *wrap_plan(PlannerInfo *root, Plan *plan)
     return statement;
 }
 
-PlannedStmt *holo_build_statement(PlannerInfo *root, const HoloMatch *match)
+static void prepare_targets(PlannerInfo *root)
 {
     Query *query = root->parse;
-    rt_fetch(HOLO_FIXED_TABLE, query->rtable)->inh = false;
     query->targetList = fold_targets(root, query->targetList);
     if (query->rowMarks != NIL)
         root->rowMarks = list_make1(make_row_mark(query));
     preprocess_targetlist(root);
-    if (match != NULL) {
-        note_dependencies(root, match->conditions);
-        note_dependencies(root, match->filters);
-        convert_saop_to_hashed_saop((Node *)match->filters);
-    }
-    return wrap_plan(root, query->commandType == CMD_SELECT ? build_select(root, match)
-                                                            : build_write(root, match));
+}
+
+PlannedStmt *holo_build_by_key(PlannerInfo *root, const HoloFound *found)
+{
+    Query *query = root->parse;
+    RangeTblEntry *named = linitial(query->rtable);
+    named->inh = false;
+    if (named->relkind == RELKIND_PARTITIONED_TABLE)
+        add_partitions(query, found);
+    prepare_targets(root);
+    if (query->commandType == CMD_SELECT)
+        return wrap_plan(root, build_select(root, found->matches));
+    return wrap_plan(root,
+                     modify_rows(root, look_up(root, linitial(found->matches), HOLO_NO_LIMIT)));
+}
+
+PlannedStmt *holo_build_insert(PlannerInfo *root, Relation table)
+{
+    const Query *query = root->parse;
+    prepare_targets(root);
+
+    /* The columns that the statement leaves out may be of a domain. */
+    note_dependencies(root, root->processed_tlist);
+    bool is_bare = table->rd_rel->relkind == RELKIND_RELATION && table->trigdesc == NULL &&
+                   query->returningList == NIL && query->onConflict == NULL;
+    return wrap_plan(root, is_bare ? holo_insert_plan(root->processed_tlist)
+                                   : modify_rows(root, holo_values_plan(root->processed_tlist)));
 }

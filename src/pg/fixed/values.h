@@ -1,4 +1,4 @@
-/* The HoloValues node: the one row of an INSERT. */
+/* The HoloValues node: the one row of an INSERT that needs PostgreSQL's ModifyTable. */
 #pragma once
 
 #include "postgres.h"
