@@ -129,10 +129,10 @@ sub observe {
         shared_preload_libraries = '$libraries'
         pg_stat_statements.track_planning = on});
     $node->restart;
-    $node->sql('CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()');
+    $node->sql('CREATE EXTENSION IF NOT EXISTS pg_stat_statements');
     my %counts;
     for my $method (qw(heap holo)) {
-        $node->sql(join q{}, map { qq{
+        $node->sql(join q{}, 'SELECT pg_stat_statements_reset();', map { qq{
             SELECT a FROM on_$method.t WHERE id IN ($_, 20);
             UPDATE on_$method.t SET b = 0 WHERE id = $_;
             INSERT INTO on_$method.t VALUES (100 + $_);
