@@ -106,9 +106,9 @@ SELECT same(query, 'on'), regexp_replace(same(query), '^.*?0A000: (.*), not .*$'
 ) queries (query);
 SELECT same('SELECT few FROM t ORDER BY few FETCH FIRST 2 ROWS WITH TIES');
 
--- Memory follows the groups, not the rows; if not even a vector fits there is an error, and no harm.
+-- Memory follows the groups, not the rows, and what cannot spill may overdraw a tiny limit.
 SET holo.max_memory = '256kB';
-SELECT regexp_replace(outcome('SELECT id, word, count(*) FROM t GROUP BY 1, 2', 'col'), ':.*"(.*)".*', ' \1');
+SELECT same('SELECT id, word, count(*) FROM t GROUP BY 1, 2');
 SET holo.max_memory = '64MB';
 SELECT same('SELECT city || (many % 200), sum(mixed * 1e25), max(word || id) FROM t GROUP BY 1');
 CALL on_both('CREATE TABLE pairs USING holo AS SELECT ''key '' || i % 50 AS k, i::int8 * 7919 % 4001 AS v FROM generate_series(1, 3), generate_series(1, 200000) i');

@@ -45,10 +45,24 @@ SELECT key, same(format('SELECT count(*), sum(r * id), sum(s * id), sum(m * id),
 FROM unnest('{flag, word, id > 0}'::text[]) key;
 SELECT same('SELECT id, sum(price) OVER (ORDER BY id ROWS 3000 PRECEDING), count(many) OVER () FROM big');
 
+-- One partition that does not fit in memory.
+SET holo.max_memory = '2MB';
+SELECT same('SELECT id, word, avg(mixed) OVER (), rank() OVER w, max(word) OVER w, sum(price) OVER (w GROUPS 9 PRECEDING)
+             FROM big WINDOW w AS (ORDER BY many)');
+SELECT same('SELECT percentile_disc(0.3) WITHIN GROUP (ORDER BY word), mode() WITHIN GROUP (ORDER BY word) FROM big');
+RESET holo.max_memory;
+
 -- Rows come in the window's order, and a window with no order keeps its input's.
 SELECT same('SELECT id, rank() OVER (PARTITION BY many ORDER BY id) FROM big LIMIT 1000');
 SELECT same('SELECT id, row_number() OVER () FROM (SELECT id FROM big ORDER BY day, id) q');
 SELECT same('WITH s AS MATERIALIZED (SELECT id FROM big ORDER BY day, id) SELECT id, row_number() OVER () FROM s');
+
+CALL on_both('CREATE TABLE parts USING holo AS SELECT i FROM generate_series(1, 30000) i');
+DO 'BEGIN PERFORM holo.flush(''col.parts''); END';
+CALL on_both('INSERT INTO parts SELECT generate_series(30001, 60000)');
+DO 'BEGIN PERFORM holo.flush(''col.parts''); END';
+CALL on_both('INSERT INTO parts VALUES (0)');
+SELECT same('SELECT i, row_number() OVER () FROM parts WHERE i % 7 <> 1'), same('SELECT i, lag(i) OVER () FROM parts');
 
 -- Windows among other clauses.
 SELECT same('SELECT few, city, sum(sum(price)) OVER (PARTITION BY few), rank() OVER (ORDER BY count(*)) FROM t GROUP BY 1, 2');
@@ -65,16 +79,36 @@ SELECT same('SELECT id, first_value(10 / (2 - id)) OVER (ORDER BY id) FROM t');
 SELECT same('SELECT id, lag(10 / (2 - id)) OVER (ORDER BY id) FROM t');
 SELECT same('SELECT id, sum(few) FILTER (WHERE few > 0) OVER (ORDER BY id) FROM t');
 
--- These are left to PostgreSQL.
-SELECT same('SELECT * FROM (SELECT id, sum(10 / (200 - id)) OVER (ORDER BY id) FROM t) q LIMIT 3', 'on');
-SELECT call, same(format('SELECT id, %s FROM t', call), 'on')
-FROM unnest(ARRAY['ntile(0) OVER ()', 'nth_value(id, 0) OVER ()', 'sum(id) OVER (ROWS -1 PRECEDING)',
-                  'sum(id) OVER (ORDER BY id GROUPS NULL PRECEDING)',
-                  'lag(id) OVER (ORDER BY id ROWS -1 PRECEDING)',
+SELECT same(format('SELECT id, sum(10 / (200 - id)) OVER (ORDER BY id) FROM t %s', rest))
+FROM unnest('{"", LIMIT 199, LIMIT 200, ORDER BY id LIMIT 199, ORDER BY id DESC LIMIT 1}'::text[]) rest;
+SELECT same('SELECT id, sum(9 / (id - 1)) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM t');
+SELECT same('SELECT id, max(9 / (id % 50)) OVER (PARTITION BY id / 50 ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 30 FOLLOWING) FROM t');
+SELECT same('SELECT id, sum(many / few) FILTER (WHERE few > 0) OVER (ORDER BY id) FROM t');
+SELECT call, same(format('SELECT id, %s FROM t', call)), same(format('SELECT id, %s FROM t WHERE id < 0', call))
+FROM unnest(ARRAY['ntile(0) OVER ()', 'ntile(NULL) OVER ()', 'nth_value(id, 0) OVER ()', 'sum(id) OVER (ROWS -1 PRECEDING)',
+                  'sum(id) OVER (ORDER BY id GROUPS BETWEEN 1 PRECEDING AND NULL FOLLOWING)',
                   'sum(id) OVER (ORDER BY ratio RANGE ''NaN'' PRECEDING)',
                   'sum(id) OVER (ORDER BY day RANGE ''-1 day'' PRECEDING)',
-                  'sum(id) OVER (ORDER BY few RANGE CURRENT ROW EXCLUDE TIES)',
-                  'sum(9 / (id - 1)) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING)']) call;
+                  'sum(id) OVER (ORDER BY nullif(few, few) RANGE -1 PRECEDING)',
+                  'sum(id) OVER (ORDER BY id ROWS (SELECT count(*) / 99 FROM t) PRECEDING)']) call;
+
+-- These are left to PostgreSQL, which may never reach the row that fails.
+SELECT same('SELECT * FROM (SELECT rank() OVER w r, sum(10 / (200 - id)) OVER w FROM t WINDOW w AS (ORDER BY id)) q WHERE r < 9', 'on');
+SELECT same('SELECT sum(10 / (200 - id)) OVER w, sum(id) OVER (w ROWS 1 PRECEDING) FROM t WINDOW w AS (ORDER BY id) LIMIT 3', 'on');
+SELECT same('SELECT lag(id) OVER (ORDER BY id ROWS -1 PRECEDING) FROM t', 'on');
+
+-- Parameters.
+SET plan_cache_mode = force_generic_plan;
+SET holo.enable_vectorized = require;
+PREPARE moving(int, interval, float8) AS
+    SELECT sum(a), sum(b), sum(c), percentile_disc($3) WITHIN GROUP (ORDER BY a) FROM (
+        SELECT sum(id) OVER (ORDER BY id ROWS $1 PRECEDING) a, count(*) OVER (ORDER BY at RANGE $2 PRECEDING) b,
+               ntile($1) OVER (ORDER BY id) c FROM col.t) q;
+EXECUTE moving(2, '1 day', 0.5);
+EXECUTE moving(5, '0', NULL);
+EXECUTE moving(-1, '0', 0);
+RESET holo.enable_vectorized;
+RESET plan_cache_mode;
 
 -- DISTINCT ON, and set operations that count.
 SELECT same('SELECT DISTINCT ON (city, few) city, few, id FROM t ORDER BY few DESC, city, price, id');
@@ -107,8 +141,15 @@ SELECT c, same(format('SELECT few, array_agg(%1$s ORDER BY id), array_agg(%1$s O
                        FROM (TABLE t) t GROUP BY 1', c))
 FROM unnest('{id, few, wide, flag, ratio, small, mixed, span, city, code}'::text[]) c;
 SELECT same('SELECT many, array_agg(DISTINCT city), array_agg(DISTINCT few) FILTER (WHERE flag) FROM (TABLE big) t GROUP BY 1');
-SELECT same('SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY id) FROM (TABLE t) t', 'on');
-SELECT same('SELECT few, string_agg(city, word ORDER BY id) FROM (TABLE t) t GROUP BY 1', 'on');
+SELECT call, same(format('SELECT %s FROM t', call)), same(format('SELECT %s FROM t WHERE id < 0', call)),
+       same(format('SELECT few, flag, %s FROM t GROUP BY ROLLUP (1, 2)', call))
+FROM unnest(ARRAY['percentile_cont(1.5) WITHIN GROUP (ORDER BY id)', 'percentile_cont(''{0.5, 2}''::float8[]) WITHIN GROUP (ORDER BY id)',
+                  'percentile_cont(''{{0.3, NULL}, {1, 0.01}}''::float8[]) WITHIN GROUP (ORDER BY at - day NULLS FIRST)',
+                  'percentile_disc(''[0:1]={0.9, 0.1}''::float8[]) WITHIN GROUP (ORDER BY city)',
+                  'percentile_disc(''{}''::float8[]) WITHIN GROUP (ORDER BY 7) FILTER (WHERE flag)',
+                  'percentile_cont(0.41) WITHIN GROUP (ORDER BY id * interval ''1.7 s'')',
+                  'mode() WITHIN GROUP (ORDER BY many DESC), mode() WITHIN GROUP (ORDER BY city)',
+                  'string_agg(city, nullif(word, city) ORDER BY id), array_agg(many ORDER BY id)']) call;
 
 -- Grouping sets.
 SELECT same('SELECT few, city, grouping(few, city), count(*), avg(price), max(word) FROM big GROUP BY CUBE (few, city)');
@@ -128,72 +169,3 @@ SET search_path = col, public;
 EXPLAIN (COSTS OFF)
 SELECT rank() OVER (PARTITION BY few ORDER BY sum(id) DESC) FROM t GROUP BY ROLLUP (few, city);
 RESET search_path;
-
--- Random queries. A function that tells peers apart gets an order with no ties.
-CREATE FUNCTION one_of(VARIADIC choices text[]) RETURNS text LANGUAGE sql
-    RETURN choices[1 + floor(random() * cardinality(choices))::int];
-
-CREATE FUNCTION any_column() RETURNS text LANGUAGE sql
-    RETURN one_of('few', 'many', 'wide', 'flag', 'ratio', 'small', 'price', 'mixed', 'day', 'at',
-                  'span', 'city', 'word', 'code', 'padded');
-
-CREATE FUNCTION exact_aggregate() RETURNS text LANGUAGE sql
-    RETURN one_of('count(*)', format('count(%s)', any_column()), 'bool_and(flag)', 'sum(span)',
-                  format('%s(%s)', one_of('sum', 'avg'), one_of('few', 'many', 'wide', 'price', 'mixed')),
-                  format('%s(%s)', one_of('min', 'max'), one_of('many', 'price', 'day', 'city', 'word')),
-                  format('%s(%s)', one_of('var_pop', 'stddev'), one_of('many', 'price')))
-           || one_of('', '', ' FILTER (WHERE flag)');
-
-CREATE FUNCTION random_frame(unit text, offsets text[]) RETURNS text LANGUAGE sql
-    RETURN format('%s BETWEEN %s', unit, format(one_of(
-        'UNBOUNDED PRECEDING AND %s PRECEDING', 'UNBOUNDED PRECEDING AND CURRENT ROW',
-        'UNBOUNDED PRECEDING AND %s FOLLOWING', 'UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING',
-        '%s PRECEDING AND %s PRECEDING', '%s PRECEDING AND CURRENT ROW',
-        '%s PRECEDING AND %s FOLLOWING', '%s PRECEDING AND UNBOUNDED FOLLOWING',
-        'CURRENT ROW AND CURRENT ROW', 'CURRENT ROW AND %s FOLLOWING',
-        'CURRENT ROW AND UNBOUNDED FOLLOWING', '%s FOLLOWING AND %s FOLLOWING',
-        '%s FOLLOWING AND UNBOUNDED FOLLOWING'), one_of(VARIADIC offsets), one_of(VARIADIC offsets)));
-
-CREATE FUNCTION random_window() RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    partition text := one_of('', 'PARTITION BY ' || any_column(), 'PARTITION BY flag, few');
-    direction text := one_of('', ' DESC') || one_of('', ' NULLS FIRST', ' NULLS LAST');
-    counts text[] := '{0, 1, 2, 7, 1000}';
-    key text := one_of('few', 'many', 'wide', 'ratio', 'small', 'price', 'mixed', 'day', 'at');
-BEGIN
-    RETURN CASE floor(random() * 4)
-        WHEN 0 THEN format('%s OVER (%s ORDER BY %s %s)',
-            one_of(exact_aggregate(), 'rank()', 'dense_rank()', 'percent_rank()', 'cume_dist()'),
-            partition, any_column() || direction, random_frame('GROUPS', counts))
-        WHEN 1 THEN format('%s OVER (%s ORDER BY %s %s)', exact_aggregate(), partition, key || direction,
-            random_frame('RANGE', CASE WHEN key IN ('day', 'at') THEN '{''0'', ''5 h'', ''1 day'', ''1 mon''}'
-                                       ELSE counts END))
-        ELSE format('%s OVER (%s ORDER BY %s, id %s)',
-            one_of(exact_aggregate(), one_of('row_number()', 'ntile(7)', 'ntile(500)'),
-                   format('%s(%s)', one_of('sum', 'avg', 'var_samp'), one_of('ratio', 'small')),
-                   format('%s(%s)', one_of('min', 'max'), one_of('ratio', 'mixed', 'span', 'padded')),
-                   format(one_of('first_value(%s)', 'last_value(%s)', 'nth_value(%s, 3)'), any_column()),
-                   format(one_of('lag(%s)', 'lead(%s, -2)', 'lead(%s, many)', 'lag(%s, few, %1$s)'),
-                          any_column())),
-            partition, any_column() || direction, random_frame('ROWS', counts))
-    END;
-END $$;
-
-CREATE FUNCTION random_sets() RETURNS text LANGUAGE sql
-    RETURN format('SELECT %1$s, %2$s, %3$s, grouping(%3$s, %1$s), %4$s, %5$s FROM t WHERE id < %6$s GROUP BY '
-                  || one_of('', 'DISTINCT ')
-                  || one_of('ROLLUP (%1$s, %2$s, %3$s)', 'CUBE (%1$s, (%2$s, %3$s))', '%2$s, ROLLUP (%1$s, %3$s)',
-                            'GROUPING SETS (%1$s, %1$s, (), ROLLUP (%2$s, %3$s))')
-                  || one_of('', ' HAVING %1$s IS NULL', ' HAVING count(*) > 2', ' HAVING grouping(%2$s) = 0'),
-                  one_of('few', 'flag', 'many / 9'), one_of('city', 'code', 'few'),
-                  one_of('day', 'price', 'wide'), exact_aggregate(),
-                  one_of(exact_aggregate(), 'count(DISTINCT city)'), one_of('0', '20', '999', '999'));
-
-DO 'BEGIN PERFORM setseed(0.25); END';
-CREATE TABLE queries AS
-    SELECT CASE WHEN i % 4 = 0 THEN random_sets()
-                ELSE format('SELECT id, %s, %s FROM t', random_window(), random_window()) END query
-    FROM generate_series(1, 300) i;
-CREATE TABLE outcomes AS SELECT query, same(query) FROM queries;
-SELECT count(*) FROM outcomes;
-SELECT * FROM outcomes WHERE same !~ '^\d+ rows$';

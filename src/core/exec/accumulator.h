@@ -32,6 +32,7 @@ typedef struct HoloAccumulator {
     HoloType input_type;
     HoloType result_type;
     HoloOrder order;
+    bool takes_ties; /* so an extreme gives way to a later value that is equal */
     uint32_t offset; /* of its state in a group, in words */
     uint32_t words;
 } HoloAccumulator;

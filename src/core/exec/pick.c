@@ -21,7 +21,7 @@ HOLO_INLINE bool is_better(const HoloAccumulator *self, const Pick *state, HoloV
     if (state->count == 0 || self->kind == HOLO_ANY_VALUE)
         return state->count == 0;
     int order = holo_value_compare(self->input_type, &self->order, value, picked(self, state));
-    return self->kind == HOLO_LEAST ? order < 0 : order > 0;
+    return order == 0 ? self->takes_ties : (order < 0) == (self->kind == HOLO_LEAST);
 }
 
 static void keep(const HoloAccumulator *self, Pick *state, HoloValue value, HoloArena *heap)
@@ -60,7 +60,7 @@ HOLO_INLINE bool is_plainly_no_better(const HoloAccumulator *self, const Pick *s
     HoloValue value = {.integer = word};
     HoloValue held = {.integer = state->word};
     if (self->input_type == HOLO_FLOAT)
-        return self->kind == HOLO_LEAST ? value.real >= held.real : value.real <= held.real;
+        return word == state->word || (self->kind == HOLO_LEAST ? value.real > held.real : value.real < held.real);
     return holo_decimal_tag(word ^ state->word) == 0 && holo_decimal_is_small(word) &&
            (self->kind == HOLO_LEAST ? word >= state->word : word <= state->word);
 }

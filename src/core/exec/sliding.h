@@ -1,20 +1,16 @@
-/* An aggregate over a frame that only moves forward. */
+/* An aggregate over frames that only move forward, in memory that does not grow with them. */
 #pragma once
 
-#include "core/exec/window.h"
-
-typedef struct HoloFrame {
-    uint32_t start;
-    uint32_t end; /* not before the start */
-} HoloFrame;
+#include "core/exec/frames.h"
 
 typedef struct HoloSliding HoloSliding;
 
-/* `values` is flat, and NULL to count rows. `absent` marks any rows not to pack. All that it keeps
- * is in `arena`. */
-HoloSliding *holo_sliding_create(const HoloWindowFunction *function, const HoloVector *values,
-                                 const uint64_t *absent, HoloArena *arena);
+/* For a HOLO_FRAME_AGGREGATE. `values` is NULL to count rows. */
+HoloSliding *holo_sliding_create(const HoloWindowFunction *function, HoloTape *values,
+                                 HoloArena *arena);
 
-/* The aggregate of each of up to HOLO_VECTOR_ROWS frames in out[0], and its count in out[1]. */
-void holo_slide(HoloSliding *sliding, const HoloFrame *frames, uint32_t count, HoloVector *out,
-                HoloArena *arena);
+/* Forgets all rows, so that it may go on from any frame, and frees their memory. */
+void holo_sliding_reset(HoloSliding *sliding);
+
+/* The aggregate of each frame in out[0], and its count in out[1]. */
+void holo_slide(HoloSliding *sliding, const HoloFrames *frames, HoloVector *out, HoloArena *arena);

@@ -9,6 +9,7 @@
 #include "core/exec/sort_ranges.h"
 #include "core/exec/sorter.h"
 #include "core/exec/steps.h"
+#include "core/exec/stretch.h"
 #include "core/exec/top_n.h"
 #include "core/vector/decimal.h"
 
@@ -226,77 +227,44 @@ static void sort_piece(HoloSorted *sorted)
         sort_ids(sorted, sorted->plan);
 }
 
+static bool load_piece(HoloSorted *sorted)
+{
+    if (!holo_sort_ranges_next(sorted->ranges, &sorted->starts_tied))
+        return false;
+    sorted->goes_on = holo_sort_ranges_go_on(sorted->ranges);
+    return true;
+}
+
 HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan, uint32_t whole_keys)
 {
-    HoloRowStore *store = whole_keys == 0
-                              ? holo_row_store_of(source, plan->outputs)
-                              : holo_row_store_keep(source, plan->outputs, SORT_BYTES_PER_ROW);
+    HoloRowStore *store = holo_row_store_keep(source, plan->outputs, SORT_BYTES_PER_ROW);
     HoloSorted sorted = {.store = store, .arena = holo_arena(source->run->memory), .plan = plan};
     if (store->overflow.spill != NULL) {
-        sorted.ranges =
-            holo_sort_ranges(store, plan->sort_keys, HOLO_MIN(whole_keys, plan->sort_key_count),
-                             whole_keys != HOLO_ANY_BREAK, SORT_BYTES_PER_ROW);
-        holo_sort_ranges_next(sorted.ranges);
+        sorted.ranges = holo_sort_ranges(store, plan->sort_keys, plan->sort_key_count, whole_keys,
+                                         SORT_BYTES_PER_ROW);
+        load_piece(&sorted);
     }
     sort_piece(&sorted);
     return sorted;
 }
 
-bool holo_sorted_advance(HoloSorted *sorted)
+void holo_sorted_release(HoloSorted *sorted)
 {
     if (sorted->store != NULL)
         holo_row_store_free(sorted->store);
     holo_arena_free(&sorted->arena);
     sorted->count = 0;
-    if (sorted->ranges == NULL || !holo_sort_ranges_next(sorted->ranges)) {
+}
+
+bool holo_sorted_advance(HoloSorted *sorted)
+{
+    holo_sorted_release(sorted);
+    if (sorted->ranges == NULL || !load_piece(sorted)) {
         *sorted = (HoloSorted){0};
         return false;
     }
     sort_piece(sorted);
     return true;
-}
-
-static HoloVector read_sorted(HoloBatch *self, uint32_t column, const HoloSelection *rows,
-                              HoloArena *arena)
-{
-    const HoloSortedBatch *batch = (HoloSortedBatch *)self;
-    if (rows->count == self->count)
-        return holo_row_store_gather(batch->store, column, batch->ids, rows->count, arena);
-    uint32_t *ids = HOLO_ARRAY(arena, uint32_t, rows->count);
-    uint32_t count = 0;
-    HOLO_FOR_EACH_BIT (row, rows->bits, holo_words(rows->span))
-        ids[count++] = batch->ids[row];
-    return holo_row_store_gather(batch->store, column, ids, count, arena);
-}
-
-HoloSortedBatch holo_sorted_batch(const HoloSorted *sorted, uint32_t first, uint32_t count)
-{
-    return (HoloSortedBatch){{count, read_sorted}, sorted->store, sorted->ids + first};
-}
-
-HoloVector holo_sorted_column(const HoloSorted *sorted, uint32_t column, uint32_t first,
-                              uint32_t count, HoloArena *arena)
-{
-    HoloType type = holo_expr_type(sorted->store->inputs.items[column]);
-    size_t width = holo_type_width(type);
-    char *values = holo_alloc(arena, width * count);
-    uint64_t *nulls = HOLO_ZEROS(arena, uint64_t, holo_words(count));
-    HoloVector whole = {.type = type, .count = count, .values = values};
-    HoloArena scratch = holo_arena(arena->memory);
-    for (uint32_t done = 0, step; done < count; done += step) {
-        holo_poll();
-        holo_arena_reset(&scratch);
-        step = HOLO_MIN(count - done, HOLO_VECTOR_ROWS);
-        HoloVector part = holo_row_store_gather(sorted->store, column, sorted->ids + first + done,
-                                                step, &scratch);
-        memcpy(values + done * width, holo_vector_flatten(&part, &scratch).values, step * width);
-        if (part.nulls != NULL) {
-            memcpy(nulls + done / 64, part.nulls, holo_words(step) * sizeof *nulls);
-            whole.nulls = nulls;
-        }
-    }
-    holo_arena_free(&scratch);
-    return whole;
 }
 
 typedef struct Sort {
@@ -312,7 +280,8 @@ typedef struct Sort {
 typedef struct SortLane {
     HoloChunk chunk;
     HoloVectorBatch top;
-    HoloSortedBatch sorted;
+    HoloStretch piece;
+    HoloStretchBatch sorted;
 } SortLane;
 
 bool holo_suits_heap(const HoloPlan *plan)
@@ -326,7 +295,7 @@ static void open_sort(HoloOperator *self)
     if (holo_suits_heap(sort->plan))
         holo_drain(sort->source, holo_top_n_create(self->run, sort->plan, &sort->top));
     else
-        sort->sorted = holo_sort(sort->source, sort->plan, HOLO_ANY_BREAK);
+        sort->sorted = holo_sort(sort->source, sort->plan, 0);
     self->lanes = 1;
 }
 
@@ -340,8 +309,8 @@ static HoloChunk *next_sorted(HoloOperator *self, int index)
         HoloRows rows = sort->top->next(sort->top);
         lane->top = holo_vector_batch(rows.columns, rows.count);
     } else {
-        lane->sorted =
-            holo_sorted_batch(&sort->sorted, sort->given,
+        lane->piece = (HoloStretch){.store = sort->sorted.store, .ids = sort->sorted.ids};
+ lane->sorted = holo_stretch_batch(&lane->piece, sort->given,
                               HOLO_MIN(sort->sorted.count - sort->given, HOLO_VECTOR_ROWS));
         sort->given += batch->count;
     }

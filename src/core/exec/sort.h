@@ -10,34 +10,26 @@ typedef struct HoloSorted {
 
     /* The first key in which each row differs from the one before it, counted from 1; or 0. */
     uint16_t *breaks;
+
+    /* Of a piece of the rows. */
+    bool goes_on;     /* the next starts with the same whole keys that this one ends with */
+    bool starts_tied; /* in all keys, with the end of the one before */
+
     HoloArena arena;
     const HoloPlan *plan;
     struct HoloSortRanges *ranges; /* NULL if all the rows fit in memory */
 } HoloSorted;
 
-#define HOLO_ANY_BREAK UINT32_MAX
-
 /*
  * Drains the source, and sorts the plan's outputs by its sort keys. Rows that do not fit in memory
- * come in several pieces, which break only where one of the first `whole_keys` keys changes.
+ * come in several pieces. Those that agree in the first `whole_keys` keys share a piece, or else
+ * have some to themselves.
  */
 HoloSorted holo_sort(HoloOperator *source, const HoloPlan *plan, uint32_t whole_keys);
 
-/* Frees a piece, and moves to the next. False if none is left. */
+/* Frees a piece. The second also moves to the next, and is false if none is left. */
+void holo_sorted_release(HoloSorted *sorted);
 bool holo_sorted_advance(HoloSorted *sorted);
-
-/* Some rows of a store, which are gathered only as they are read. */
-typedef struct HoloSortedBatch {
-    HoloBatch batch;
-    const HoloRowStore *store;
-    const uint32_t *ids;
-} HoloSortedBatch;
-
-HoloSortedBatch holo_sorted_batch(const HoloSorted *sorted, uint32_t first, uint32_t count);
-
-/* A column of any number of rows, flat. */
-HoloVector holo_sorted_column(const HoloSorted *sorted, uint32_t column, uint32_t first,
-                              uint32_t count, HoloArena *arena);
 
 /* A plan's outputs in the order of its sort keys, in one lane. It may stop after `limit` rows. */
 HoloOperator *holo_sort_operator(HoloOperator *source, const HoloPlan *plan);

@@ -15,6 +15,8 @@
 typedef struct Level {
     struct Level *parent;
     HoloSpill *spill;
+    uint32_t key_count; /* that it was split by */
+    bool is_within;     /* all its rows agree in the whole keys */
     uint32_t next_part;
 } Level;
 
@@ -22,7 +24,6 @@ struct HoloSortRanges {
     HoloRowStore *store;
     const HoloSortKey *keys;
     uint32_t key_count;
-    bool keeps_ties;
     size_t extra;
     int workers;
     const HoloSpillShape *shape;
@@ -44,8 +45,8 @@ typedef struct Split {
 static HoloVector *keys_of(const HoloSortRanges *ranges, const HoloVector *columns,
                            HoloArena *arena)
 {
-    HoloVector *keys = HOLO_ARRAY(arena, HoloVector, ranges->key_count);
-    for (uint32_t i = 0; i < ranges->key_count; i++)
+    HoloVector *keys = HOLO_ARRAY(arena, HoloVector, ranges->level->key_count);
+    for (uint32_t i = 0; i < ranges->level->key_count; i++)
         keys[i] = holo_vector_flatten(&columns[ranges->keys[i].column], arena);
     return keys;
 }
@@ -53,7 +54,7 @@ static HoloVector *keys_of(const HoloSortRanges *ranges, const HoloVector *colum
 static int compare(const HoloSortRanges *ranges, const HoloVector *keys, uint32_t row,
                    const HoloVector *sample)
 {
-    for (uint32_t i = 0; i < ranges->key_count; i++) {
+    for (uint32_t i = 0; i < ranges->level->key_count; i++) {
         const HoloSortKey *key = &ranges->keys[i];
         bool is_null = holo_vector_is_null(&keys[i], row);
         if (is_null != holo_vector_is_null(&sample[i], 0))
@@ -79,8 +80,8 @@ static void take_samples(Split *split, HoloArena *arena)
         uint64_t place = taken * blocks;
         HoloRows rows = holo_row_store_read(split->from, (uint32_t)(place / SAMPLES), &scratch);
         uint16_t row = (uint16_t)(place % SAMPLES * rows.count / SAMPLES);
-        HoloVector *sample = HOLO_ARRAY(arena, HoloVector, ranges->key_count);
-        for (uint32_t i = 0; i < ranges->key_count; i++) {
+        HoloVector *sample = HOLO_ARRAY(arena, HoloVector, ranges->level->key_count);
+        for (uint32_t i = 0; i < ranges->level->key_count; i++) {
             sample[i] =
                 holo_vector_gather(&rows.columns[ranges->keys[i].column], &row, 1, &scratch);
             sample[i] = holo_vector_copy(&sample[i], arena);
@@ -128,12 +129,12 @@ static void split_blocks(void *argument, int worker)
     holo_arena_free(&arena);
 }
 
-static void split_rows(HoloSortRanges *ranges, const HoloRowStore *from)
+static void split_rows(HoloSortRanges *ranges, const HoloRowStore *from, uint32_t key_count,
+ bool is_within)
 {
     HoloQueryRun *run = ranges->store->run;
     Level *level = HOLO_NEW(holo_worker_arena(run, 0), Level);
-    level->parent = ranges->level;
-    level->spill = holo_spill_create(ranges->shape);
+    *level = (Level){ranges->level, holo_spill_create(ranges->shape), key_count, is_within, 0};
     ranges->level = level;
 
     HoloArena arena = holo_arena(run->memory);
@@ -145,7 +146,7 @@ static void split_rows(HoloSortRanges *ranges, const HoloRowStore *from)
 }
 
 HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, uint32_t key_count,
-                                 bool keeps_ties, size_t extra)
+                                 uint32_t whole_keys, size_t extra)
 {
     HoloQueryRun *run = store->run;
     HoloSpill *overflow = store->overflow.spill;
@@ -153,7 +154,7 @@ HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, u
     *ranges = (HoloSortRanges){.store = store,
                                .keys = keys,
                                .key_count = key_count,
-                               .keeps_ties = keeps_ties,
+                               
                                .extra = extra,
                                .workers = 1,
                                .shape = overflow->shape,
@@ -161,7 +162,7 @@ HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, u
     for (int lane = 1; lane < run->workers; lane++)
         if (store->writers[lane] != NULL || overflow->writers[lane] != NULL)
             ranges->workers = run->workers;
-    split_rows(ranges, store);
+    split_rows(ranges, store, whole_keys > 0 ? whole_keys : key_count, whole_keys == 0);
     holo_spill_free(overflow);
     holo_row_store_free(store);
     return ranges;
@@ -181,13 +182,15 @@ static bool choose_next_part(HoloSortRanges *ranges)
             continue;
         holo_arena_reset(&ranges->part.arena);
         ranges->part.overflow = holo_overflow_of(level->spill, part, &ranges->part.arena);
-        ranges->is_sliced = are_tied && !ranges->keeps_ties;
         ranges->next_block = 0;
-        if (are_tied || part->block_count == 1 ||
-            holo_row_store_size_of(ranges->store, part, ranges->extra) <=
-                holo_spill_allowance(ranges->store->run->memory, 0))
+        bool fits = part->block_count == 1 ||
+                    holo_row_store_size_of(ranges->store, part, ranges->extra) <=
+                        holo_spill_allowance(ranges->store->run->memory, 0);
+        ranges->is_sliced = !fits && are_tied && level->key_count == ranges->key_count;
+        if (fits || ranges->is_sliced)
             return true;
-        split_rows(ranges, &ranges->part);
+        split_rows(ranges, &ranges->part, are_tied ? ranges->key_count : level->key_count,
+                   are_tied || level->is_within);
     }
     return false;
 }
@@ -207,9 +210,24 @@ static void load_blocks(void *argument, int worker)
     holo_arena_free(&arena);
 }
 
-bool holo_sort_ranges_next(HoloSortRanges *ranges)
+static bool has_more_slices(const HoloSortRanges *ranges)
 {
-    if (ranges->next_block >= ranges->part.overflow.block_count && !choose_next_part(ranges)) {
+    return ranges->next_block < ranges->part.overflow.block_count;
+}
+
+bool holo_sort_ranges_go_on(const HoloSortRanges *ranges)
+{
+    for (const Level *level = ranges->level; level != NULL && level->is_within; level = level->parent)
+        for (uint32_t part = level->next_part; part < HOLO_SPILL_PARTS; part++)
+            if (level->spill->parts[part].rows > 0)
+                return true;
+    return has_more_slices(ranges);
+}
+
+bool holo_sort_ranges_next(HoloSortRanges *ranges, bool *is_tied)
+{
+    *is_tied = has_more_slices(ranges);
+    if (!*is_tied && !choose_next_part(ranges)) {
         holo_arena_free(&ranges->part.arena);
         holo_temp_file_remove(ranges->shape->file);
         return false;

@@ -9,11 +9,17 @@
 typedef struct HoloSortRanges HoloSortRanges;
 
 /*
- * Takes the rows of a store that has overflowed, and leaves it empty. If `keeps_ties`, rows that
- * agree in all the keys come back together, however many they are. `extra` is as for the store.
+ * Takes the rows of a store that has overflowed, and leaves it empty. `whole_keys` is as for
+ * holo_sort, and `extra` as for the store.
  */
 HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, uint32_t key_count,
-                                 bool keeps_ties, size_t extra);
+                                 uint32_t whole_keys, size_t extra);
 
-/* Fills and seals the empty store. False if no rows are left; then the file is gone. */
-bool holo_sort_ranges_next(HoloSortRanges *ranges);
+/*
+ * Fills and seals the empty store, and says whether its rows are tied with those before. False if no
+ * rows are left; then the file is gone.
+ */
+bool holo_sort_ranges_next(HoloSortRanges *ranges, bool *is_tied);
+
+/* Whether rows are left that agree in the whole keys with those in the store. */
+bool holo_sort_ranges_go_on(const HoloSortRanges *ranges);

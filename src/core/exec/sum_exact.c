@@ -99,8 +99,8 @@ static void bits_combine(const HoloAccumulator *self, void *into, const void *fr
     bits_step(self, into, (int64_t)((const IntSum *)from)->sum, heap);
 }
 
-const HoloAccumulatorMethods holo_bits_methods = {
-    sizeof(IntSum), bits_add, bits_add_to_one, bits_combine, sum_int_result, NULL};
+const HoloAccumulatorMethods holo_bits_methods = {sizeof(IntSum), bits_add,       bits_add_to_one,
+                                                  bits_combine,   sum_int_result, NULL};
 
 /* Fewer than 2^64 values of 64 bits cannot overflow it. */
 typedef struct LongSum {
@@ -195,7 +195,11 @@ HOLO_INLINE void sum_decimal_step(const HoloAccumulator *self HOLO_UNUSED, Decim
     uint64_t missing_digits = state->scale - holo_decimal_tag(value);
     if (__builtin_expect(missing_digits < sizeof powers / sizeof *powers, 1))
         state->units += (__int128)holo_decimal_units(value) * powers[missing_digits];
-    else
+    else if (state->units == 0 && holo_decimal_is_small(value) &&
+             holo_decimal_tag(value) > state->scale) {
+        state->units = holo_decimal_units(value);
+        state->scale = holo_decimal_tag(value);
+    } else
         add_odd_decimal(state, value, heap);
 }
 HOLO_DEFINE_ADD(sum_decimal, DecimalSum, decimals)

@@ -6,6 +6,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "pg/plan/groups.h"
+#include "pg/query/presorted.h"
 #include "pg/region/equality.h"
 
 /* For an array of which nothing is known. */
@@ -150,6 +151,8 @@ static HoloStep *arrange(HoloArranger *arranger, HoloStep *step)
         estimate_columns(arranger, step, step->exprs);
     }
     step->rows = Max(step->rows, 1);
+    if (step->kind == HOLO_STEP_SORT)
+        return holo_skip_needless_sort(step);
     return step->kind == HOLO_STEP_AGGREGATE ? holo_group_early(arranger, step) : step;
 }
 
@@ -158,7 +161,7 @@ static HoloStep *arrange(HoloArranger *arranger, HoloStep *step)
 static void note_order(HoloStep *step, bool is_seen)
 {
     check_stack_depth();
-    step->keeps_order = is_seen;
+    step->keeps_order |= is_seen;
     bool relays = step->kind == HOLO_STEP_COMPUTE || step->kind == HOLO_STEP_JOIN ||
                   step->kind == HOLO_STEP_UNION || step->kind == HOLO_STEP_UNNEST;
     bool sees =

@@ -4,7 +4,7 @@
  * results, the rows are first grouped by all the keys, and only those groups are repeated.
  *
  * An empty set has a group even if there are no rows. So it gets one more row, whose arguments are
- * all NULL, which every aggregate ignores.
+ * all NULL, which every aggregate ignores; array_agg by way of a FILTER.
  */
 #include "pg/region/clauses.h"
 
@@ -17,10 +17,11 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 
-#include "pg/plan/aggregates.h"
 #include "pg/plan/build.h"
+#include "pg/region/partials.h"
 
 typedef struct Sets {
+    HoloPartials partials;
     const HoloScope *scope;
     HoloStep *input;
     HoloStep *partial; /* or NULL */
@@ -176,81 +177,24 @@ static Node *hide_keys(Node *node, void *argument)
     return expression_tree_mutator(node, hide_keys, argument);
 }
 
-/* The sum that an exact average divides, or InvalidOid. */
-static Oid sum_within(Oid average)
-{
-    return average == F_AVG_INT2      ? F_SUM_INT2
-           : average == F_AVG_INT4    ? F_SUM_INT4
-           : average == F_AVG_INT8    ? F_SUM_INT8
-           : average == F_AVG_NUMERIC ? F_SUM_NUMERIC
-                                      : InvalidOid;
-}
-
-static bool is_count(Oid function)
-{
-    return function == F_COUNT_ || function == F_COUNT_ANY;
-}
-
-static bool is_exact_sum(Oid function)
-{
-    return function == F_SUM_INT2 || function == F_SUM_INT4 || function == F_SUM_INT8 ||
-           function == F_SUM_NUMERIC;
-}
-
 static bool needs_all_rows(Node *node, void *context)
 {
-    if (node == NULL || !IsA(node, Aggref))
-        return node != NULL && expression_tree_walker(node, needs_all_rows, context);
-    const Aggref *call = (Aggref *)node;
-    Oid function = call->aggfnoid;
-    return !holo_is_extreme(call) &&
-           (call->aggdistinct != NIL ||
-            !(is_count(function) || is_exact_sum(function) || OidIsValid(sum_within(function))));
+    if (node != NULL && IsA(node, Aggref))
+        return !holo_has_partials((Aggref *)node);
+    return node != NULL && expression_tree_walker(node, needs_all_rows, context);
 }
 
-static Expr *partial_result(Sets *sets, Aggref *call)
+static Expr *of_finest_groups(HoloPartials *partials, Aggref *call)
 {
+    Sets *sets = (Sets *)partials;
     return add_argument(sets,
                         (Expr *)holo_define(sets->scope->binder, sets->partial, (Expr *)call));
 }
 
-/* The same aggregate, of another argument and with no FILTER. */
-static Aggref *with_argument(const Aggref *call, Expr *argument)
+static Expr *of_sets(HoloPartials *partials, Aggref *call)
 {
-    Aggref *copy = copyObjectImpl(call);
-    linitial_node(TargetEntry, copy->args)->expr = argument;
-    copy->aggargtypes = list_make1_oid(exprType((Node *)argument));
-    copy->aggfilter = NULL;
-    return copy;
-}
-
-/* The sum, as a numeric, of what another function gives for each of the finest groups. */
-static Expr *total_of(Sets *sets, const Aggref *call, Oid function)
-{
-    bool is_numeric = function == F_SUM_INT8 || function == F_SUM_NUMERIC;
-    Aggref *part = copyObjectImpl(call);
-    part->aggfnoid = function;
-    part->aggtype = is_numeric ? NUMERICOID : INT8OID;
-    return (Expr *)holo_define(sets->scope->binder, sets->groups,
-                               holo_make_aggregate(is_numeric ? F_SUM_NUMERIC : F_SUM_INT8,
-                                                   NUMERICOID, partial_result(sets, part)));
-}
-
-static Expr *combine_parts(Sets *sets, Aggref *call)
-{
-    Oid function = call->aggfnoid;
-    if (holo_is_extreme(call))
-        return (Expr *)holo_define(sets->scope->binder, sets->groups,
-                                   (Expr *)with_argument(call, partial_result(sets, call)));
-    if (OidIsValid(sum_within(function)))
-        return holo_call(F_NUMERIC_DIV, NUMERICOID, total_of(sets, call, sum_within(function)),
-                         total_of(sets, call, F_COUNT_ANY));
-    Expr *total = total_of(sets, call, function);
-    if (call->aggtype == NUMERICOID)
-        return total;
-    Expr *narrow = holo_call(F_INT8_NUMERIC, INT8OID, total, NULL);
-    return is_count(function) ? holo_choose(holo_is_not_null(total), narrow, holo_bigint(0))
-                              : narrow;
+    const Sets *sets = (Sets *)partials;
+    return (Expr *)holo_define(sets->scope->binder, sets->groups, (Expr *)call);
 }
 
 static Expr *aggregate_rows(Sets *sets, const Aggref *call)
@@ -258,11 +202,19 @@ static Expr *aggregate_rows(Sets *sets, const Aggref *call)
     Aggref *own = call->args != NIL ? copyObjectImpl(call)
                                     : (Aggref *)holo_make_aggregate(F_COUNT_ANY, INT8OID, holo_integer(1));
     ListCell *cell;
-    foreach (cell, own->args)
-        lfirst_node(TargetEntry, cell)->expr = add_argument(sets, lfirst_node(TargetEntry, cell)->expr);
+    foreach (cell, own->args) {
+        TargetEntry *argument = lfirst(cell);
+        if (foreach_current_index(cell) == 0 || holo_columns_used(argument->expr) != NULL)
+            argument->expr = add_argument(sets, argument->expr);
+    }
     if (call->aggfilter != NULL)
         own->aggfilter = add_argument(sets, call->aggfilter);
-    return (Expr *)holo_define(sets->scope->binder, sets->groups, (Expr *)own);
+    else if (call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY)
+        own->aggfilter = add_argument(sets, (Expr *)makeBoolConst(true, false));
+    return (Expr *)holo_define(sets->scope->binder, sets->groups,
+                               holo_is_sorted_aggregate(own)
+                                   ? holo_bind_sorted_aggregate(sets->scope, sets->groups, own)
+                                   : (Expr *)own);
 }
 
 static Node *over_groups(Node *node, void *argument)
@@ -275,9 +227,8 @@ static Node *over_groups(Node *node, void *argument)
     if (!IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
     Aggref *call = holo_join_subqueries(sets->scope, sets->input, node, true);
-    if (holo_is_sorted_aggregate(call))
-        holo_refuse(sets->scope->binder, "an aggregate that collects rows, with grouping sets");
-    return (Node *)(sets->partial != NULL ? combine_parts(sets, call) : aggregate_rows(sets, call));
+    
+    return (Node *)(sets->partial != NULL ? holo_combine_partials(&sets->partials, call) : aggregate_rows(sets, call));
 }
 
 static void *bind_over_groups(Sets *sets, void *written)
@@ -294,7 +245,7 @@ void holo_bind_grouping_sets(const HoloScope *scope, HoloBound *bound)
         (List *)without_join_aliases((Node *)get_tlist_exprs(query->targetList, true), query);
     Node *having = without_join_aliases(query->havingQual, query);
 
-    Sets sets = {.scope = scope, .input = bound->join};
+    Sets sets = {{of_finest_groups, of_sets}, .scope = scope, .input = bound->join};
     if (!needs_all_rows((Node *)list_make2(targets, having), NULL))
         sets.partial = holo_step(HOLO_STEP_AGGREGATE, list_make1(sets.input));
     sets.expansion =
@@ -309,5 +260,5 @@ void holo_bind_grouping_sets(const HoloScope *scope, HoloBound *bound)
     ListCell *target;
     foreach (target, targets)
         bound->outputs = lappend(bound->outputs, bind_over_groups(&sets, lfirst(target)));
-    holo_add_conditions(scope, bound->join, bind_over_groups(&sets, having), false);
+    holo_add_condition(bound->join, bind_over_groups(&sets, having));
 }

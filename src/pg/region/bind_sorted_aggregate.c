@@ -1,14 +1,17 @@
 /*
  * An aggregate that needs its values in order is computed by a window whose partitions are the
  * groups. One row of each gets the result, and the group takes its only value that is not NULL.
+ * AGGKIND_ORDERED_SET tells such a call from one with OVER.
  */
 #include "pg/region/clauses.h"
 
+#include "catalog/pg_aggregate_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
+#include "utils/typcache.h"
 
 #include "pg/plan/aggregates.h"
 #include "pg/plan/build.h"
@@ -16,22 +19,36 @@
 
 bool holo_is_sorted_aggregate(const Aggref *call)
 {
-    return call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY || call->aggfnoid == F_STRING_AGG_TEXT_TEXT ||
-           call->aggfnoid == F_PERCENTILE_CONT_FLOAT8_FLOAT8 ||
-           call->aggfnoid == F_PERCENTILE_DISC_FLOAT8_ANYELEMENT;
+    switch (call->aggfnoid) {
+    case F_ARRAY_AGG_ANYNONARRAY:
+    case F_STRING_AGG_TEXT_TEXT:
+    case F_STRING_AGG_BYTEA_BYTEA:
+    case F_MODE:
+    case F_PERCENTILE_DISC_FLOAT8_ANYELEMENT:
+    case F_PERCENTILE_DISC__FLOAT8_ANYELEMENT:
+    case F_PERCENTILE_CONT_FLOAT8_FLOAT8:
+    case F_PERCENTILE_CONT__FLOAT8_FLOAT8:
+    case F_PERCENTILE_CONT_FLOAT8_INTERVAL:
+    case F_PERCENTILE_CONT__FLOAT8_INTERVAL:
+        return true;
+    default:
+        return false;
+    }
 }
 
-/* The delimiter or the fraction. */
-static Expr *constant_of(HoloBinder *binder, const Aggref *call)
+/* The delimiter or the fraction, or NULL. */
+static Expr *second_argument(HoloBinder *binder, const Aggref *call)
 {
     bool is_fraction = call->aggdirectargs != NIL;
-    Const *constant = is_fraction ? linitial(call->aggdirectargs)
-                                  : (Const *)lsecond_node(TargetEntry, call->args)->expr;
-    if (!IsA(constant, Const) || constant->constisnull ||
-        (is_fraction &&
-         !(DatumGetFloat8(constant->constvalue) >= 0 && DatumGetFloat8(constant->constvalue) <= 1)))
-        holo_refuse(binder, "a delimiter or fraction that is not a valid constant");
-    return (Expr *)constant;
+    if (!is_fraction && list_length(call->aggargtypes) < 2)
+        return NULL;
+    Expr *second =
+        is_fraction ? linitial(call->aggdirectargs) : lsecond_node(TargetEntry, call->args)->expr;
+    if ((is_fraction || call->aggdistinct != NIL) && holo_columns_used(second) != NULL)
+        holo_refuse(binder, "a fraction, or a delimiter with DISTINCT, that depends on a row");
+    if (!holo_accepts(second))
+        holo_refuse(binder, "an expression");
+    return second;
 }
 
 static Expr *filtered(const Aggref *call, Expr *expr)
@@ -47,17 +64,19 @@ static HoloStep *window_for(const HoloScope *scope, HoloStep *groups, const Aggr
     window->number = list_length(groups->keys);
     holo_frame_partitions(window);
     ListCell *key;
+    foreach (key, groups->keys) {
+        Oid less = lookup_type_cache(exprType(lfirst(key)), TYPECACHE_LT_OPR)->lt_opr;
+        holo_add_sort_key(scope->binder, window, lfirst(key), &(SortGroupClause){.sortop = less});
+    }
     ListCell *clause;
-    forboth (key, groups->keys, clause, scope->query->groupClause)
-        holo_add_sort_key(scope->binder, window, lfirst(key), lfirst(clause));
     foreach (clause, call->aggdistinct != NIL ? call->aggdistinct : call->aggorder) {
         Expr *expr = (Expr *)get_sortgroupclause_expr(lfirst(clause), call->args);
-        if (!IsA(expr, Const))
+        if (holo_columns_used(expr) != NULL || (call->aggfilter != NULL && foreach_current_index(clause) == 0))
             holo_add_sort_key(scope->binder, window, filtered(call, expr), lfirst(clause));
     }
 
     HoloStep *last = holo_first_input(input);
-    if (last->kind == HOLO_STEP_WINDOW && list_length(input->inputs) == 1 &&
+    if (input->kind == HOLO_STEP_JOIN && last->kind == HOLO_STEP_WINDOW && list_length(input->inputs) == 1 &&
         input->conditions == NIL && last->number == window->number &&
         last->frame_options == window->frame_options && equal(last->frame, window->frame) &&
         equal(last->keys, window->keys) && equal(last->details, window->details))
@@ -68,17 +87,17 @@ static HoloStep *window_for(const HoloScope *scope, HoloStep *groups, const Aggr
 
 Expr *holo_bind_sorted_aggregate(const HoloScope *scope, HoloStep *groups, const Aggref *call)
 {
-    Expr *value = filtered(call, holo_aggregate_argument(call));
+    Expr *value = holo_aggregate_argument(call);
     if (call->aggdistinct != NIL && !holo_key_is_as_stored(value))
         holo_refuse(scope->binder, "DISTINCT on values that can be equal without being the same");
     Aggref *own = (Aggref *)holo_make_aggregate(call->aggfnoid, call->aggtype, value);
-    if (call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY) {
-        own->aggfilter = call->aggfilter;
-    } else {
-        Expr *constant = constant_of(scope->binder, call);
-        own->args = lappend(own->args, makeTargetEntry(constant, 2, NULL, false));
-        own->aggargtypes = lappend_oid(own->aggargtypes, exprType((Node *)constant));
+    Expr *second = second_argument(scope->binder, call);
+    if (second != NULL) {
+        own->args = lappend(own->args, makeTargetEntry(second, 2, NULL, false));
+        own->aggargtypes = lappend_oid(own->aggargtypes, exprType((Node *)second));
     }
+    own->aggkind = AGGKIND_ORDERED_SET;
+    own->aggfilter = call->aggfilter;
     own->aggcollid = call->aggcollid;
     own->aggdistinct = call->aggdistinct;
     return (Expr *)holo_define(scope->binder, window_for(scope, groups, call), (Expr *)own);

@@ -1,6 +1,7 @@
 /* Window functions, and the clauses that amount to them. */
 #include "pg/region/clauses.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -14,6 +15,8 @@ typedef struct Windowing {
     const HoloScope *scope;
     HoloBound *bound;
     const WindowClause *clause;
+    List *later_clauses;
+    bool has_frame; /* some function of the clause reads it */
     HoloStep *last;
     const WindowFunc *function;
 } Windowing;
@@ -37,6 +40,40 @@ static HoloStep *window_by(const HoloScope *scope, const HoloBound *bound, List 
     return window;
 }
 
+static Expr *constant_argument(HoloBinder *binder, Expr *expr)
+{
+    if (holo_columns_used(expr) != NULL || !holo_accepts(expr))
+        holo_refuse(binder, "an offset or a count that is not the same for every row");
+    return expr;
+}
+
+static void bind_frame(const HoloScope *scope, const WindowClause *clause, HoloStep *window)
+{
+    if (Max(clause->startInRangeFunc, clause->endInRangeFunc) >= FirstGenbkiObjectId)
+        holo_refuse(scope->binder, "a RANGE frame with an offset of this type");
+    window->frame =
+        list_make2(constant_argument(scope->binder, holo_resolve(scope, clause->startOffset)),
+                   constant_argument(scope->binder, holo_resolve(scope, clause->endOffset)));
+    window->frame_options = clause->frameOptions & ~(FRAMEOPTION_NONDEFAULT | FRAMEOPTION_BETWEEN);
+}
+
+void holo_frame_partitions(HoloStep *window)
+{
+    window->frame = list_make2(NULL, NULL);
+    window->frame_options = FRAMEOPTION_ROWS | FRAMEOPTION_START_UNBOUNDED_PRECEDING |
+                            FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
+}
+
+/* Whether a bad offset that no function reads is an error depends on PostgreSQL's version. */
+static void check_unread_offset(const HoloScope *scope, const WindowClause *clause, Node *written)
+{
+    const Const *offset = holo_resolve(scope, written);
+    if (offset != NULL &&
+        (!IsA(offset, Const) || offset->constisnull ||
+         (!(clause->frameOptions & FRAMEOPTION_RANGE) && DatumGetInt64(offset->constvalue) < 0)))
+        holo_refuse(scope->binder, "a frame that no function reads, and that may not be valid");
+}
+
 /* The step before serves again if it differs by no more than a frame that nothing reads. */
 static HoloStep *step_for(Windowing *windowing, bool reads_frame)
 {
@@ -45,10 +82,9 @@ static HoloStep *step_for(Windowing *windowing, bool reads_frame)
     HoloStep *own = window_by(windowing->scope, windowing->bound,
                               list_concat_copy(clause->partitionClause, clause->orderClause),
                               list_length(clause->partitionClause));
-    if (reads_frame || clause->startOffset != NULL || clause->endOffset != NULL)
-        holo_bind_frame(windowing->scope, clause, own);
-    if (!reads_frame)
-        own->frame = NIL;
+    windowing->has_frame |= reads_frame;
+    if (reads_frame)
+        bind_frame(windowing->scope, clause, own);
     if (last == NULL || last->number != own->number || !equal(last->keys, own->keys) ||
         !equal(last->details, own->details) ||
         (last->frame != NIL && own->frame != NIL &&
@@ -85,22 +121,53 @@ static Expr *argument_of(const WindowFunc *function, int index)
     return index < list_length(function->args) ? list_nth(function->args, index) : NULL;
 }
 
-static Expr *positive_constant(const Windowing *windowing, Expr *expr)
+static List *keys_of(const WindowClause *clause)
 {
-    const Const *number = (Const *)expr;
-    if (!IsA(expr, Const) || number->constisnull || DatumGetInt32(number->constvalue) <= 0)
-        holo_refuse(windowing->scope->binder, "ntile or nth_value without a positive constant");
-    return expr;
+    return list_concat_unique(list_copy(clause->partitionClause), clause->orderClause);
 }
 
-/*
- * PostgreSQL computes an argument only once it reaches a row, and the engine does so for all rows
- * first. They differ if the frames leave a row out, or if a limit or a cursor stops short.
- */
-static void check_eager(const Windowing *windowing, List *exprs)
+/* PostgreSQL does not sort again for such a window, and so reads its input only as far as needed. */
+static bool has_streaming_successor(const Windowing *windowing)
 {
-    if (holo_may_fail(exprs))
-        holo_refuse(windowing->scope->binder, "a window's argument that might fail in unread rows");
+    ListCell *cell;
+    foreach (cell, windowing->later_clauses) {
+        List *keys = keys_of(lfirst(cell));
+        if (equal(keys, list_truncate(keys_of(windowing->clause), list_length(keys))))
+            return true;
+    }
+    return false;
+}
+
+/* A condition on one of these lets PostgreSQL stop computing the rest of a partition. */
+static bool has_rising_function(Node *node, void *context)
+{
+    if (node == NULL || !IsA(node, WindowFunc))
+        return node != NULL && expression_tree_walker(node, has_rising_function, context);
+    const WindowFunc *function = (WindowFunc *)node;
+    return function->winagg ? function->winfnoid == F_COUNT_ || function->winfnoid == F_COUNT_ANY
+                            : function->args == NIL || function->winfnoid == F_NTILE;
+}
+
+static bool has_conditions(const Query *query)
+{
+    const FromExpr *from = query->jointree;
+    return from->quals != NULL || list_length(from->fromlist) > 1 ||
+           (from->fromlist != NIL && IsA(linitial(from->fromlist), JoinExpr));
+}
+
+/* Whether the engine might compute the window for rows that PostgreSQL would never reach. */
+static bool may_overrun(const Windowing *windowing)
+{
+    bool is_limited = false;
+    bool is_filtered = false;
+    for (const HoloScope *scope = windowing->scope; scope != NULL; scope = scope->parent) {
+        if (scope->query == NULL)
+            continue;
+        is_limited |= scope->query->limitCount != NULL;
+        is_filtered |= scope != windowing->scope && has_conditions(scope->query);
+    }
+    return (is_limited && has_streaming_successor(windowing)) ||
+           (is_filtered && has_rising_function((Node *)windowing->scope->query->targetList, NULL));
 }
 
 static Expr *bind_aggregate(Windowing *windowing, const WindowFunc *function)
@@ -110,11 +177,14 @@ static Expr *bind_aggregate(Windowing *windowing, const WindowFunc *function)
     call->aggcollid = function->wincollid;
     call->inputcollid = function->inputcollid;
     call->aggfilter = function->aggfilter;
-    if (!holo_can_aggregate(call)) {
+    if (!holo_can_aggregate(call) && !holo_is_sorted_aggregate(call)) {
         holo_decline_expr("a window of ", (Expr *)call);
         holo_refuse(windowing->scope->binder, "an aggregate");
     }
-    check_eager(windowing, lappend(list_copy(function->args), function->aggfilter));
+    if (!holo_accepts(function->args))
+        holo_refuse(windowing->scope->binder, "an expression");
+    if (may_overrun(windowing) && holo_may_fail(lappend(list_copy(function->args), function->aggfilter)))
+        holo_refuse(windowing->scope->binder, "a window's argument that might fail in unread rows");
     return define(windowing, call, true);
 }
 
@@ -152,7 +222,8 @@ static Expr *bind_pick(Windowing *windowing, const WindowFunc *function)
     windowing->function = function;
     if (!holo_accepts(distance))
         holo_refuse(windowing->scope->binder, "an expression");
-    check_eager(windowing, list_make1(distance));
+    if (holo_columns_used(distance) != NULL && holo_may_fail(distance))
+        holo_refuse(windowing->scope->binder, "a distance that might fail in unread rows");
     if (otherwise == NULL && !holo_may_fail(value))
         return pick(windowing, value);
     if (!holo_accepts(list_make2(value, otherwise)))
@@ -172,7 +243,7 @@ static Expr *bind_function(Windowing *windowing, const WindowFunc *function)
         return bind_aggregate(windowing, function);
     switch (function->winfnoid) {
     case F_NTILE:
-        positive_constant(windowing, argument_of(function, 0));
+        constant_argument(windowing->scope->binder, argument_of(function, 0));
         break;
     case F_ROW_NUMBER:
     case F_RANK_:
@@ -181,7 +252,7 @@ static Expr *bind_function(Windowing *windowing, const WindowFunc *function)
     case F_CUME_DIST_:
         break;
     case F_NTH_VALUE:
-        positive_constant(windowing, argument_of(function, 1));
+        constant_argument(windowing->scope->binder, argument_of(function, 1));
         return bind_pick(windowing, function);
     case F_FIRST_VALUE:
     case F_LAST_VALUE:
@@ -203,11 +274,6 @@ static Node *bind_functions(Node *node, void *argument)
     if (IsA(node, WindowFunc) && ((WindowFunc *)node)->winref == windowing->clause->winref)
         return (Node *)bind_function(windowing, (WindowFunc *)node);
     return expression_tree_mutator(node, bind_functions, argument);
-}
-
-static List *keys_of(const WindowClause *clause)
-{
-    return list_concat_unique(list_copy(clause->partitionClause), clause->orderClause);
 }
 
 /* PostgreSQL's order, which decides how rows come out, and how each window finds its peers. */
@@ -238,7 +304,13 @@ void holo_bind_windows(const HoloScope *scope, HoloBound *bound)
     ListCell *cell;
     foreach (cell, clauses) {
         windowing.clause = lfirst(cell);
+        windowing.later_clauses = list_copy_tail(clauses, foreach_current_index(cell) + 1);
+        windowing.has_frame = false;
         bound->outputs = (List *)bind_functions((Node *)bound->outputs, &windowing);
+        if (windowing.has_frame)
+            continue;
+        check_unread_offset(scope, windowing.clause, windowing.clause->startOffset);
+        check_unread_offset(scope, windowing.clause, windowing.clause->endOffset);
     }
 }
 
