@@ -47,7 +47,7 @@ static void locate(Relation relation, const ItemPointerData *tid, bool follows_r
     BlockNumber physical = holo_memtable_physical(row->manifest, block);
     if (physical == 0)
         return;
-    row->buffer = ReadBuffer(relation, physical);
+    row->buffer = holo_page_pin_counted(relation, physical);
     row->physical = holo_tid(physical, tid->ip_posid);
     if (holo_page_is_sealed(BufferGetPage(row->buffer)))
         locate_sealed(row, follows_root);
