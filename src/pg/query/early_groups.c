@@ -22,6 +22,8 @@
 #define WORD_COST 1.0
 #define STRING_COST 8.0
 #define GROUP_COST 25.0
+#define MISS_COST 20.0
+#define CACHED_GROUPS 30000.0
 
 /* A step below the aggregate, and what lies between them. */
 typedef struct Place {
@@ -36,6 +38,7 @@ typedef struct Search {
     List *calls;
     Bitmapset *arguments;
     bool ignores_padding; /* no call counts a row whose columns are all NULL */
+    double groups;
     double saving;
     Place best;
 } Search;
@@ -48,6 +51,11 @@ static double cost_of_row(List *keys, List *calls)
         cost +=
             holo_datum_type(exprType(lfirst(cell))).type == HOLO_BYTES ? STRING_COST : WORD_COST;
     return cost;
+}
+
+static double cost_of_misses(double groups)
+{
+    return MISS_COST * groups / (groups + CACHED_GROUPS);
 }
 
 static bool are_as_stored(List *keys)
@@ -67,8 +75,9 @@ static void consider(Search *search, Place place)
         (place.is_nullable && !search->ignores_padding))
         return;
     double groups = holo_count_groups(keys, step->rows, search->facts);
+    double misses = Max(cost_of_misses(groups) - cost_of_misses(search->groups), 0);
     double saving = (1 - groups / step->rows) * place.cost - groups * GROUP_COST -
-                    step->rows * cost_of_row(keys, search->calls);
+                    step->rows * (cost_of_row(keys, search->calls) + misses);
     if (saving > Max(search->saving, LEAST_SAVING * place.cost)) {
         search->saving = saving;
         search->best = place;
@@ -159,7 +168,7 @@ static HoloStep *split(HoloArranger *arranger, HoloStep *groups, Place place)
 
 HoloStep *holo_group_early(HoloArranger *arranger, HoloStep *groups)
 {
-    Search search = {.facts = arranger->facts, .ignores_padding = true};
+    Search search = {.facts = arranger->facts, .ignores_padding = true, .groups = groups->rows};
     List *others = list_copy(groups->keys);
     if (holo_first_input(groups)->inputs == NIL || holo_first_input(groups)->rows < LEAST_ROWS)
         return groups;

@@ -186,7 +186,14 @@ static void correct_composite_key(HoloJoinGraph *graph, int left, int right,
     HoloEdge *correction = palloc(sizeof *correction);
     *correction =
         (HoloEdge){.condition = NULL, .inputs = both, .selectivity = assumed / Max(rows, largest)};
-    graph->edges = lappend(graph->edges, correction);
+    graph->corrections = lappend(graph->corrections, correction);
+}
+
+static int compare_corrections(const ListCell *left, const ListCell *right)
+{
+    double one = ((const HoloEdge *)lfirst(left))->selectivity;
+    double other = ((const HoloEdge *)lfirst(right))->selectivity;
+    return (one < other) - (one > other);
 }
 
 HoloJoinGraph *holo_join_graph(const HoloStep *join, const HoloColumnFacts *facts)
@@ -211,6 +218,7 @@ HoloJoinGraph *holo_join_graph(const HoloStep *join, const HoloColumnFacts *fact
         for (int other = 0; other < i; other++)
             correct_composite_key(graph, i, other, facts);
     }
+    list_sort(graph->corrections, compare_corrections);
     return graph;
 }
 
@@ -233,6 +241,16 @@ double holo_rows_of(const HoloJoinGraph *graph, HoloInputSet set)
     foreach (cell, graph->edges)
         if ((((HoloEdge *)lfirst(cell))->inputs & ~set) == 0)
             rows *= ((HoloEdge *)lfirst(cell))->selectivity;
+    
+    /* Three inputs that share a composite key are joined by it twice, not three times. */
+    HoloInputSet corrected = 0;
+    foreach (cell, graph->corrections) {
+        const HoloEdge *correction = lfirst(cell);
+        if ((correction->inputs & ~set) != 0 || (correction->inputs & ~corrected) == 0)
+            continue;
+        rows *= correction->selectivity;
+        corrected |= correction->inputs;
+    }
     return Max(rows, 1);
 }
 
@@ -289,7 +307,7 @@ List *holo_conditions_between(const HoloJoinGraph *graph, HoloInputSet left, Hol
         const HoloEdge *edge = lfirst(cell);
         bool was_applied = ((edge->inputs & ~left) == 0 && pg_popcount64(left) > 1) ||
                            ((edge->inputs & ~right) == 0 && pg_popcount64(right) > 1);
-        if (edge->condition != NULL && (edge->inputs & ~(left | right)) == 0 && !was_applied)
+        if ((edge->inputs & ~(left | right)) == 0 && !was_applied)
             conditions = lappend(conditions, edge->condition);
     }
     return conditions;

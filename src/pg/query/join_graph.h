@@ -28,7 +28,7 @@ typedef struct HoloKeyClass {
     const OpExpr *test; /* one of the equalities */
 } HoloKeyClass;
 
-/* A condition that is in no class, or with no expression a correction of estimates. */
+/* A condition that is in no class, or with no expression a correction. */
 typedef struct HoloEdge {
     Expr *condition;
     HoloInputSet inputs;
@@ -42,6 +42,7 @@ typedef struct HoloJoinGraph {
     HoloInputSet inner;
     List *classes;
     List *edges;
+    List *corrections; /* of the estimates for composite keys, largest first */
 } HoloJoinGraph;
 
 HoloJoinGraph *holo_join_graph(const HoloStep *join, const HoloColumnFacts *facts);

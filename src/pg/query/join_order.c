@@ -180,10 +180,10 @@ static void choose_sorted_side(HoloStep *pair)
         pair->inputs = list_make2(build, probe);
         bounds = 1;
     }
-    bool stops_early = bounds > 0 && pair->builds_attached && !holo_shows_columns(pair->joins_as);
-    pair->pairs = stops_early || (bounds > 0 && pair->joins_as == HOLO_INNER)
-                      ? pair->rows
-                      : probe->rows * build->rows;
+    if (pair->joins_as == HOLO_INNER)
+        pair->pairs = bounds > 0 ? pair->rows : probe->rows * build->rows;
+    else if (bounds > 0 && pair->builds_attached && pair->joins_as != HOLO_LEFT)
+        pair->pairs = probe->rows;
 }
 
 static HoloStep *steps_of(const HoloJoinGraph *graph, const Tree *tree)

@@ -160,7 +160,7 @@ static Query *install(Rewriter *rewriter, HoloRegion *region, Query *original)
     rewrite_within((Node *)original->cteList, rewriter);
     rewriter->owner = owner;
     rewriter->has_rival |=
-        holo_steps_of_kind(region->root, HOLO_STEP_DOMAIN) != NIL && !holo_is_required();
+        holo_steps_of_kind(region->root, HOLO_STEP_GATE) != NIL && !holo_is_required();
     region->has_rival = rewriter->has_rival;
     rewriter->region_count++;
     return holo_query_for_region(region, original);

@@ -5,7 +5,6 @@
  */
 #include "pg/region/subqueries.h"
 
-#include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -213,22 +212,25 @@ static Expr *look_up(const Lookup *lookup, HoloRole role, List *tests)
 }
 
 /*
- * Rows without NULLs meet by their keys. Any other is tried with every row of the other side, as in
- * PostgreSQL, until one might match. For the outer ones, that test is itself the key.
+ * Rows without NULLs meet by all their keys, and an outer row with some by its first other one.
+ * The subquery's rows with NULLs are tried one by one, as in PostgreSQL.
  */
 static Expr *look_up_row(const Lookup *lookup)
 {
     List *equalities = lookup->equalities;
     Expr *may_match = holo_boolean_test(make_ands_explicit(equalities), IS_NOT_FALSE);
-    Expr *is_partial = make_opclause(BooleanEqualOperator, BOOLOID, false,
-                                     has_null_operand(equalities, 0),
-                                     holo_is_not_null(linitial(lookup->numbering->columns)), 0, 0);
-    set_opfuncid((OpExpr *)is_partial);
     Expr *is_found = look_up(lookup, HOLO_EXISTS, equalities);
-    Expr *inner =
-        look_up(lookup, HOLO_EXISTS, list_make2(has_null_operand(equalities, 1), may_match));
-    Expr *outer = look_up(lookup, HOLO_EXISTS, list_make2(is_partial, may_match));
-    return truth_of(is_found, make_orclause(list_make2(inner, outer)));
+    List *doubts = list_make1(
+        look_up(lookup, HOLO_EXISTS, list_make2(has_null_operand(equalities, 1), may_match)));
+    Expr *is_first = has_null_operand(equalities, 0);
+    ListCell *cell;
+    foreach (cell, equalities) {
+        OpExpr *key = copyObject(lfirst_node(OpExpr, cell));
+        linitial(key->args) = holo_choose(is_first, linitial(key->args), NULL);
+        doubts = lappend(doubts, look_up(lookup, HOLO_EXISTS, list_make2(key, may_match)));
+        is_first = (Expr *)make_and_qual((Node *)is_first, (Node *)has_null_operand(list_make1(lfirst(cell)), 0));
+    }
+    return truth_of(is_found, make_orclause(lappend(doubts, is_first)));
 }
 
 /* The subquery's rows are kept, and the outer values are computed only if there are any. */

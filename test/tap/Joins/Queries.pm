@@ -177,9 +177,10 @@ sub subquery_condition {
     my $value = expression($outer, $family, 0);
     return "$value @{[ pick(q{=}, inequality()) ]} " . scalar_subquery($outer, $family, $depth) if chance(0.3);
 
-    my @families = ($family, chance(0.2) ? any_family($outer) : ());
+    my @families = ($family, chance(0.25) ? map { any_family($outer) } 1 .. pick(1, 1, 2) : ());
     my $subquery = relation(\@families, $depth, chance(0.25) ? $outer : undef);
-    return "($value, @{[ column($outer, $families[1]) ]}) ${not}IN ($subquery)" if @families > 1;
+    return "($value, @{[ join ', ', map { column($outer, $_) } @families[ 1 .. $#families ] ]}) ${not}IN ($subquery)"
+      if @families > 1;
     return "$value ${not}IN ($subquery)" if chance(0.7);
     return "$not($value @{[ pick(q{=}, inequality()) ]} @{[ pick('ANY', 'ALL') ]} ($subquery))";
 }
