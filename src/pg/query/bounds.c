@@ -7,6 +7,7 @@
 #include "utils/typcache.h"
 
 #include "pg/region/binder.h"
+#include "pg/region/equality.h"
 
 #define MOST_BOUNDS 4
 
@@ -61,14 +62,16 @@ List *holo_bounds_on(const HoloStep *side, List *conditions)
 {
     Bitmapset *columns = conditions != NIL ? holo_columns_given(side) : NULL;
     List *bounds = NIL;
+    bool is_first_test = true; /* but for keys and bounds */
     ListCell *cell;
     foreach (cell, conditions) {
         HoloComparison *comparison = comparison_of(lfirst(cell), columns);
-        bool follows_bounds = list_length(bounds) == foreach_current_index(cell);
+        Bitmapset *others = bms_difference(holo_columns_used(lfirst(cell)), columns);
         if (comparison != NULL && list_length(bounds) < MOST_BOUNDS &&
-            !holo_may_fail(comparison->own) &&
-            (follows_bounds || !holo_may_fail(comparison->other)))
+            !holo_may_fail(comparison->own) && (is_first_test || !holo_may_fail(comparison->other)))
             bounds = lappend(bounds, comparison);
+        else if (!holo_is_equality_of(lfirst(cell), columns, others, &(HoloEquality){0}))
+            is_first_test = false;
     }
     return bounds;
 }

@@ -21,6 +21,8 @@
 #define MISS_COST 3.0
 #define CACHED_ROWS 100000.0
 
+#define MANY_CANDIDATES 10
+
 /* A join with no key is ruinous if an estimate of a few rows is wrong. */
 #define DOUBT_ROWS 1000.0
 
@@ -169,20 +171,26 @@ static HoloStep *make_pair(HoloStep *probe, HoloStep *build, List *conditions)
     return pair;
 }
 
-/* With no key, the stored side is searched by inequalities, or else tried row by row. */
+/* Where each row has many candidates, it is best to store the side that inequalities can search. */
 static void choose_sorted_side(HoloStep *pair)
 {
     HoloStep *probe = linitial(pair->inputs);
     HoloStep *build = lsecond(pair->inputs);
+    if (pair->keys != NIL && pair->pairs < MANY_CANDIDATES * (probe->rows + build->rows))
+        return;
     int bounds = list_length(holo_bounds_on(build, pair->conditions));
-    if (pair->joins_as == HOLO_INNER &&
-        list_length(holo_bounds_on(probe, pair->conditions)) > bounds) {
+    bool gives_pairs = pair->joins_as == HOLO_INNER || pair->joins_as == HOLO_LEFT;
+    if (gives_pairs && list_length(holo_bounds_on(probe, pair->conditions)) > bounds) {
+        List *keys = pair->keys;
+        pair->keys = pair->exprs;
+        pair->exprs = keys;
         pair->inputs = list_make2(build, probe);
+        pair->builds_attached = build->role == HOLO_INNER;
         bounds = 1;
     }
-    if (pair->joins_as == HOLO_INNER)
+    if (pair->keys == NIL && gives_pairs)
         pair->pairs = bounds > 0 ? pair->rows : probe->rows * build->rows;
-    else if (bounds > 0 && pair->builds_attached && pair->joins_as != HOLO_LEFT)
+    else if (bounds > 0 && pair->builds_attached && !gives_pairs)
         pair->pairs = probe->rows;
 }
 
@@ -196,8 +204,7 @@ static HoloStep *steps_of(const HoloJoinGraph *graph, const Tree *tree)
                                is_inner ? conditions : NIL);
     pair->rows = tree->rows;
     pair->pairs = pairs_of(graph, tree->probe, tree->build, tree->rows);
-    if (pair->keys == NIL)
-        choose_sorted_side(pair);
+    choose_sorted_side(pair);
     return filter_of(pair, is_inner ? NIL : conditions, tree->rows);
 }
 
