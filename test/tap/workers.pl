@@ -111,6 +111,7 @@ $node->sql(q{
 ok($node->await(q{SELECT pg_relation_size('emptied') < 200000}, 'two'),
     'upkeep gives back the space of deleted rows');
 is($node->sql('SELECT sum(id) FROM emptied', 'two'), 55, 'and keeps the others');
+$node->sql('DROP TABLE emptied', 'two');
 
 # At this rate a worker would hold its table for minutes.
 configure('holo.upkeep_rate', '1kB');
