@@ -137,8 +137,8 @@ void holo_raise_backlog(HoloJob job, uint32 pages)
     if (entry != NULL) {
         HoloBacklog *backlog = &entry->backlog;
         backlog->pages = pages;
-        if (pages >= Max(backlog->trigger, FIRST_TRIGGER_PAGES) && entry->claim == 0 &&
-            !entry->failed) {
+        if (pages >= (backlog->trigger != 0 ? backlog->trigger : FIRST_TRIGGER_PAGES) &&
+            entry->claim == 0 && !entry->failed) {
             backlog->trigger = PG_UINT32_MAX;
             entry->due = Min(entry->due, GetCurrentTimestamp());
             listener = queue->listener;

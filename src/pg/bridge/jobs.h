@@ -59,13 +59,18 @@ typedef struct HoloBacklog {
     uint32 pages;
     uint32 excused; /* those that gathered while upkeep could not take them */
     uint32 limit;   /* for the others; 0 while slowing the writers would not help */
+    uint32 goal;    /* past which they are slowed a little; 0 for none */
     uint32 trigger; /* at this many, a visit is due at once; 0 before the first visit */
+
+    /* The queue only keeps these. */
+    int64 scans;
+    TimestampTz scanned_until;
 } HoloBacklog;
 
 /* All zeros if the table has no job. */
 HoloBacklog holo_job_backlog(HoloJob job);
 
-/* For a worker, at the end of a visit. A visit that makes no report lifts the limit. */
+/* For a worker. A visit that makes no report lifts the limit. */
 void holo_report_backlog(HoloJob job, HoloBacklog backlog);
 
 /* For a writer, after holo_add_job. */

@@ -13,6 +13,9 @@
 #define UNIT_PRICE_US 50
 #define DOUBLINGS 10
 
+/* A goal is not worth stalling for, as when the workers are busy with other tables. */
+#define HIGHEST_GOAL_PRICE_US 2000
+
 /* Less than the shortest delay is carried to the next commit. */
 #define SHORTEST_DELAY_US 1000
 #define LONGEST_DELAY_US (5 * 1000 * 1000)
@@ -30,16 +33,22 @@ static Debt debts[MOST_DEBTS];
 static int debt_count;
 static double carried_us;
 
+static double price_us(double pages, double free)
+{
+    double part = (pages - free) / (free * (HOLO_FREE_BACKLOG_FRACTION - 1));
+    return part <= 0 ? 0 : (exp2(DOUBLINGS * Min(part, 1)) - 1) * UNIT_PRICE_US;
+}
+
 /* A transaction's own pages do not raise their price: upkeep has had no chance at them. */
 static double cost_us(Debt debt)
 {
     HoloBacklog backlog = holo_job_backlog(debt.job);
-    double free = (double)backlog.limit / HOLO_FREE_BACKLOG_FRACTION;
-    double excess = (double)backlog.pages - debt.pages - backlog.excused - free;
-    if (backlog.limit == 0 || excess <= 0)
+    if (backlog.limit == 0)
         return 0;
-    return (exp2(DOUBLINGS * Min(excess / (backlog.limit - free), 1)) - 1) * UNIT_PRICE_US *
-           debt.pages;
+    double pages = (double)backlog.pages - debt.pages - backlog.excused;
+    double for_limit = price_us(pages, (double)backlog.limit / HOLO_FREE_BACKLOG_FRACTION);
+    double for_goal = backlog.goal != 0 ? price_us(pages, backlog.goal) : 0;
+    return Max(for_limit, Min(for_goal, HIGHEST_GOAL_PRICE_US)) * debt.pages;
 }
 
 void holo_throttle_charge(HoloJob job, uint32 added_pages)

@@ -35,12 +35,15 @@
 #define SURGE_END_MS 100
 #define SURGE_PATIENCE_MS 2000
 
-/* A file shrinks if this share of it is free, and this many pages. So many move at a time. */
+/* A file shrinks if this share of it is free, and this many pages. */
 #define RESTING_SPARE_SHARE 0.125
 #define RESTING_SPARE_PAGES 16
 #define ACTIVE_SPARE_SHARE 0.5
 #define ACTIVE_SPARE_PAGES 64
-#define SHRINK_MOVES 2048
+
+/* So many pages move at a time, with the table locked: few, unless nobody has been waiting. */
+#define FEWEST_SHRINK_MOVES 128
+#define MOST_SHRINK_MOVES 2048
 
 /* A growing table keeps the room for two worthwhile backlogs, or for so many ticks' writes. */
 #define RESERVE_TICKS 8
@@ -182,12 +185,13 @@ static bool flush_some(Relation relation, TransactionId horizon, HoloPace pace,
 static HoloUpkeep run_round(Relation relation, const HoloMeta *meta, TransactionId oldest,
                             HoloPace pace, HoloProgress *progress)
 {
-    TransactionId horizon = is_surge(relation, meta) ? oldest : aged_horizon(&meta->tick, oldest);
+    bool is_surging = is_surge(relation, meta);
+    TransactionId horizon = is_surging ? oldest : aged_horizon(&meta->tick, oldest);
     uint32 growth = growth_since_tick(relation, meta);
 
     bool has_toast = holo_toast_pages(relation) >= WORTHWHILE_PAGES;
-    bool flushes = growth == 0 || has_toast || meta->memtable_pages >= WORTHWHILE_PAGES ||
-                   is_oversized(relation, meta);
+    bool flushes = growth == 0 || has_toast || is_surging ||
+                   meta->memtable_pages >= WORTHWHILE_PAGES || is_oversized(relation, meta);
 
     holo_settle_loads(relation, horizon);
     if (flushes && flush_some(relation, horizon, pace, progress)) {
@@ -218,6 +222,15 @@ static bool is_held_back(const HoloTick *tick, TransactionId oldest)
     return oldest == tick->horizon && oldest != XidFromFullTransactionId(tick->next_xid);
 }
 
+/* How long a snapshot has left upkeep nothing to flush; 0 if none has. */
+static long time_held_back(Relation relation)
+{
+    HoloTick tick = holo_meta_read(relation).tick;
+    if (tick.time == 0 || !is_held_back(&tick, GetOldestNonRemovableTransactionId(relation)))
+        return 0;
+    return Max(TimestampDifferenceMilliseconds(tick.time, GetCurrentTimestamp()), 1);
+}
+
 /* Settles loads, flushes and folds, once a tick. */
 static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace, HoloProgress *progress)
 {
@@ -234,9 +247,8 @@ static HoloUpkeep work_off_backlog(Relation relation, HoloPace pace, HoloProgres
         return HOLO_UPKEEP_LATER;
 
     TransactionId oldest = GetOldestNonRemovableTransactionId(relation);
-    progress->is_held_back = is_held_back(&meta.tick, oldest);
-    return progress->is_held_back ? HOLO_UPKEEP_LATER
-                                  : run_round(relation, &meta, oldest, pace, progress);
+    return is_held_back(&meta.tick, oldest) ? HOLO_UPKEEP_LATER
+                                            : run_round(relation, &meta, oldest, pace, progress);
 }
 
 /* By autovacuum's threshold, but without waiting for its next visit. */
@@ -300,6 +312,17 @@ static bool lock_between_queries(Relation relation, HoloPace pace)
     return false;
 }
 
+/* Needs the exclusive lock, which it releases. After keeping someone waiting, it pauses. */
+static HoloUpkeep shrink_a_little(Relation relation)
+{
+    static BlockNumber moves = FEWEST_SHRINK_MOVES;
+    bool has_shrunk = holo_shrink(relation, moves);
+    bool is_wanted = LockHasWaitersRelation(relation, AccessExclusiveLock);
+    UnlockRelation(relation, AccessExclusiveLock);
+    moves = is_wanted ? FEWEST_SHRINK_MOVES : Min(2 * moves, MOST_SHRINK_MOVES);
+    return !has_shrunk ? HOLO_UPKEEP_DONE : is_wanted ? HOLO_UPKEEP_SOON : HOLO_UPKEEP_MORE;
+}
+
 /* Needs every epoch reclaimed. */
 static HoloUpkeep give_space_back(Relation relation, bool is_resting, HoloPace pace)
 {
@@ -313,11 +336,7 @@ static HoloUpkeep give_space_back(Relation relation, bool is_resting, HoloPace p
     double spare = size - Max(used, holo_last_fixed_page(relation));
     if (spare < RESTING_SPARE_PAGES || spare < RESTING_SPARE_SHARE * size)
         return HOLO_UPKEEP_DONE;
-    if (!lock_between_queries(relation, pace))
-        return HOLO_UPKEEP_LATER;
-    bool has_shrunk = holo_shrink(relation, SHRINK_MOVES);
-    UnlockRelation(relation, AccessExclusiveLock);
-    return has_shrunk ? HOLO_UPKEEP_MORE : HOLO_UPKEEP_DONE;
+    return lock_between_queries(relation, pace) ? shrink_a_little(relation) : HOLO_UPKEEP_LATER;
 }
 
 /* Returns whether a TOAST table that no row uses is still there. */
@@ -346,6 +365,17 @@ static void stop_holding_horizon(void)
     LWLockRelease(ProcArrayLock);
 }
 
+/*
+ * Frees what no snapshot needs any more, and starts the wait for the rest. The sooner that starts,
+ * the less garbage a busy table carries. Returns whether any is left.
+ */
+static bool collect_garbage(Relation relation, HoloPace pace)
+{
+    bool is_waiting = holo_reclaim(relation, HOLO_RECLAIM_VACUUM);
+    holo_sweep_if_needed(relation, pace);
+    return is_waiting;
+}
+
 static HoloUpkeep take_step(Relation relation, HoloPace pace, HoloProgress *progress)
 {
     bool is_waiting = holo_reclaim(relation, HOLO_RECLAIM_SHARED);
@@ -355,11 +385,15 @@ static HoloUpkeep take_step(Relation relation, HoloPace pace, HoloProgress *prog
 
     /* Until now this transaction's snapshot counted, and with it the writers of other databases. */
     stop_holding_horizon();
-    is_waiting = is_waiting && holo_reclaim(relation, HOLO_RECLAIM_VACUUM);
-    holo_sweep_if_needed(relation, pace);
+    progress->held_back_ms = time_held_back(relation);
+    holo_backlog_report(relation, *progress);
+    is_waiting = collect_garbage(relation, pace);
 
     /* Rounds take their turn with the rest, which would otherwise starve in a surge. */
-    bool has_worked = holo_merge_step(relation, pace) || purge_if_needed(relation);
+    bool has_worked = holo_merge_step(relation, pace);
+    has_worked |= purge_if_needed(relation);
+    if (has_worked)
+        collect_garbage(relation, pace);
     HoloUpkeep backlog = work_off_backlog(relation, pace, progress);
     if (has_worked || backlog == HOLO_UPKEEP_MORE)
         return HOLO_UPKEEP_MORE;
@@ -379,6 +413,7 @@ HoloUpkeep holo_upkeep_step(Relation relation, void (*pace)(uint64 bytes_written
         return HOLO_UPKEEP_DONE;
     HoloProgress progress = {0};
     HoloUpkeep needs = take_step(relation, pace, &progress);
+    progress.held_back_ms = Min(progress.held_back_ms, time_held_back(relation));
     holo_backlog_report(relation, progress);
     return needs;
 }

@@ -9,6 +9,7 @@
 #include "pg/bridge/wakeup.h"
 #include "pg/compat/vacuum.h"
 #include "pg/store/anchor.h"
+#include "pg/store/backlog.h"
 #include "pg/store/fold.h"
 #include "pg/store/purge.h"
 #include "pg/store/reclaim.h"
@@ -21,6 +22,7 @@ typedef struct Vacuum {
     BufferAccessStrategy strategy;
     HoloCutoffs cutoffs;
     bool is_failsafe;
+    bool is_hurried; /* the workers need the table back, and will purge its indexes */
     TimestampTz start;
     BlockNumber first_size;
     int64 pages_read;
@@ -220,8 +222,10 @@ static bool is_failsafe(Vacuum *vacuum)
 
 static void purge_indexes(Vacuum *vacuum)
 {
+    VacOptValue cleanup = vacuum->params->index_cleanup;
     if (vacuum->purge.index_count > 0 &&
-        (vacuum->params->index_cleanup == VACOPTVALUE_DISABLED || is_failsafe(vacuum)))
+        (cleanup == VACOPTVALUE_DISABLED || (cleanup == VACOPTVALUE_AUTO && vacuum->is_hurried) ||
+         is_failsafe(vacuum)))
         return;
     vacuum->purge.live_rows = vacuum->live_rows;
     holo_purge(&vacuum->purge);
@@ -312,6 +316,9 @@ void holo_vacuum(Relation relation, VacuumParams *params, BufferAccessStrategy s
     vacuum.oldest_xid = vacuum.cutoffs.oldest_xid;
     vacuum.oldest_multi = vacuum.cutoffs.oldest_multi;
     is_failsafe(&vacuum);
+    vacuum.is_hurried = holo_is_autovacuum() && holo_backlog_is_pressing(relation);
+    if (vacuum.is_hurried)
+        VacuumCostActive = false;
 
     vac_open_indexes(relation, RowExclusiveLock, &vacuum.purge.index_count, &vacuum.purge.indexes);
     if (holo_store_exists(relation)) {
