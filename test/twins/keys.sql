@@ -136,6 +136,24 @@ CREATE RULE echo AS ON DELETE TO child DO ALSO INSERT INTO no_columns DEFAULT VA
 DELETE FROM child WHERE id = 1;
 SELECT count(*) FROM no_columns;
 
+-- An index that is emptied in place, and a materialized view.
+BEGIN;
+CREATE TABLE fresh (id int PRIMARY KEY);
+INSERT INTO fresh SELECT generate_series(1, 2000);
+SELECT * FROM fresh WHERE id IN (1, 2, 3, 4, 5, 6, 7, 8, 1999) ORDER BY id;
+TRUNCATE fresh;
+INSERT INTO fresh VALUES (1999);
+SELECT * FROM fresh WHERE id IN (1, 2, 3, 4, 5, 6, 7, 8, 1999) ORDER BY id;
+COMMIT;
+CREATE MATERIALIZED VIEW m AS SELECT id, n FROM t WITH NO DATA;
+CREATE UNIQUE INDEX ON m (id);
+SELECT n FROM m WHERE id = 5; -- fails
+REFRESH MATERIALIZED VIEW m;
+SELECT n FROM m WHERE id = 5;
+SELECT n FROM m WHERE id = 5 FOR UPDATE; -- fails
+DELETE FROM m WHERE id = 5; -- fails
+INSERT INTO m VALUES (0, 0); -- fails
+
 -- Prefixes.
 CREATE TABLE e (who text, day date, seq int, note text);
 CREATE UNIQUE INDEX ON e (who, day DESC, seq NULLS FIRST);

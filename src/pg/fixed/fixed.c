@@ -104,8 +104,8 @@ static bool may_scroll(int options)
 
 static bool is_plain_holo_table(Relation table)
 {
-    return table->rd_rel->relkind == RELKIND_RELATION && holo_is_holo_relation(table) &&
-           !RELATION_IS_OTHER_TEMP(table) && (RelationIsPermanent(table) || !RecoveryInProgress());
+    return holo_is_holo_relation(table) && !RELATION_IS_OTHER_TEMP(table) &&
+           (RelationIsPermanent(table) || !RecoveryInProgress());
 }
 
 static bool is_candidate(const Query *query, Relation table)

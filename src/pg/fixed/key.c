@@ -117,8 +117,7 @@ static void describe_order(const HoloKey *key, int column, ColumnOrder *order)
 
 int holo_key_sort_list(const HoloKey *key, uint32 columns, Datum *list, int length)
 {
-    ListOrder order;
-    order.width = pg_popcount32(columns);
+    ListOrder order = {.width = pg_popcount32(columns)};
     for (int place = 0; columns != 0; place++, columns &= columns - 1) {
         int column = pg_rightmost_one_pos32(columns);
         describe_order(key, column, &order.columns[place]);

@@ -1,11 +1,12 @@
 #include "pg/fixed/leaf.h"
 
 #include "access/xact.h"
-#include "storage/buf_internals.h"
+#include "pgstat.h"
 #include "storage/predicate.h"
 
-#include "pg/compat/store.h"
+#include "pg/compat/buffers.h"
 #include "pg/fixed/search.h"
+#include "pg/store/page.h"
 
 typedef struct Leaf {
     HoloKey *key;
@@ -25,7 +26,7 @@ void holo_leaf_prefetch_page(HoloRoute route)
     if (route.leaf == NULL || route.leaf->recent == InvalidBuffer)
         return;
     Page page = (Page)BufferGetBlock(route.leaf->recent);
-    __builtin_prefetch(GetBufferDescriptor(route.leaf->recent - 1), 1);
+    holo_buffer_prefetch(route.leaf->recent);
     __builtin_prefetch(page);
     __builtin_prefetch(page + BLCKSZ - sizeof(BTPageOpaqueData));
     if (route.fraction >= 0)
@@ -43,19 +44,14 @@ void holo_leaf_prefetch_entry(HoloRoute route)
         __builtin_prefetch(page + ItemIdGetOffset(PageGetItemId(page, i)) % BLCKSZ);
 }
 
-/* ReadRecentBuffer spares the buffer table, but does not count as a use of the buffer. */
 static Buffer pin_leaf(Relation index, HoloLink *link)
 {
-    Buffer recent = link->recent;
-    if (recent != InvalidBuffer &&
-        BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(recent - 1)->state)) ==
-            BM_MAX_USAGE_COUNT &&
-        ReadRecentBuffer(HOLO_LOCATOR(index), MAIN_FORKNUM, link->block, recent)) {
+    if (holo_page_pin_recent(index, link->block, link->recent)) {
         pgstat_count_buffer_read(index);
         pgstat_count_buffer_hit(index);
-        return recent;
+    } else {
+        link->recent = ReadBuffer(index, link->block);
     }
-    link->recent = ReadBuffer(index, link->block);
     return link->recent;
 }
 
