@@ -108,6 +108,7 @@ BEGIN
         RETURN NEXT line;
     END LOOP;
 END $$;
+SELECT steps('SELECT array_agg(DISTINCT shop) FROM shops GROUP BY town ORDER BY 1');
 SELECT steps('SELECT town, sum(paid) FROM sales JOIN shops USING (shop) GROUP BY town');
 SELECT same('SELECT town, count(*), count(units), sum(paid), avg(units), min(paid) FILTER (WHERE id > 9)
              FROM sales JOIN shops USING (shop) GROUP BY town');
@@ -128,5 +129,17 @@ SELECT steps('WITH w AS (SELECT shop, count(*) AS n FROM sales GROUP BY shop)
               SELECT FROM w a, w b WHERE a.shop = 1 AND b.shop IN (2, 3)');
 SELECT same('WITH w AS (SELECT shop, count(*) AS n FROM sales GROUP BY shop)
              SELECT a.n, (SELECT sum(n) FROM w WHERE shop > 30) FROM w a, w b WHERE a.shop = 1 AND b.n > 0');
+SELECT same('WITH w AS (SELECT shop, count(*) AS n FROM sales GROUP BY shop)
+             SELECT json_agg(a.n ORDER BY a.n), (SELECT n FROM w WHERE shop = 1) FROM w a JOIN shops USING (shop)', 'on');
 SELECT same('WITH w AS (SELECT shop, 1 / shop AS n FROM sales)
              SELECT count(*) FROM w a, w b WHERE a.shop = 1 AND b.shop = 2');
+
+-- An array's elements keep their order, also when steps spill.
+CALL on_both('CREATE TABLE lists USING holo AS
+              SELECT i AS id, ARRAY[i * 7 % 10, i, -i, i % 3] AS items FROM generate_series(1, 24000) i');
+SELECT holo.flush('lists') \gset
+\set ordered 'SELECT id, (SELECT array_agg(n) FROM unnest(items) n), (SELECT n FROM unnest(items) n LIMIT 1 OFFSET 1) FROM lists'
+SELECT same(:'ordered');
+SET holo.debug_spill = on;
+SELECT same(:'ordered');
+RESET holo.debug_spill;

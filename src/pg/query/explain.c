@@ -1,5 +1,6 @@
 #include "pg/query/explain.h"
 
+#include "catalog/pg_aggregate_d.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
@@ -44,6 +45,10 @@ static void add_meanings(Explainer *explainer, const HoloStep *step)
         return;
     List *exprs =
         holo_substitute(definitions_of(explainer, step), explainer->columns, explainer->meanings);
+    /* A window's calls use their kind as a mark, and have no WITHIN GROUP to print. */
+    foreach (cell, exprs)
+        if (IsA(lfirst(cell), Aggref))
+            lfirst_node(Aggref, cell)->aggkind = AGGKIND_NORMAL;
     explainer->columns = list_concat(explainer->columns, step->columns);
     explainer->meanings = list_concat(explainer->meanings, exprs);
 }

@@ -72,7 +72,6 @@ static inline HoloStep *holo_join_of(HoloStep *step)
 
 /* Adds a resolved condition to a join. */
 void holo_add_condition(HoloStep *join, Node *resolved);
-#define holo_add_conditions(scope, join, resolved, sees_row) holo_add_condition(join, resolved)
 
 /*
  * Joins an expression's closures now, for a step that cannot wait for holo_join_result. They must

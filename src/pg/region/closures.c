@@ -57,8 +57,6 @@ static List *join_in_turn(const HoloSite *site, const Node *node, List *operands
 static Expr *takes_branch(const CaseExpr *choice, bool takes_last)
 {
     Expr *otherwise = (Expr *)makeBoolConst(!takes_last, false);
-    if (choice->args == NIL)
-        return otherwise;
     CaseExpr *test = (CaseExpr *)holo_choose(NULL, otherwise, otherwise);
     test->arg = choice->arg;
     test->args = copyObject(choice->args);
@@ -69,23 +67,28 @@ static Expr *takes_branch(const CaseExpr *choice, bool takes_last)
     return (Expr *)test;
 }
 
+static Expr *join_in_branch(const HoloSite *site, const CaseExpr *choice, bool takes_last, Expr *part)
+{
+    if (choice->args == NIL || !holo_has_closures(part))
+        return holo_join_closures(site, part);
+    HoloSite branch = behind(site, takes_branch(choice, takes_last));
+    return holo_join_closures(&branch, part);
+}
+
 static Node *join_in_case(const HoloSite *site, const CaseExpr *original)
 {
     CaseExpr *choice = makeNode(CaseExpr);
     *choice = *original;
     choice->arg = holo_join_closures(site, original->arg);
     choice->args = NIL;
-    HoloSite part = *site;
     ListCell *cell;
     foreach (cell, original->args) {
         CaseWhen *branch = makeNode(CaseWhen);
-        branch->expr = holo_join_closures(&part, lfirst_node(CaseWhen, cell)->expr);
+        branch->expr = join_in_branch(site, choice, false, lfirst_node(CaseWhen, cell)->expr);
         choice->args = lappend(choice->args, branch);
-        part = behind(site, takes_branch(choice, true));
-        branch->result = holo_join_closures(&part, lfirst_node(CaseWhen, cell)->result);
-        part = behind(site, takes_branch(choice, false));
+        branch->result = join_in_branch(site, choice, true, lfirst_node(CaseWhen, cell)->result);
     }
-    choice->defresult = holo_join_closures(&part, original->defresult);
+    choice->defresult = join_in_branch(site, choice, false, original->defresult);
     return (Node *)choice;
 }
 

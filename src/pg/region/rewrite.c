@@ -134,11 +134,12 @@ static Node *rewrite_within(Node *node, void *argument)
                             : expression_tree_mutator(node, rewrite_within, argument);
 }
 
-static Query *rewrite_parts(Rewriter *rewriter, Query *query)
+/* `whole` is the query that it is a part of, or itself. */
+static Query *rewrite_parts(Rewriter *rewriter, Query *query, Query *whole)
 {
     HoloUse outer = rewriter->use_of_from;
     Query *owner = rewriter->owner;
-    rewriter->owner = query;
+    rewriter->owner = whole;
     rewriter->use_of_from = query->commandType == CMD_INSERT ? HOLO_USES_ALL : HOLO_USES_SOME_ROWS;
     query = query_tree_mutator(query, rewrite_within, rewriter, QTW_DONT_COPY_QUERY);
     rewriter->use_of_from = outer;
@@ -151,7 +152,7 @@ static Query *install(Rewriter *rewriter, HoloRegion *region, Query *original)
 {
     ListCell *cell;
     foreach (cell, region->queries)
-        rewrite_parts(rewriter, lfirst(cell));
+        rewrite_parts(rewriter, lfirst(cell), lfirst(cell));
     holo_rewrite_steps(region->root, rewrite_within, rewriter);
     region->outputs = (List *)rewrite_within((Node *)region->outputs, rewriter);
     region->targets = (List *)rewrite_within((Node *)region->targets, rewriter);
@@ -192,7 +193,7 @@ static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use, List 
         return query;
     if (query->commandType != CMD_SELECT || holo_is_correlated(query) ||
         may_read_lazy_rows(rewriter, query))
-        return rewrite_parts(rewriter, query);
+        return rewrite_parts(rewriter, query, query);
     if (holo_has_known_clauses(query)) {
         HoloRegion *region = holo_region_of(query, rewriter->parameters, use, wanted);
         if (region != NULL)
@@ -204,13 +205,13 @@ static Query *rewrite_query(Rewriter *rewriter, Query *query, HoloUse use, List 
         HoloRegion *region =
             holo_region_of(split.joins, rewriter->parameters, Max(use, HOLO_USES_SOME_VALUES), NIL);
         if (region != NULL) {
-            rewrite_parts(rewriter, split.rest);
+            rewrite_parts(rewriter, split.rest, query);
             linitial_node(RangeTblEntry, split.rest->rtable)->subquery =
                 install(rewriter, region, split.joins);
             return split.rest;
         }
     }
-    return rewrite_parts(rewriter, query);
+    return rewrite_parts(rewriter, query, query);
 }
 
 /* PostgreSQL's own plan can be the faster one by an index, or by a subquery that stops early. */
