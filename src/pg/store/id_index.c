@@ -15,6 +15,9 @@
 /* After this many entries of one vector in a row, decoding it whole is the cheaper way. */
 #define STREAK 16
 
+/* From a guessed word, before a binary search. */
+#define MOST_STEPS 4
+
 /* The ids from 64 times `number` on. */
 typedef struct IdWord {
     uint64 number : 48;
@@ -169,17 +172,21 @@ static void summarize(HoloStore *store, HoloBlob *chunk, uint32 index, ChunkSumm
     of_chunk->vectors[index] = summary;
 }
 
-/* The entry of an id from the vector's first to its last, or -1. */
+/* For an id from the vector's first to its last. Blocks are about equally full, so it is close. */
+static const IdWord *guess_word(const VectorSummary *vector, HoloRowId first_id, HoloRowId id)
+{
+    return vector->words +
+           (uint64)(id - first_id) * vector->word_count / (uint64)(vector->last_id - first_id + 1);
+}
+
+/* The entry of such an id, or -1. */
 static int rank_of(const VectorSummary *vector, HoloRowId first_id, HoloRowId id)
 {
     if (vector->words == NULL)
         return (int)(id - first_id);
-
-    /* Blocks are about equally full, so the word is mostly within one of this guess. */
     uint64 number = (uint64)id / 64;
-    const IdWord *word = vector->words + (uint64)(id - first_id) * vector->word_count /
-                                             (uint64)(vector->last_id - first_id + 1);
-    if (word->number != number)
+    const IdWord *word = guess_word(vector, first_id, id);
+    for (int steps = 0; steps < MOST_STEPS && word->number != number; steps++)
         word += word->number < number ? 1 : -1;
     if (word->number != number) {
         uint32 before;
@@ -207,18 +214,41 @@ static HoloIndexEntry read_entry(HoloLookupCache *cache, HoloBlob *chunk, uint32
                             (OffsetNumber)values[HOLO_INDEX_OWN]};
 }
 
-bool holo_index_find(HoloStore *store, const HoloRun *run, HoloRowId id, HoloIndexEntry *entry)
+/* The chunk whose range has an id, or NULL. */
+static HoloBlob *chunk_of(const HoloRun *run, HoloRowId id)
 {
     uint32 before;
     HOLO_COUNT_LEADING(before, run->chunk_count, run->chunks[i].first_id <= id);
-    if (before == 0)
-        return false;
-    HoloBlob *chunk = run->chunks[before - 1].blob;
-    ChunkSummary *summary = summary_of(store, chunk);
+    return before > 0 ? run->chunks[before - 1].blob : NULL;
+}
+
+static uint32 vector_of(const ChunkSummary *summary, HoloRowId id)
+{
+    uint32 before;
     HOLO_COUNT_LEADING(before, summary->vector_count, summary->first_ids[i] <= id);
     holo_check_stored(before > 0, "row id index");
+    return before - 1;
+}
 
-    uint32 index = before - 1;
+void holo_index_prefetch(const HoloRun *run, HoloRowId id)
+{
+    const HoloBlob *chunk = chunk_of(run, id);
+    if (chunk == NULL || chunk->decoded == NULL)
+        return;
+    const ChunkSummary *summary = chunk->decoded;
+    uint32 index = vector_of(summary, id);
+    const VectorSummary *vector = &summary->vectors[index];
+    if (vector->words != NULL && id <= vector->last_id)
+        __builtin_prefetch(guess_word(vector, summary->first_ids[index], id));
+}
+
+bool holo_index_find(HoloStore *store, const HoloRun *run, HoloRowId id, HoloIndexEntry *entry)
+{
+    HoloBlob *chunk = chunk_of(run, id);
+    if (chunk == NULL)
+        return false;
+    ChunkSummary *summary = summary_of(store, chunk);
+    uint32 index = vector_of(summary, id);
     const VectorSummary *vector = &summary->vectors[index];
     if (!vector->is_made)
         summarize(store, chunk, index, summary);

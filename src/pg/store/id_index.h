@@ -11,6 +11,9 @@ typedef struct HoloIndexEntry {
 
 bool holo_index_find(HoloStore *store, const HoloRun *run, HoloRowId id, HoloIndexEntry *entry);
 
+/* Has the CPU fetch what that will need. It does nothing for a load. */
+void holo_index_prefetch(const HoloRun *run, HoloRowId id);
+
 /* In order of id. */
 typedef void (*HoloIndexVisitor)(void *context, HoloRowId id, HoloIndexEntry entry);
 void holo_index_visit(HoloStore *store, const HoloRun *run, HoloIndexVisitor visitor,

@@ -81,23 +81,6 @@ bool holo_fetch_chain(Relation relation, ItemPointer tid, Snapshot snapshot, Tup
     return found;
 }
 
-void holo_expect_fetches(Relation relation, const ItemPointerData *tids, int count,
-                         TupleTableSlot *slot)
-{
-    Assert(count <= HOLO_EXPECTED_FETCHES);
-    HoloManifest *manifest = holo_manifest_acquire(relation);
-    HoloPosition positions[HOLO_EXPECTED_FETCHES];
-    int found = 0;
-    for (const ItemPointerData *tid = tids; tid < tids + count; tid++) {
-        const HoloRun *run = holo_run_of_block(manifest, ItemPointerGetBlockNumber(tid));
-        found += run != NULL &&
-                 holo_run_find(manifest, run, holo_row_id_of(tid), &positions[found], NULL);
-    }
-    if (slot != NULL)
-        holo_rows_prefetch(positions, found, holo_slot_columns(slot));
-    holo_manifest_release(manifest);
-}
-
 static IndexFetchTableData *begin_index_fetch(Relation relation)
 {
     IndexFetchTableData *fetch = palloc(sizeof *fetch);
