@@ -217,7 +217,7 @@ void holo_memtable_read(Relation relation, BlockNumber physical, Snapshot snapsh
     Buffer buffer = ReadBufferExtended(relation, MAIN_FORKNUM, physical, RBM_NORMAL, strategy);
     Page page = BufferGetPage(buffer);
     rows->buffer = buffer;
-    rows->is_sealed = holo_page_is_sealed(page);
+    rows->is_sealed = holo_pinned_page_is_sealed(buffer);
     rows->count = 0;
     if (!rows->is_sealed)
         holo_memtable_prune(relation, buffer);

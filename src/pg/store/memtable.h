@@ -11,6 +11,18 @@ static inline bool holo_page_is_closed(Page page)
     return ((PageHeader)page)->pd_prune_xid == HOLO_CLOSED_MARK;
 }
 
+/*
+ * Whether a page that the caller has just pinned is sealed. If not, it stays open while pinned. The
+ * pin keeps a sealing from starting, and this waits out one that is under way.
+ */
+static inline bool holo_pinned_page_is_sealed(Buffer buffer)
+{
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    bool is_sealed = holo_page_is_sealed(BufferGetPage(buffer));
+    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    return is_sealed;
+}
+
 /* The pages that upkeep has yet to flush or fold. */
 static inline uint32 holo_backlog_pages(const HoloMeta *meta)
 {
