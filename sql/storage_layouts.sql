@@ -68,7 +68,8 @@ SELECT pg_temp.layouts(), count(*) FROM t JOIN ids USING (id) WHERE t.ctid = tid
 
 -- A scan of records costs more than one of columns, and a lookup in them less. Both have the best.
 CREATE FUNCTION pg_temp.costs(orientation text, OUT scan float8, OUT lookups float8)
-LANGUAGE plpgsql SET enable_bitmapscan = off SET random_page_cost = 0 SET seq_page_cost = 0 AS $$
+LANGUAGE plpgsql SET enable_seqscan = on SET enable_bitmapscan = off
+SET random_page_cost = 0 SET seq_page_cost = 0 AS $$
 DECLARE
     plan json;
 BEGIN
