@@ -49,7 +49,7 @@ static void locate(Relation relation, const ItemPointerData *tid, bool follows_r
         return;
     row->buffer = holo_page_pin_counted(relation, physical);
     row->physical = holo_tid(physical, tid->ip_posid);
-    if (holo_page_is_sealed(BufferGetPage(row->buffer)))
+    if (holo_pinned_page_is_sealed(row->buffer))
         locate_sealed(row, follows_root);
     else
         row->place = HOLO_OPEN;
