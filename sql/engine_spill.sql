@@ -10,7 +10,12 @@ CALL on_both('CREATE TABLE b USING holo AS
            repeat(''x'', CASE WHEN i % 20000 = 0 THEN 100000 ELSE i % 30 END) AS pad,
            CASE WHEN i % 10 > 0 THEN 1 ELSE -i END AS skewed
     FROM generate_series(1, 70000) i');
-CALL on_both('ANALYZE a, b');
+-- Two segments each, so that threads share the rows.
+CALL on_both('CREATE TABLE rest_of_a AS SELECT * FROM a WHERE i > 35000; DELETE FROM a WHERE i > 35000;
+              CREATE TABLE rest_of_b AS SELECT * FROM b WHERE i > 35000; DELETE FROM b WHERE i > 35000');
+SELECT holo.flush('col.a'), holo.flush('col.b');
+CALL on_both('INSERT INTO a TABLE rest_of_a; INSERT INTO b TABLE rest_of_b; ANALYZE a, b');
+SELECT holo.flush('col.a'), holo.flush('col.b');
 
 CREATE FUNCTION spills(query text) RETURNS boolean LANGUAGE plpgsql SET search_path = col AS $$
 DECLARE
@@ -46,6 +51,7 @@ INSERT INTO queries VALUES
     ('SELECT i, pad, rank() OVER w, sum(k) OVER w FROM b WINDOW w AS (PARTITION BY i % 100 ORDER BY s)'),
     ('SELECT n, s, lag(i) OVER (PARTITION BY s ORDER BY i) FROM a'),
     ('WITH w AS (SELECT i, k, s, pad FROM b) SELECT * FROM w x JOIN w y ON x.i = y.i + 1');
+SET holo.debug_spill = off;
 SELECT count(*) FROM queries WHERE spills(query);
 SET holo.max_threads = 2;
 SET holo.max_memory = '6MB';

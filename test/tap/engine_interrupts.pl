@@ -44,4 +44,23 @@ is($node->safe_psql('postgres', 'SELECT count(DISTINCT repeat(s, 50 + i % 2)) FR
 my (undef, undef, $errors) = $node->psql('postgres', 'SELECT count(DISTINCT repeat(s, 50000)) FROM t');
 like($errors, qr/more[ ]memory[ ]than[ ]"holo.total_memory"/x, 'the total is a limit');
 
+# The query stops for good once it has spilled, at a function that waits.
+my $spilling = q{SET holo.max_memory = '6MB'; SELECT pg_sleep(1000) FROM t a JOIN t b USING (s)};
+my $sleeping = q{FROM pg_stat_activity WHERE wait_event = 'PgSleep'};
+my $files = 'SELECT count(*) FROM pg_ls_tmpdir()';
+for my $action (qw(cancel terminate crash))
+{
+    my $client = start [ 'psql', '-X', '-d', $node->connstr('postgres'), '-c', $spilling ], '&>', \my $output;
+    $node->poll_query_until('postgres', "SELECT count(*) > 0 $sleeping");
+    cmp_ok($node->safe_psql('postgres', $files), '>', 0, 'the join has spilled');
+    if ($action eq 'crash')
+    {
+        $node->stop('immediate');
+        $node->start;
+    }
+    $node->safe_psql('postgres', "SELECT pg_${action}_backend(pid) $sleeping") if $action ne 'crash';
+    $client->finish;
+    ok($node->poll_query_until('postgres', $files, '0'), "no file outlives a $action");
+}
+
 done_testing();
