@@ -296,7 +296,7 @@ int main(int argc, char **argv)
         test_long_values(3, 100000, false);
     }
     layout = HOLO_LAYOUT_BOTH;
-    test_every_shape(rounds, 300);
+    test_every_shape(rounds, 900);
     test_full_segment();
     /* More than the reader's cache holds. */
     layout = HOLO_LAYOUT_COLUMNS;

@@ -169,6 +169,14 @@ static HoloBytes make_entries(HoloStringWriter *writer, const HoloBytes *strings
     return (HoloBytes){entries->buffer.data, entries->size};
 }
 
+static void keep_entries(HoloCodedStrings *kept, HoloBytes entries, const int64_t *lengths,
+                         uint32_t count)
+{
+    const char *entry = holo_bytes_copy(kept->arena, entries.data, entries.length).data;
+    for (uint32_t index = 0; index < count; entry += lengths[index++])
+        kept->entries[kept->count++] = (HoloBytes){entry, (size_t)lengths[index]};
+}
+
 static size_t common_prefix(const char *left, const char *right, size_t limit)
 {
     for (size_t at = 0; at < limit; at += sizeof(uint64_t)) {
@@ -220,6 +228,8 @@ void holo_strings_write(HoloStringWriter *writer, HoloOutput *output, const Holo
     HoloBytes entries = make_entries(writer, strings, count, lengths);
     if (entries.length > UINT32_MAX)
         holo_raise(HOLO_LIMIT_EXCEEDED, "a column segment cannot hold a value of 4 GB");
+    if (writer->kept != NULL)
+        keep_entries(writer->kept, entries.length > 0 ? entries : holo_empty_bytes, lengths, count);
     BlockForm form = writer->uses_zstd ? ZSTD_FRAMES : WHOLE_ENTRIES;
     if (form == WHOLE_ENTRIES &&
         find_prefixes(entries.data, lengths, count, shared) > count + entries.length / 32 + 4)

@@ -11,12 +11,21 @@
 #define HOLO_MAX_BLOCK_BITS 7
 #define HOLO_MAX_BLOCK_STRINGS (1 << HOLO_MAX_BLOCK_BITS)
 
+/* Strings as FSST codes, kept so that another layout need not find them again. */
+typedef struct HoloCodedStrings {
+    HoloArena *arena; /* holds the rest */
+    HoloBytes symbols;
+    HoloBytes *entries; /* NULL if FSST was not used */
+    uint32_t count;
+} HoloCodedStrings;
+
 /* How the strings of one dictionary are stored. */
 typedef struct HoloStringWriter {
     unsigned block_bits; /* a block holds two to this power of strings */
     HoloFsstEncoder *fsst;
     bool uses_zstd;
     HoloEncodings used;
+    HoloCodedStrings *kept; /* if set, the entries are added to it */
     HoloOutput entries;
     HoloArena scratch;
 } HoloStringWriter;

@@ -24,6 +24,7 @@ typedef struct ColumnWriter {
     const HoloVector *column;
     HoloStoredColumn *stored;
     HoloOutput *parts;
+    HoloColumnMemo *memo;
     HoloArena arena;
     HoloArena scratch; /* for one chunk */
 
@@ -163,8 +164,11 @@ static const HoloBytes *list_distinct(ColumnWriter *writer, const HoloBytes *str
 
 static void write_dictionary(ColumnWriter *writer, const HoloBytes *entries, uint32_t count)
 {
+    bool keeps = writer->memo != NULL && !writer->is_in_rows && writer->column->type == HOLO_BYTES;
+    if (keeps)
+        writer->memo->coded.arena = &writer->memo->arena;
     holo_string_dictionary_write(writer->stored, writer->parts, entries, count, writer->is_in_rows,
-                                 &writer->arena);
+                                 keeps ? &writer->memo->coded : NULL, &writer->arena);
 }
 
 static void bound_vector_codes(HoloStoredVector *vector, const uint32_t *codes)
@@ -206,13 +210,23 @@ static void bound_strings(ColumnWriter *writer, const HoloBytes *entries,
                        writer->vector_count * sizeof *texts);
 }
 
+static HoloDistinct find_distinct_strings(ColumnWriter *writer)
+{
+    HoloColumnMemo *memo = writer->memo;
+    if (memo == NULL)
+        return holo_distinct_bytes(writer->strings, writer->count, &writer->arena);
+    if (memo->distinct.count == 0)
+        memo->distinct = holo_distinct_bytes(writer->strings, writer->count, &memo->arena);
+    return memo->distinct;
+}
+
 /* `entries` receives the distinct strings. */
 static HoloDistinct summarize_strings(ColumnWriter *writer, const HoloBytes **entries)
 {
     HoloStoredColumn *stored = writer->stored;
     for (uint32_t index = 0; index < writer->count; index++)
         stored->plain_bytes += writer->strings[index].length;
-    HoloDistinct distinct = holo_distinct_bytes(writer->strings, writer->count, &writer->arena);
+    HoloDistinct distinct = find_distinct_strings(writer);
     stored->distinct_estimate = distinct.count;
     stored->flags = distinct.count == 1 ? HOLO_IS_UNIFORM : 0;
     *entries = list_distinct(writer, writer->strings, &distinct);
@@ -386,20 +400,20 @@ static void encode_words(ColumnWriter *writer)
         write_word_bloom(writer);
 }
 
-static void start_column(ColumnWriter *writer, const HoloVector *column, HoloMemory *memory,
-                         HoloStoredColumn *stored, HoloOutput *parts)
+static void start_column(ColumnWriter *writer, HoloColumnTask task)
 {
-    memset(stored, 0, sizeof *stored);
-    stored->type = (uint8_t)column->type;
+    memset(task.stored, 0, sizeof *task.stored);
+    task.stored->type = (uint8_t)task.column->type;
     for (int part = 0; part < HOLO_PART_COUNT; part++)
-        parts[part] = (HoloOutput){.memory = memory};
+        task.parts[part] = (HoloOutput){.memory = task.memory};
     *writer = (ColumnWriter){
-        .column = column,
-        .stored = stored,
-        .parts = parts,
-        .arena = holo_arena(memory),
-        .scratch = holo_arena(memory),
-        .vector_count = holo_vector_count(column->count),
+        .column = task.column,
+        .stored = task.stored,
+        .parts = task.parts,
+        .memo = task.memo,
+        .arena = holo_arena(task.memory),
+        .scratch = holo_arena(task.memory),
+        .vector_count = holo_vector_count(task.column->count),
     };
     drop_nulls(writer);
 }
@@ -415,12 +429,11 @@ static void finish_column(ColumnWriter *writer)
     }
 }
 
-void holo_column_encode(const HoloVector *column, HoloMemory *memory, HoloStoredColumn *stored,
-                        HoloOutput *parts)
+void holo_column_encode(HoloColumnTask task)
 {
     ColumnWriter writer;
-    start_column(&writer, column, memory, stored, parts);
-    if (writer.count > 0 && column->type == HOLO_BYTES)
+    start_column(&writer, task);
+    if (writer.count > 0 && task.column->type == HOLO_BYTES)
         encode_strings(&writer);
     else if (writer.count > 0)
         encode_words(&writer);
@@ -447,14 +460,15 @@ static void number_strings(ColumnWriter *writer, HoloFieldWriter *field, size_t 
     }
 }
 
-HoloFieldContents holo_field_encode(const HoloVector *column, size_t inline_limit,
-                                    HoloMemory *memory, HoloStoredColumn *stored, HoloOutput *parts)
+HoloFieldContents holo_field_encode(HoloColumnTask task, size_t inline_limit)
 {
+    const HoloVector *column = task.column;
     ColumnWriter writer;
-    start_column(&writer, column, memory, stored, parts);
+    start_column(&writer, task);
     writer.is_in_rows = true;
     HoloFieldWriter field = {
-        .contents = {.arena = holo_arena(memory)},
+        .contents = {.arena = holo_arena(task.memory)},
+        .coded = task.memo != NULL && task.memo->coded.entries != NULL ? &task.memo->coded : NULL,
         .rows = column->count,
         .count = writer.count,
         .scratch = &writer.arena,
@@ -463,9 +477,9 @@ HoloFieldContents holo_field_encode(const HoloVector *column, size_t inline_limi
         number_strings(&writer, &field, inline_limit);
     else if (writer.count > 0 && summarize_words(&writer))
         holo_field_set_words(&field, column->type, writer.words);
-    if (!holo_column_is_constant(stored, column->count)) {
+    if (!holo_column_is_constant(task.stored, column->count)) {
         keep_vectors(&writer);
-        stored->encodings |= HOLO_USES(HOLO_RECORDS) | field.used;
+        task.stored->encodings |= HOLO_USES(HOLO_RECORDS) | field.used;
     }
     finish_column(&writer);
     return field.contents;

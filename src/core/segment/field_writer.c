@@ -2,7 +2,6 @@
 
 #include "core/base/threads.h"
 #include "core/codec/floats.h"
-#include "core/codec/string_block.h"
 
 /* Strings are coded if they are few enough for lookups to keep, and each occurs this often. */
 #define FEW_REPEATS 4
@@ -60,11 +59,14 @@ static size_t write_entries(HoloFieldWriter *writer, HoloStrings inlined, HoloOu
                             int64_t *lengths)
 {
     HoloOutput entries = {.memory = writer->scratch->memory};
-    HoloFsstEncoder *fsst = holo_strings_train(inlined.strings, inlined.count, writer->scratch);
-    if (fsst != NULL) {
+    HoloFsstEncoder *fsst = NULL;
+    if (writer->coded != NULL)
+        holo_put_bytes(symbols, writer->coded->symbols.data, writer->coded->symbols.length);
+    else
+        fsst = holo_strings_train(inlined.strings, inlined.count, writer->scratch);
+    if (fsst != NULL)
         holo_fsst_write_symbols(fsst, symbols);
-        writer->used |= HOLO_USES(HOLO_FSST);
-    }
+    writer->used |= symbols->size > 0 ? HOLO_USES(HOLO_FSST) : 0;
     for (uint32_t first = 0; fsst != NULL && first < inlined.count; first += HOLO_MAX_BLOCK_STRINGS)
         holo_fsst_encode(fsst, inlined.strings + first,
                          HOLO_MIN(inlined.count - first, HOLO_MAX_BLOCK_STRINGS), &entries,
@@ -100,10 +102,11 @@ HoloStrings holo_field_set_strings(HoloFieldWriter *writer, const HoloDistinct *
         codes[code] = entries[code].length > inline_limit ? apart_count++ : NO_CODE;
     }
     HoloBytes *inlined = HOLO_ARRAY(writer->scratch, HoloBytes, writer->count);
+    const HoloBytes *stored = writer->coded != NULL ? writer->coded->entries : entries;
     uint32_t inline_count = 0;
     for (uint32_t index = 0; index < writer->count; index++)
         if (codes[distinct->codes[index]] == NO_CODE)
-            inlined[inline_count++] = entries[distinct->codes[index]];
+            inlined[inline_count++] = stored[distinct->codes[index]];
 
     holo_poll();
     int64_t *lengths = HOLO_ARRAY(writer->scratch, int64_t, inline_count);

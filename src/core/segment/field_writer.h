@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/codec/distinct.h"
+#include "core/codec/string_block.h"
 #include "core/segment/record.h"
 
 /* What a column adds to the records of a segment in rows. */
@@ -16,7 +17,8 @@ typedef struct HoloFieldWriter {
     HoloFieldContents contents;
     HoloEncodings used;
     uint32_t rows;
-    uint32_t count; /* of the values that are not NULL; at least one */
+    uint32_t count;                /* of the values that are not NULL; at least one */
+    const HoloCodedStrings *coded; /* the distinct strings, if their codes are known; or NULL */
     HoloArena *scratch;
 } HoloFieldWriter;
 

@@ -99,6 +99,8 @@ static void grow(HoloStage *stage, uint32_t rows)
                            (size_t)HOLO_SEGMENT_ROWS);
     size_t capacity = HOLO_MAX((size_t)stage->capacity * (rows <= most ? 4 : 2), 8);
     capacity = HOLO_MAX(HOLO_MIN(capacity, rows <= most ? most : HOLO_SEGMENT_ROWS), rows);
+    if (rows <= most && capacity * 2 > most)
+        capacity = most;
     capacity = (capacity + 7) / 8 * 8;
 
     /* The odd line keeps the elements of one row out of one cache set. */

@@ -31,15 +31,22 @@ static bool are_ascii(const HoloBytes *strings, uint32_t count)
 
 void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
                                   const HoloBytes *strings, uint32_t count, bool is_for_lookups,
-                                  HoloArena *scratch)
+                                  HoloCodedStrings *kept, HoloArena *scratch)
 {
     HoloOutput *index = &parts[HOLO_PART_STRING_INDEX];
     HoloOutput *blocks = &parts[HOLO_PART_STRING_BLOCKS];
     HoloStringWriter writer = holo_string_writer(strings, count, is_for_lookups, scratch);
     holo_put_byte(index, writer.block_bits);
     holo_put_byte(index, writer.fsst != NULL);
+    size_t symbols_start = index->size;
     if (writer.fsst != NULL)
         holo_fsst_write_symbols(writer.fsst, index);
+    if (writer.fsst != NULL && kept != NULL) {
+        kept->symbols = holo_bytes_copy(kept->arena, (char *)index->buffer.data + symbols_start,
+                                        index->size - symbols_start);
+        kept->entries = HOLO_ARRAY(kept->arena, HoloBytes, count);
+        writer.kept = kept;
+    }
     uint32_t per_block = 1U << writer.block_bits;
     bool is_ascii = true;
     for (uint32_t first = 0; first < count; first += per_block) {

@@ -5,10 +5,11 @@
 #include "core/segment/directory.h"
 #include "core/segment/string_lengths.h"
 
-/* Writes at least one string to a column's parts, and notes them in its entry. */
+/* Writes at least one string to a column's parts, and notes them in its entry. `kept` may be NULL.
+ */
 void holo_string_dictionary_write(HoloStoredColumn *stored, HoloOutput *parts,
                                   const HoloBytes *strings, uint32_t count, bool is_for_lookups,
-                                  HoloArena *scratch);
+                                  HoloCodedStrings *kept, HoloArena *scratch);
 
 /* A column's string index, parsed. */
 typedef struct HoloStringIndex {

@@ -10,6 +10,7 @@ typedef struct Job {
     const uint32_t *order;
     HoloStoredColumn *entries;
     HoloOutput (*parts)[HOLO_PART_COUNT];
+    HoloColumnMemo *memos; /* NULL unless both layouts are written */
 
     /* Only for a segment in rows. */
     HoloFieldContents *fields;
@@ -28,13 +29,16 @@ static void encode_column(void *argument, uint32_t task, int worker)
     (void)worker;
     const Job *job = argument;
     uint32_t column = job->order[task];
-    if (job->fields != NULL)
-        job->fields[column] =
-            holo_field_encode(&job->columns[column], job->inline_limit, job->memory,
-                              &job->entries[column], job->parts[column]);
-    else
-        holo_column_encode(&job->columns[column], job->memory, &job->entries[column],
-                           job->parts[column]);
+    HoloColumnTask work = {&job->columns[column], job->memory,
+                           job->memos != NULL ? &job->memos[column] : NULL, &job->entries[column],
+                           job->parts[column]};
+    if (job->fields == NULL) {
+        holo_column_encode(work);
+        return;
+    }
+    job->fields[column] = holo_field_encode(work, job->inline_limit);
+    if (work.memo != NULL)
+        holo_arena_free(&work.memo->arena);
 }
 
 /* Strings take the longest, so they start first. */
@@ -93,7 +97,7 @@ static HoloStoredHeader new_header(HoloLayout layout, uint32_t rows, uint32_t co
 
 /* For HOLO_LAYOUT_BOTH, it adds the columns only. */
 static void add_segment(Pieces *pieces, HoloStoredHeader header, const HoloVector *columns,
-                        int workers, HoloArena *arena)
+                        HoloColumnMemo *memos, int workers, HoloArena *arena)
 {
     uint32_t count = header.column_count;
     HoloStoredHeader *directory = holo_alloc(arena, holo_directory_size(&header));
@@ -105,6 +109,7 @@ static void add_segment(Pieces *pieces, HoloStoredHeader header, const HoloVecto
         .order = order_columns(columns, count, &scratch),
         .entries = (HoloStoredColumn *)(directory + 1),
         .parts = holo_alloc(&scratch, count * sizeof *job.parts),
+        .memos = memos,
     };
     if (header.layout == HOLO_LAYOUT_ROWS) {
         job.fields = HOLO_ARRAY(&scratch, HoloFieldContents, count);
@@ -132,10 +137,14 @@ HoloSegmentImage holo_segment_encode_as(HoloLayout layout, const HoloVector *col
         holo_raise(HOLO_INTERNAL, "a segment cannot hold %u rows of %u columns", rows,
                    column_count);
     Pieces pieces = {.pieces = HOLO_ARRAY(arena, HoloBytes, 2 * column_count + 3)};
-    add_segment(&pieces, new_header(layout, rows, column_count), columns, workers, arena);
+    HoloColumnMemo *memos =
+        layout == HOLO_LAYOUT_BOTH ? HOLO_ARRAY(arena, HoloColumnMemo, column_count) : NULL;
+    for (uint32_t column = 0; memos != NULL && column < column_count; column++)
+        memos[column] = (HoloColumnMemo){.arena = holo_arena(arena->memory)};
+    add_segment(&pieces, new_header(layout, rows, column_count), columns, memos, workers, arena);
     if (layout == HOLO_LAYOUT_BOTH)
-        add_segment(&pieces, new_header(HOLO_LAYOUT_ROWS, rows, column_count), columns, workers,
-                    arena);
+        add_segment(&pieces, new_header(HOLO_LAYOUT_ROWS, rows, column_count), columns, memos,
+                    workers, arena);
     return (HoloSegmentImage){rows, pieces.count, pieces.pieces, pieces.size, layout};
 }
 
