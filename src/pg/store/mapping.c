@@ -92,7 +92,11 @@ const char *holo_mapped_page(const HoloFile *file, BlockNumber block)
     const Mapping *mapping = find_mapping(file, block / RELSEG_SIZE);
     if (mapping == NULL || mapping->start == NULL)
         return NULL;
-    return mapping->start + (size_t)(block % RELSEG_SIZE) * BLCKSZ;
+    char *page = mapping->start + (size_t)(block % RELSEG_SIZE) * BLCKSZ;
+
+    /* If it is not cached, it comes in one read, and not in one for each of the system's pages. */
+    madvise(page, BLCKSZ, MADV_WILLNEED);
+    return page;
 }
 
 void holo_unmap_file(const HoloFile *file)
