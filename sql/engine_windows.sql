@@ -37,6 +37,10 @@ FROM unnest('{big.wide, big.ratio DESC, big.mixed NULLS FIRST, big.word DESC, "b
               "big.flag DESC NULLS LAST, big.city, big.price"}'::text[]) keys;
 SELECT same('SELECT big.id FROM big, t WHERE t.id = 1 ORDER BY big.day, 1 OFFSET 40000 LIMIT 7');
 
+SELECT same($$SELECT id, rank() OVER (ORDER BY round((1 + (id % 3) * ('1e-' || id % 41)::numeric) * (id % 7 - 3), 40 + id % 2)
+                                      * ('1e' || (id % 5 - 2) * 230)::numeric) FROM t$$, 'on'),
+       same('SELECT id, rank() OVER (ORDER BY price / nullif(many, 0) DESC) FROM big');
+
 -- Partitions of every size, across chunks and threads.
 SELECT key, same(format('SELECT count(*), sum(r * id), sum(s * id), sum(m * id), sum(l * id::bigint) FROM (
     SELECT id, dense_rank() OVER (PARTITION BY %1$s ORDER BY many) r, sum(price) OVER w s,

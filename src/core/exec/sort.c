@@ -19,6 +19,8 @@
 /* About what sorting takes beside the rows themselves. */
 #define SORT_BYTES_PER_ROW 48
 
+#define PREFETCHED_ITEMS 16
+
 /* Strings that agree in so many bytes are compared whole. */
 #define RADIX_BYTES 32
 
@@ -34,11 +36,11 @@ static void load_bytes(const HoloCriterion *self, HoloRadixItem *items, uint32_t
     const Strings *strings = (const Strings *)self;
     for (uint32_t i = 0; i < count; i++) {
         HoloBytes value = strings->values[items[i].index];
-        uint64_t word = 0;
-        if (value.length > strings->depth)
-            memcpy(&word, value.data + strings->depth,
-                   HOLO_MIN(value.length - strings->depth, sizeof word));
-        items[i].key = __builtin_bswap64(word);
+        size_t rest = value.length - HOLO_MIN(value.length, strings->depth);
+        uint64_t word;
+        memcpy(&word, value.data + value.length - rest, sizeof word);
+        items[i].key =
+            __builtin_bswap64(rest < sizeof word ? word & ~(UINT64_MAX << 8 * rest) : word);
     }
 }
 
@@ -102,7 +104,13 @@ typedef struct Column {
     HoloCriterion criterion;
     const HoloRowStore *store;
     const HoloSortKey *key;
+    const void **values; /* of each block */
+    bool has_nulls;
     const uint32_t *ranks; /* by code */
+
+    /* For decimals of several scales. */
+    int part;
+    _Atomic bool has_more;
 } Column;
 
 static inline const HoloVector *vector_of(const Column *column, uint32_t id)
@@ -146,23 +154,51 @@ static void load_nulls(const HoloCriterion *self, HoloRadixItem *items, uint32_t
         items[i].key = is_null(column, items[i].index) != column->key->nulls_first;
 }
 
+/* A loop with little else in it keeps many cache misses in flight. */
+static void fetch_words(const Column *column, HoloRadixItem *items, uint32_t count)
+{
+    const void *const *blocks = column->values;
+    if (column->ranks == NULL) {
+        for (uint32_t i = 0; i < count; i++)
+            items[i].key =
+                ((const uint64_t *)
+                     blocks[items[i].index / HOLO_VECTOR_ROWS])[items[i].index % HOLO_VECTOR_ROWS];
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        items[i].key =
+            ((const uint32_t *)
+                 blocks[items[i].index / HOLO_VECTOR_ROWS])[items[i].index % HOLO_VECTOR_ROWS];
+    for (uint32_t i = 0; i < count; i++)
+        items[i].key = column->ranks[items[i].key];
+}
+
+static bool has_mixed_scales(const Column *column)
+{
+    return vector_of(column, 0)->type == HOLO_DECIMAL && !vector_of(column, 0)->has_range;
+}
+
 /* By now NULLs are tied only with each other. */
 static void load_words(const HoloCriterion *self, HoloRadixItem *items, uint32_t count)
 {
-    const Column *column = (const Column *)self;
-    if (is_null(column, items[0].index)) {
-        load_nothing(self, items, count);
-        return;
-    }
+    Column *column = (Column *)self;
+    fetch_words(column, items, count);
+    bool is_float = vector_of(column, 0)->type == HOLO_FLOAT;
+    bool is_mixed = has_mixed_scales(column);
+    bool has_more = false;
     uint64_t flip = column->key->descending ? UINT64_MAX : 0;
     for (uint32_t i = 0; i < count; i++) {
-        const HoloVector *vector = vector_of(column, items[i].index);
-        uint32_t row = items[i].index % HOLO_VECTOR_ROWS;
-        int64_t word = vector->type == HOLO_BYTES   ? column->ranks[vector->codes[row]]
-                       : vector->type == HOLO_FLOAT ? holo_float_rank(vector->floats[row])
-                                                    : vector->ints[row];
+        HoloValue value = {.integer = (int64_t)items[i].key};
+        if (is_mixed && i + PREFETCHED_ITEMS < count)
+            holo_decimal_prefetch((HoloDecimal)items[i + PREFETCHED_ITEMS].key);
+        int64_t word = column->has_nulls && is_null(column, items[i].index) ? 0
+                       : is_float ? holo_float_rank(value.real)
+                       : is_mixed ? holo_decimal_rank(value.decimal, column->part, &has_more)
+                                  : value.integer;
         items[i].key = holo_radix_key(word) ^ flip;
     }
+    if (has_more && !column->has_more)
+        column->has_more = true;
 }
 
 static int compare_decimals(const HoloCriterion *self, uint32_t left, uint32_t right)
@@ -176,28 +212,30 @@ static int compare_decimals(const HoloCriterion *self, uint32_t left, uint32_t r
                                    : holo_decimal_compare(first, second);
 }
 
-static bool has_nulls(const HoloRowStore *store, uint32_t column)
-{
-    for (uint32_t i = 0; i < store->block_count; i++)
-        if (store->blocks[i]->columns[column].nulls != NULL)
-            return true;
-    return false;
-}
-
 static void sort_by_key(HoloSorter *sorter, const HoloRowStore *store, const HoloSortKey *key,
                         uint16_t mark)
 {
     HoloArena scratch = holo_arena(store->run->memory);
-    Column column = {.criterion = {.load = load_nulls}, .store = store, .key = key};
-    if (has_nulls(store, key->column))
+    Column column = {.criterion = {.load = load_nulls},
+                     .store = store,
+                     .key = key,
+                     .values = HOLO_ARRAY(&scratch, const void *, store->block_count)};
+    for (uint32_t i = 0; i < store->block_count; i++) {
+        column.values[i] = store->blocks[i]->columns[key->column].values;
+        column.has_nulls |= store->blocks[i]->columns[key->column].nulls != NULL;
+    }
+    if (column.has_nulls)
         holo_sorter_refine(sorter, &column.criterion, mark);
-    const HoloVector *sample = vector_of(&column, 0);
-    if (sample->type == HOLO_BYTES)
+    if (vector_of(&column, 0)->type == HOLO_BYTES)
         column.ranks = rank_codes(&column, sorter, &scratch);
-    column.criterion = sample->type == HOLO_DECIMAL && !sample->has_range
-                           ? (HoloCriterion){load_nothing, compare_decimals}
-                           : (HoloCriterion){.load = load_words};
-    holo_sorter_refine(sorter, &column.criterion, mark);
+    column.criterion.load = load_words;
+    do {
+        column.has_more = false;
+        holo_sorter_refine(sorter, &column.criterion, mark);
+    } while (column.has_more && ++column.part < 2);
+    column.criterion = (HoloCriterion){load_nothing, compare_decimals};
+    if (column.has_more)
+        holo_sorter_refine(sorter, &column.criterion, mark);
     holo_arena_free(&scratch);
 }
 
@@ -310,8 +348,9 @@ static HoloChunk *next_sorted(HoloOperator *self, int index)
         lane->top = holo_vector_batch(rows.columns, rows.count);
     } else {
         lane->piece = (HoloStretch){.store = sort->sorted.store, .ids = sort->sorted.ids};
- lane->sorted = holo_stretch_batch(&lane->piece, sort->given,
-                              HOLO_MIN(sort->sorted.count - sort->given, HOLO_VECTOR_ROWS));
+        lane->sorted =
+            holo_stretch_batch(&lane->piece, sort->given,
+                               HOLO_MIN(sort->sorted.count - sort->given, HOLO_VECTOR_ROWS));
         sort->given += batch->count;
     }
     if (batch->count == 0)

@@ -32,6 +32,7 @@ struct HoloSortRanges {
     /* The part that is being read. */
     HoloRowStore part;
     bool is_sliced;
+    bool is_loaded; /* the store still has the first rows */
     _Atomic uint32_t next_block;
 };
 
@@ -130,7 +131,7 @@ static void split_blocks(void *argument, int worker)
 }
 
 static void split_rows(HoloSortRanges *ranges, const HoloRowStore *from, uint32_t key_count,
- bool is_within)
+                       bool is_within)
 {
     HoloQueryRun *run = ranges->store->run;
     Level *level = HOLO_NEW(holo_worker_arena(run, 0), Level);
@@ -145,6 +146,19 @@ static void split_rows(HoloSortRanges *ranges, const HoloRowStore *from, uint32_
     holo_arena_free(&arena);
 }
 
+/* With no keys the rows are in order as they lie: those in memory, and then those in the file. */
+static void slice_overflow(HoloSortRanges *ranges)
+{
+    HoloRowStore *store = ranges->store;
+    HoloSpill *spill = store->overflow.spill;
+    ranges->level = HOLO_NEW(holo_worker_arena(store->run, 0), Level);
+    *ranges->level = (Level){.spill = spill, .next_part = HOLO_SPILL_PARTS};
+    ranges->part.overflow = holo_overflow_of(spill, &spill->parts[0], &ranges->part.arena);
+    ranges->is_sliced = ranges->is_loaded = true;
+    store->rows -= spill->parts[0].rows;
+    store->overflow = (HoloOverflow){0};
+}
+
 HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, uint32_t key_count,
                                  uint32_t whole_keys, size_t extra)
 {
@@ -154,7 +168,7 @@ HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, u
     *ranges = (HoloSortRanges){.store = store,
                                .keys = keys,
                                .key_count = key_count,
-                               
+
                                .extra = extra,
                                .workers = 1,
                                .shape = overflow->shape,
@@ -162,6 +176,10 @@ HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, u
     for (int lane = 1; lane < run->workers; lane++)
         if (store->writers[lane] != NULL || overflow->writers[lane] != NULL)
             ranges->workers = run->workers;
+    if (key_count == 0) {
+        slice_overflow(ranges);
+        return ranges;
+    }
     split_rows(ranges, store, whole_keys > 0 ? whole_keys : key_count, whole_keys == 0);
     holo_spill_free(overflow);
     holo_row_store_free(store);
@@ -183,9 +201,9 @@ static bool choose_next_part(HoloSortRanges *ranges)
         holo_arena_reset(&ranges->part.arena);
         ranges->part.overflow = holo_overflow_of(level->spill, part, &ranges->part.arena);
         ranges->next_block = 0;
-        bool fits = part->block_count == 1 ||
-                    holo_row_store_size_of(ranges->store, part, ranges->extra) <=
-                        holo_spill_allowance(ranges->store->run->memory, 0);
+        bool fits =
+            part->block_count == 1 || holo_row_store_size_of(ranges->store, part, ranges->extra) <=
+                                          holo_spill_allowance(ranges->store->run->memory, 0);
         ranges->is_sliced = !fits && are_tied && level->key_count == ranges->key_count;
         if (fits || ranges->is_sliced)
             return true;
@@ -217,7 +235,8 @@ static bool has_more_slices(const HoloSortRanges *ranges)
 
 bool holo_sort_ranges_go_on(const HoloSortRanges *ranges)
 {
-    for (const Level *level = ranges->level; level != NULL && level->is_within; level = level->parent)
+    for (const Level *level = ranges->level; level != NULL && level->is_within;
+         level = level->parent)
         for (uint32_t part = level->next_part; part < HOLO_SPILL_PARTS; part++)
             if (level->spill->parts[part].rows > 0)
                 return true;
@@ -226,7 +245,11 @@ bool holo_sort_ranges_go_on(const HoloSortRanges *ranges)
 
 bool holo_sort_ranges_next(HoloSortRanges *ranges, bool *is_tied)
 {
-    *is_tied = has_more_slices(ranges);
+    *is_tied = !ranges->is_loaded && has_more_slices(ranges);
+    if (ranges->is_loaded) {
+        ranges->is_loaded = false;
+        return true;
+    }
     if (!*is_tied && !choose_next_part(ranges)) {
         holo_arena_free(&ranges->part.arena);
         holo_temp_file_remove(ranges->shape->file);

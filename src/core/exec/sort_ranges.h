@@ -9,15 +9,15 @@
 typedef struct HoloSortRanges HoloSortRanges;
 
 /*
- * Takes the rows of a store that has overflowed, and leaves it empty. `whole_keys` is as for
+ * Takes over a store that has overflowed. `whole_keys` is as for
  * holo_sort, and `extra` as for the store.
  */
 HoloSortRanges *holo_sort_ranges(HoloRowStore *store, const HoloSortKey *keys, uint32_t key_count,
                                  uint32_t whole_keys, size_t extra);
 
 /*
- * Fills and seals the empty store, and says whether its rows are tied with those before. False if no
- * rows are left; then the file is gone.
+ * Puts the next rows in the store, which has been freed of any before, seals it, and says whether
+ * its rows are tied with those before. False if no rows are left; then the file is gone.
  */
 bool holo_sort_ranges_next(HoloSortRanges *ranges, bool *is_tied);
 

@@ -31,13 +31,15 @@ typedef struct Pass {
     HoloRadixItem *to;
 } Pass;
 
+static void load_span(const Pass *pass, Span span)
+{
+    pass->criterion->load(pass->criterion, pass->sorter->items + span.start, span.end - span.start);
+}
+
 static void sort_span(const Pass *pass, Span span)
 {
-    HoloRadixItem *items = pass->sorter->items + span.start;
-    HoloRadixItem *spare = pass->sorter->spare + span.start;
-    uint32_t count = span.end - span.start;
-    pass->criterion->load(pass->criterion, items, count);
-    holo_sort_items(pass->criterion, items, spare, count);
+    holo_sort_items(pass->criterion, pass->sorter->items + span.start,
+                    pass->sorter->spare + span.start, span.end - span.start);
 }
 
 /* Parts each item of the span from the one before it, unless they are still tied. */
@@ -61,17 +63,30 @@ static uint32_t end_of_group(const HoloSorter *sorter, uint32_t start, uint32_t 
     return end;
 }
 
+/* Where the groups end that follow one another from `start` on, with no lone item between. */
+static uint32_t end_of_ties(const HoloSorter *sorter, uint32_t start, uint32_t limit)
+{
+    while (start + 1 < limit && sorter->breaks[start + 1] == 0)
+        start = end_of_group(sorter, start, limit);
+    return start;
+}
+
+/* Neighbouring groups are loaded together, which overlaps their cache misses. */
 static void sort_small_groups(void *argument, uint32_t index, int worker HOLO_UNUSED)
 {
     const Pass *pass = argument;
     Span span = pass->spans[index];
     holo_poll();
-    for (uint32_t start = span.start, end; start < span.end; start = end) {
+    for (uint32_t start = span.start, loaded = start, end; start < span.end; start = end) {
         end = end_of_group(pass->sorter, start, span.end);
-        if (end - start > 1) {
-            sort_span(pass, (Span){start, end});
-            mark_breaks(pass, pass->sorter->items, (Span){start + 1, end});
+        if (end - start == 1)
+            continue;
+        if (end > loaded) {
+            loaded = end_of_ties(pass->sorter, end, span.end);
+            load_span(pass, (Span){start, loaded});
         }
+        sort_span(pass, (Span){start, end});
+        mark_breaks(pass, pass->sorter->items, (Span){start + 1, end});
     }
 }
 
@@ -87,7 +102,9 @@ static void sort_run(void *argument, uint32_t index, int worker HOLO_UNUSED)
 {
     const Pass *pass = argument;
     holo_poll();
-    sort_span(pass, part_of_group(pass, index, pass->run_length));
+    Span run = part_of_group(pass, index, pass->run_length);
+    load_span(pass, run);
+    sort_span(pass, run);
 }
 
 /* What is left of two runs once their first `count` items are merged. */

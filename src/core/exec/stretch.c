@@ -4,6 +4,7 @@
 #include "core/base/threads.h"
 #include "core/codec/radix.h"
 #include "core/exec/overflow.h"
+#include "core/vector/decimal.h"
 
 typedef struct FileColumn {
     HoloSpillShape shape;
@@ -181,14 +182,22 @@ HoloVector holo_stretch_gather(const HoloStretch *stretch, uint32_t column, cons
     return holo_row_store_gather(stretch->store, column, ids, count, arena);
 }
 
+static HoloVector with_boxes_near(HoloVector vector)
+{
+    for (uint32_t row = 0; vector.type == HOLO_DECIMAL && !vector.has_range && row < vector.count;
+         row++)
+        holo_decimal_prefetch(vector.decimals[row]);
+    return vector;
+}
+
 static HoloVector read_column(HoloBatch *self, uint32_t column, const HoloSelection *rows,
                               HoloArena *arena)
 {
     const HoloStretchBatch *batch = (HoloStretchBatch *)self;
     const HoloStretch *stretch = batch->stretch;
     if (stretch->file == NULL && rows->count == self->count)
-        return holo_row_store_gather(stretch->store, column, stretch->ids + batch->first,
-                                     rows->count, arena);
+        return with_boxes_near(holo_row_store_gather(
+            stretch->store, column, stretch->ids + batch->first, rows->count, arena));
     uint32_t *numbers = HOLO_ARRAY(arena, uint32_t, rows->count);
     uint32_t count = 0;
     HOLO_FOR_EACH_BIT (row, rows->bits, holo_words(rows->span))

@@ -204,7 +204,27 @@ HOLO_INLINE void sum_decimal_step(const HoloAccumulator *self HOLO_UNUSED, Decim
 }
 HOLO_DEFINE_ADD(sum_decimal, DecimalSum, decimals)
 
-static void sum_decimal_add_to_one(const HoloAccumulator *self, void *stored,
+/* Such as quotients. Each scale has a sum, which a vector of 32 digits or fewer cannot overflow. */
+static void add_mixed_scales(DecimalSum *state, const HoloVector *values, HoloArena *heap)
+{
+    const int most_bits = 107;
+    __int128 sums[HOLO_DECIMAL_MAX_SCALE + 1] = {0};
+    uint64_t scales = 0;
+    for (uint32_t row = 0; row < values->count; row++) {
+        HoloWideDecimal wide;
+        if (holo_decimal_widen(values->decimals[row], &wide) &&
+            (wide.units ^ wide.units >> 127) >> most_bits == 0) {
+            sums[wide.scale] += wide.units;
+            scales |= UINT64_C(1) << wide.scale;
+        } else {
+            add_odd_decimal(state, values->decimals[row], heap);
+        }
+    }
+    HOLO_FOR_EACH_BIT (scale, &scales, 1)
+        add_units(state, sums[scale], scale, heap);
+}
+
+static void sum_decimal_add_to_one(const HoloAccumulator *self HOLO_UNUSED, void *stored,
                                    const HoloVector *values, HoloArena *heap)
 {
     DecimalSum *state = stored;
@@ -212,8 +232,7 @@ static void sum_decimal_add_to_one(const HoloAccumulator *self, void *stored,
         add_units(state, total(values->decimals, values->count, 8), holo_decimal_tag(values->min),
                   heap);
     else
-        for (uint32_t row = 0; row < values->count; row++)
-            sum_decimal_step(self, state, values->decimals[row], heap);
+        add_mixed_scales(state, values, heap);
     state->count += values->count;
 }
 

@@ -36,8 +36,7 @@ HOLO_INLINE Key key_of(HoloBytes bytes)
 HOLO_INLINE bool are_equal(const Key *left, const Key *right)
 {
     return left->head == right->head && left->bytes.length == right->bytes.length &&
-           (left->bytes.length <= sizeof left->head ||
-            holo_bytes_equal(left->bytes, right->bytes));
+           (left->bytes.length <= sizeof left->head || holo_bytes_equal(left->bytes, right->bytes));
 }
 
 static uint32_t *slot_for(const Keys *keys, const Key *key)
@@ -112,8 +111,8 @@ HOLO_INLINE bool has_keys(Keys *held, const Keys *sought, bool needs_all, bool i
 static void relate(HoloCall *call)
 {
     HoloArrayRelation relation = (HoloArrayRelation)call->expr->variant;
-    int held = relation == HOLO_OVERLAPS ? call->arguments[1].is_constant
-                                         : relation == HOLO_IS_CONTAINED;
+    int held =
+        relation == HOLO_OVERLAPS ? call->arguments[1].is_constant : relation == HOLO_IS_CONTAINED;
     Key few[2][FEW_KEYS];
     Keys keys[2] = {{.arena = holo_arena(call->arena->memory)},
                     {.arena = holo_arena(call->arena->memory)}};
@@ -152,6 +151,18 @@ HOLO_INLINE bool passes(const HoloCall *call, HoloValue value, HoloBytes element
     return (relations & (order < 0 ? HOLO_LESS : order == 0 ? HOLO_EQUAL : HOLO_GREATER)) != 0;
 }
 
+/* Whether an array of integers with no NULLs has one. */
+HOLO_INLINE bool has_integer(const HoloArray *array, size_t width, int64_t wanted)
+{
+    bool has = false;
+    for (uint32_t i = 0; i < array->count; i++) {
+        int64_t word;
+        memcpy(&word, array->data.data + i * width, sizeof word);
+        has |= (int64_t)((uint64_t)word << (64 - 8 * width)) >> (64 - 8 * width) == wanted;
+    }
+    return has;
+}
+
 /* An empty array settles the answer even for NULL. */
 HOLO_INLINE bool quantify_row(HoloCall *call, uint32_t row)
 {
@@ -167,6 +178,12 @@ HOLO_INLINE bool quantify_row(HoloCall *call, uint32_t row)
         array.count = 0;
     }
     HoloValue value = holo_vector_value(&call->arguments[0], row);
+    if (call->expr->variant == HOLO_EQUAL && type->type == HOLO_INT && !is_null &&
+        array.present == NULL && type->length == type->alignment &&
+        (size_t)array.count * type->alignment <= array.data.length) {
+        holo_mark(call, row, has_integer(&array, type->alignment, value.integer));
+        return true;
+    }
     while (array.next < array.count) {
         HoloBytes element;
         if (!holo_array_next(&array, type, &element))

@@ -143,18 +143,13 @@ static __int128 divide_rounding(__int128 dividend, __int128 divisor, HoloOperato
     return is_negative ? -(__int128)quotient : (__int128)quotient;
 }
 
-HOLO_INLINE int count_digits(__int128 magnitude)
-{
-    uint64_t high = (uint64_t)(magnitude >> 64);
-    unsigned bits = high != 0 ? 64 + holo_bit_width(high) : holo_bit_width((uint64_t)magnitude);
-    int digits = (int)(bits * 1233 >> 12); /* 1233 / 4096 is just under log10(2) */
-    return digits + (magnitude >= holo_powers_of_ten[digits]);
-}
-
 /* The power of 10,000 that a value's first nonzero group of four digits counts. */
 HOLO_INLINE int weight_of(Wide value)
 {
-    return value.units == 0 ? 0 : (count_digits(magnitude_of(value.units)) - 1 - value.scale) >> 2;
+    return value.units == 0 ? 0
+                            : (holo_count_digits((unsigned __int128)magnitude_of(value.units)) - 1 -
+                               value.scale) >>
+                                  2;
 }
 
 /* That power, and the group itself. */
@@ -229,7 +224,7 @@ static bool fit_modifier(Wide *value, int64_t modifier)
     int64_t precision = (modifier - 4) >> 16;
     int64_t scale = (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
     return scale >= 0 && round_to(value, scale, HOLO_ROUND) &&
-           count_digits(magnitude_of(value->units)) <= precision;
+           holo_count_digits((unsigned __int128)magnitude_of(value->units)) <= precision;
 }
 
 /*
@@ -286,7 +281,7 @@ static bool apply_unary(HoloOperator operation, Wide *value, int64_t option)
     }
 }
 
-static bool compute_wide_row(HoloCall *call, uint32_t row)
+HOLO_INLINE bool compute_wide_row(HoloCall *call, uint32_t row)
 {
     HoloOperator operation = (HoloOperator)call->expr->variant;
     int64_t second = call->expr->argument_count > 1 ? holo_int_at(call, 1, row) : 0;
@@ -303,33 +298,80 @@ static bool compute_wide_row(HoloCall *call, uint32_t row)
 }
 HOLO_BY_ROW(compute_wide)
 
-/* The usual case of `divide`, with one machine word for all but the dividend. */
-HOLO_INLINE bool divide_words_row(HoloCall *call, uint32_t row)
+/* As size_of, for a small value, and with no branches. */
+HOLO_INLINE Size size_of_word(uint64_t magnitude, int scale)
 {
-    HoloDecimal a = holo_int_at(call, 0, row);
-    HoloDecimal b = holo_int_at(call, 1, row);
+    int weight = ((holo_count_digits(magnitude | 1) - 1 - scale) >> 2) & -(magnitude != 0);
+    int below = (4 * weight + scale) & -(magnitude != 0);
+    int dropped = below & ~(below >> 31);
+    return (Size){weight, (int)(magnitude * (uint64_t)holo_powers_of_ten[dropped - below] /
+                                (uint64_t)holo_powers_of_ten[dropped])};
+}
+
+/* The library's division would first have to find out that the divisor is one word. */
+HOLO_INLINE unsigned __int128 divide_by_word(unsigned __int128 dividend, uint64_t divisor)
+{
+#if HOLO_X86
+    uint64_t high = (uint64_t)(dividend >> 64);
+    uint64_t rest = high % divisor;
+    uint64_t low = (uint64_t)dividend;
+    __asm__("divq %2" : "+a"(low), "+d"(rest) : "r"(divisor) : "cc");
+    return (unsigned __int128)(high / divisor) << 64 | low;
+#else
+    return dividend / divisor;
+#endif
+}
+
+/* The usual case of `divide`, with one word for all but the dividend. */
+HOLO_INLINE bool divide_small(HoloDecimal a, HoloDecimal b, Wide *quotient)
+{
+    const int small_digits = 17;
     uint64_t dividend = (uint64_t)llabs(holo_decimal_units(a));
     uint64_t divisor = (uint64_t)llabs(holo_decimal_units(b));
     if (!holo_decimal_is_small(a) || !holo_decimal_is_small(b) || divisor == 0)
-        return compute_wide_row(call, row);
+        return false;
     int a_scale = (int)holo_decimal_tag(a);
     int b_scale = (int)holo_decimal_tag(b);
-    int scale = quotient_scale(size_of((Wide){dividend, a_scale}), size_of((Wide){divisor, b_scale}), HOLO_MAX(a_scale, b_scale));
+    int scale = quotient_scale(size_of_word(dividend, a_scale), size_of_word(divisor, b_scale),
+                               HOLO_MAX(a_scale, b_scale));
     int digits = scale + b_scale - a_scale;
-    if (count_digits(dividend) + digits > HOLO_DECIMAL_MAX_SCALE)
-        return compute_wide_row(call, row);
-    __int128 quotient =
-        (__int128)((dividend * (unsigned __int128)holo_powers_of_ten[digits] + divisor / 2) / divisor);
-    call->decimals[row] =
-        holo_decimal_from_units((a ^ b) < 0 ? -quotient : quotient, (unsigned)scale, call->arena);
+    if (scale > HOLO_DECIMAL_MAX_SCALE ||
+        (small_digits + digits > HOLO_DECIMAL_MAX_SCALE &&
+         holo_count_digits(dividend | 1) + digits > HOLO_DECIMAL_MAX_SCALE))
+        return false;
+    __int128 magnitude = (__int128)divide_by_word(
+        dividend * (unsigned __int128)holo_powers_of_ten[digits] + divisor / 2, divisor);
+    __int128 sign = (a ^ b) >> 63;
+    *quotient = (Wide){(magnitude ^ sign) - sign, scale};
     return true;
 }
-HOLO_BY_ROW(divide_words)
+
+static void divide_all(HoloCall *call)
+{
+    enum {
+        STEP = 64
+    };
+    for (uint32_t first = 0; first < call->count; first += STEP) {
+        Wide quotients[STEP];
+        uint64_t others = 0;
+        uint32_t count = HOLO_MIN(call->count - first, STEP);
+        for (uint32_t i = 0; i < count; i++) {
+            quotients[i] = (Wide){0};
+            others |= (uint64_t)!divide_small(holo_int_at(call, 0, first + i),
+                                              holo_int_at(call, 1, first + i), &quotients[i])
+                      << i;
+        }
+        holo_decimals_from_wide(quotients, count, call->decimals + first, call->arena);
+        HOLO_FOR_EACH_BIT (i, &others, 1)
+            if (!compute_wide_row(call, first + (uint32_t)i))
+                holo_decline(call, first + (uint32_t)i);
+    }
+}
 
 static void compute_decimals(HoloCall *call)
 {
     if (call->expr->variant == HOLO_DIVIDE)
-        divide_words(call);
+        divide_all(call);
     else if (!compute_words(call))
         compute_wide(call);
 }
@@ -342,7 +384,8 @@ static bool find_spread(int variant, Wide count, Wide sum, Wide squares, Wide *s
     Wide divisor = {count.units * (count.units - ((variant & HOLO_OF_SAMPLE) != 0)), 0};
     if (!apply_binary(HOLO_MULTIPLY, count, squares, &squares) ||
         !apply_binary(HOLO_MULTIPLY, sum, sum, &sum) ||
-        !apply_binary(HOLO_SUBTRACT, squares, sum, spread) || spread->scale > HOLO_DECIMAL_MAX_SCALE)
+        !apply_binary(HOLO_SUBTRACT, squares, sum, spread) ||
+        spread->scale > HOLO_DECIMAL_MAX_SCALE)
         return false;
     if (spread->units <= 0) {
         *spread = (Wide){0, 0};
@@ -360,9 +403,11 @@ static void find_spreads(HoloCall *call)
         Wide spread = {0};
         if (!holo_decimal_widen(holo_int_at(call, 1, row), &sum) ||
             !holo_decimal_widen(holo_int_at(call, 2, row), &squares) ||
-            !find_spread(call->expr->variant, (Wide){holo_int_at(call, 0, row), 0}, sum, squares, &spread))
+            !find_spread(call->expr->variant, (Wide){holo_int_at(call, 0, row), 0}, sum, squares,
+                         &spread))
             holo_set_bit(call->nulls, row);
-        call->decimals[row] = holo_decimal_from_units(spread.units, (unsigned)spread.scale, call->arena);
+        call->decimals[row] =
+            holo_decimal_from_units(spread.units, (unsigned)spread.scale, call->arena);
     }
 }
 

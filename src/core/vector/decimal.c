@@ -1,6 +1,5 @@
 #include "core/vector/decimal.h"
 
-#include "core/base/bits.h"
 #include "core/base/error.h"
 
 /* PostgreSQL stores a header, then 16-bit groups of four digits, the most significant first. */
@@ -56,12 +55,7 @@ typedef struct Number {
     const char *groups; /* at any alignment */
 } Number;
 
-/* Stored bytes; or, for whatever can be widened, a 128-bit integer. */
-typedef struct Box {
-    uint32_t length;
-    int32_t scale; /* of the integer, or IS_STORED */
-    char bytes[];
-} Box;
+typedef HoloDecimalBox Box;
 
 #define IS_STORED (-1)
 
@@ -155,28 +149,9 @@ static Number number_of_units(__int128 units, int scale, uint16_t room[WIDE_GROU
         (Number){units < 0 ? NEGATIVE : POSITIVE, weight, scale, count, (const char *)start});
 }
 
-static const Box *box_of(HoloDecimal value)
-{
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return (const Box *)(uintptr_t)((uint64_t)value >> 8);
-}
-
 static HoloBytes bytes_in(const Box *box)
 {
     return (HoloBytes){box->bytes, box->length};
-}
-
-bool holo_decimal_widen(HoloDecimal value, HoloWideDecimal *wide)
-{
-    if (holo_decimal_is_small(value)) {
-        *wide = (HoloWideDecimal){holo_decimal_units(value), (int)holo_decimal_tag(value)};
-        return true;
-    }
-    if (value == HOLO_DECIMAL_NAN || box_of(value)->scale == IS_STORED)
-        return false;
-    memcpy(&wide->units, box_of(value)->bytes, sizeof wide->units);
-    wide->scale = box_of(value)->scale;
-    return true;
 }
 
 static Number number_of(HoloDecimal value, uint16_t room[WIDE_GROUPS])
@@ -185,7 +160,7 @@ static Number number_of(HoloDecimal value, uint16_t room[WIDE_GROUPS])
     if (holo_decimal_widen(value, &wide))
         return number_of_units(wide.units, wide.scale, room);
     return value == HOLO_DECIMAL_NAN ? (Number){.sign = NOT_A_NUMBER}
-                                     : parse(bytes_in(box_of(value)));
+                                     : parse(bytes_in(holo_decimal_box(value)));
 }
 
 static bool widen(const Number *number, HoloWideDecimal *wide)
@@ -276,11 +251,12 @@ HoloDecimal holo_decimal_from_stored(HoloBytes stored, HoloArena *arena)
 
 HoloBytes holo_decimal_to_stored(HoloDecimal value, HoloArena *arena)
 {
-    if (holo_decimal_tag(value) == HOLO_DECIMAL_BOXED && box_of(value)->scale == IS_STORED)
-        return bytes_in(box_of(value));
+    if (holo_decimal_tag(value) == HOLO_DECIMAL_BOXED &&
+        holo_decimal_box(value)->scale == IS_STORED)
+        return bytes_in(holo_decimal_box(value));
     uint16_t room[WIDE_GROUPS];
     Number number = number_of(value, room);
-    return bytes_in(box_of(box_of_number(&number, arena)));
+    return bytes_in(holo_decimal_box(box_of_number(&number, arena)));
 }
 
 static bool is_below(__int128 units, __int128 magnitude)
@@ -303,11 +279,28 @@ HoloDecimal holo_decimal_from_units(__int128 units, unsigned scale, HoloArena *a
     return boxed(box);
 }
 
+void holo_decimals_from_wide(const HoloWideDecimal *wide, uint32_t count, HoloDecimal *out,
+                             HoloArena *arena)
+{
+    const size_t size = sizeof(Box) + sizeof wide->units;
+    char *next = holo_alloc(arena, size * count);
+    for (uint32_t i = 0; i < count; i++, next += size) {
+        Box *box = (Box *)next;
+        box->length = sizeof wide->units;
+        box->scale = wide[i].scale;
+        memcpy(box->bytes, &wide[i].units, sizeof wide->units);
+        int64_t is_small = -(int64_t)((unsigned __int128)(wide[i].units + HOLO_DECIMAL_MAX_UNITS) <=
+                                      (unsigned __int128)2 * HOLO_DECIMAL_MAX_UNITS);
+        out[i] = (holo_decimal((int64_t)wide[i].units, (unsigned)wide[i].scale) & is_small) |
+                 (boxed(box) & ~is_small);
+    }
+}
+
 HoloDecimal holo_decimal_copy(HoloDecimal value, HoloArena *arena)
 {
     if (holo_decimal_tag(value) != HOLO_DECIMAL_BOXED)
         return value;
-    const Box *box = box_of(value);
+    const Box *box = holo_decimal_box(value);
     Box *copy = new_box(box->length, box->scale, arena);
     memcpy(copy->bytes, box->bytes, box->length);
     return boxed(copy);
@@ -353,7 +346,7 @@ int holo_decimal_compare_stored(HoloBytes left, HoloBytes right)
 }
 
 /* Brings two values to the greater of their scales, if they then have at most 37 digits. */
-static bool align(HoloDecimal left, HoloDecimal right, __int128 units[2], unsigned *scale)
+static inline bool align(HoloDecimal left, HoloDecimal right, __int128 units[2], unsigned *scale)
 {
     HoloWideDecimal wide[2];
     if (!holo_decimal_widen(left, &wide[0]) || !holo_decimal_widen(right, &wide[1]))
@@ -419,4 +412,50 @@ HoloDecimal holo_decimal_add(HoloDecimal left, HoloDecimal right, HoloArena *are
     if (!is_finite(&a) && !is_finite(&b) && a.sign != b.sign)
         return HOLO_DECIMAL_NAN;
     return holo_decimal_copy(is_finite(&a) ? right : left, arena);
+}
+
+/* A value that is finite and not zero, cut short after enough groups for both parts of a rank. */
+static HoloWideDecimal leading_groups(const Number *number)
+{
+    const int count = 9;
+    HoloWideDecimal wide = {0, (count - 1 - number->weight) * GROUP_DIGITS};
+    for (int i = 0; i < count; i++)
+        wide.units = wide.units * GROUP_BASE + group_of_weight(number, number->weight - i);
+    wide.units *= number->sign == NEGATIVE ? -1 : 1;
+    return wide;
+}
+
+/* The first part also has the exponent. All values that are too far out for that tie. */
+int64_t holo_decimal_rank(HoloDecimal value, int part, bool *has_more)
+{
+    const int part_digits = 16;
+    const int most_exponent = 450;
+    const uint64_t part_limit = (uint64_t)holo_powers_of_ten[part_digits];
+    HoloWideDecimal wide;
+    if (!holo_decimal_widen(value, &wide)) {
+        uint16_t room[WIDE_GROUPS];
+        Number number = number_of(value, room);
+        if (number.count == 0)
+            return number.sign == ZERO             ? 0
+                   : number.sign == MINUS_INFINITY ? INT64_MIN
+                                                   : INT64_MAX - (number.sign == PLUS_INFINITY);
+        wide = leading_groups(&number);
+        *has_more = true;
+    }
+    if (wide.units == 0)
+        return 0;
+    unsigned __int128 magnitude = (unsigned __int128)(wide.units < 0 ? -wide.units : wide.units);
+    int digits = holo_count_digits(magnitude);
+    int exponent = HOLO_MAX(HOLO_MIN(digits - wide.scale, most_exponent), -most_exponent);
+    int dropped = digits - (part + 1) * part_digits;
+    unsigned __int128 unit =
+        (unsigned __int128)holo_powers_of_ten[dropped < 0 ? -dropped : dropped];
+    unsigned __int128 kept = dropped <= 0 ? magnitude * unit : magnitude / unit;
+    *has_more |= dropped > 0 && kept * unit != magnitude;
+    if (exponent == most_exponent || exponent == -most_exponent)
+        kept = 0;
+    uint64_t rank = part == 0
+                        ? (uint64_t)(exponent + most_exponent + 1) * part_limit + (uint64_t)kept
+                        : (uint64_t)(kept % part_limit);
+    return wide.units < 0 ? -(int64_t)rank : (int64_t)rank;
 }

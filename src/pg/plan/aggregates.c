@@ -4,6 +4,7 @@
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
@@ -15,6 +16,7 @@
 #include "pg/plan/build.h"
 #include "pg/plan/groups.h"
 #include "pg/translate/elements.h"
+#include "pg/translate/shape.h"
 
 /* Up to this precision, the squares and roots of a variance meet none of numeric's limits. */
 #define MOST_SPREAD_DIGITS 100
@@ -143,15 +145,32 @@ bool holo_is_extreme(const Aggref *aggref)
     return classify_extreme(aggref, &(HoloAggregate){0});
 }
 
+/* The most digits that a number may have on both sides of its point together, or else too many. */
+static int count_digits(Expr *expr)
+{
+    const int too_many = MOST_SPREAD_DIGITS + 1;
+    const int integer_digits = 19;
+    Oid function = holo_function_of(expr);
+    if (exprType((Node *)expr) != NUMERICOID || function == F_NUMERIC_INT2 ||
+        function == F_NUMERIC_INT4 || function == F_NUMERIC_INT8)
+        return integer_digits;
+    if (IsA(expr, Const) && !((Const *)expr)->constisnull)
+        return (int)strlen(OidOutputFunctionCall(F_NUMERIC_OUT, ((Const *)expr)->constvalue));
+    if (function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL) {
+        check_stack_depth();
+        List *operands = holo_operands_of(expr);
+        int digits = count_digits(linitial(operands)) + count_digits(lsecond(operands)) + 1;
+        return Min(digits, too_many);
+    }
+    int32 typmod = exprTypmod((Node *)expr) - VARHDRSZ;
+    int32 precision = typmod >> 16;
+    return typmod >= 0 && (typmod & 0x7FF) <= precision ? precision : too_many;
+}
+
 static bool can_spread(const Aggref *aggref)
 {
-    Node *argument = (Node *)holo_aggregate_argument(aggref);
-    int32 typmod = exprTypmod(argument) - VARHDRSZ;
-    int32 precision = typmod >> 16;
-    int32 scale = typmod & 0x7FF;
     return aggref->aggdistinct == NIL &&
-           (exprType(argument) != NUMERICOID ||
-            (typmod >= 0 && precision <= MOST_SPREAD_DIGITS && scale <= precision));
+           count_digits(holo_aggregate_argument(aggref)) <= MOST_SPREAD_DIGITS;
 }
 
 bool holo_can_aggregate(const Aggref *aggref)
@@ -235,9 +254,10 @@ static Expr *express_exact_spread(const Spread *spread, Expr *argument, HoloAggr
 
     CoalesceExpr *either = makeNode(CoalesceExpr);
     either->coalescetype = NUMERICOID;
-    either->args = list_make2(makeFuncExpr(spread->of_numerics, NUMERICOID, list_make3(*count, sum, squares),
-                                           InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL),
-                              long_spread(spread, *count, sum, squares));
+    either->args =
+        list_make2(makeFuncExpr(spread->of_numerics, NUMERICOID, list_make3(*count, sum, squares),
+                                InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL),
+                   long_spread(spread, *count, sum, squares));
     return (Expr *)either;
 }
 

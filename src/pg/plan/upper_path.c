@@ -7,6 +7,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
+#include "pg/plan/fetch_cost.h"
 #include "pg/plan/fuse.h"
 #include "pg/plan/groups.h"
 #include "pg/plan/require.h"
@@ -40,8 +41,10 @@ static Plan *plan_fusion(PlannerInfo *root, RelOptInfo *rel pg_attribute_unused(
     scan->scan.plan.qual = lsecond(path->custom_private);
 
     HoloSpec spec = holo_spec_from_list(scan->custom_private);
-    scan->methods =
-        GetCustomScanMethods(spec.is_grouped ? HOLO_AGGREGATE_NODE : spec.limit != NULL ? HOLO_TOP_N_NODE : HOLO_SORT_NODE, false);
+    scan->methods = GetCustomScanMethods(spec.is_grouped      ? HOLO_AGGREGATE_NODE
+                                         : spec.limit != NULL ? HOLO_TOP_N_NODE
+                                                              : HOLO_SORT_NODE,
+                                         false);
     ListCell *cell;
     foreach (cell, copyObject(spec.outputs))
         scan->custom_scan_tlist =
@@ -65,6 +68,7 @@ static Path *make_fusion_path(const HoloFusion *fusion, RelOptInfo *rel, PathTar
     custom->custom_private = list_make2(holo_spec_to_list(&fusion->spec), fusion->left_having);
     Path *path = &custom->path;
     holo_cost_scan(path, fusion->source, fusion->tuples);
+    path->total_cost += holo_cost_of_records(fusion->spec.leaves);
     path->total_cost += fusion->source->rows * cpu_operator_cost * ROW_SHARE;
     if (fusion->spec.is_grouped)
         path->total_cost *= FUSED_STEP_DISCOUNT;
@@ -177,8 +181,9 @@ static void add_top_n_path(PlannerInfo *root, RelOptInfo *rel, const FinalPathEx
     double rows = ((const Path *)linitial(rel->pathlist))->rows + (double)Max(final->offset_est, 0);
     Path *path = make_sort_path(root, rel, rows);
     if (path != NULL)
-        offer(rel, (Path *)create_limit_path(root, rel, path, query->limitOffset, query->limitCount,
-                                             query->limitOption, final->offset_est, final->count_est));
+        offer(rel,
+              (Path *)create_limit_path(root, rel, path, query->limitOffset, query->limitCount,
+                                        query->limitOption, final->offset_est, final->count_est));
 }
 
 /* What is not one table's rows or groups is a region's to sort, or else PostgreSQL's. */
