@@ -58,6 +58,8 @@ SELECT same('SELECT (SELECT max(x * price) FROM a), (SELECT max(weight / x) FROM
 SELECT same('SELECT id, (SELECT min(y) FROM b WHERE b.id = a.id) FROM a ORDER BY id DESC');
 SELECT same('SELECT id, (SELECT min(y) FROM b WHERE b.id = a.id) FROM a ORDER BY id DESC OFFSET 9');
 SELECT same('SELECT DISTINCT ON (x) x, (SELECT min(y) FROM b WHERE b.id = a.id) FROM a ORDER BY x, id');
+SELECT same('SELECT (SELECT array_agg(y) FROM (SELECT y FROM b WHERE y <> x ORDER BY y DESC LIMIT 3) s),
+                    (SELECT array_agg(y * x) FROM (SELECT y FROM b ORDER BY y) s) FROM a');
 SELECT same('SELECT id, unnest(tags), unnest(marks) FROM a ORDER BY id DESC LIMIT 30');
 SELECT same($$SELECT id, (SELECT string_agg(tag, ',') FROM unnest(tags) tag),
                      (SELECT tag FROM unnest(tags) tag OFFSET 2 LIMIT 1) FROM a$$);

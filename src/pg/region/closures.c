@@ -67,7 +67,8 @@ static Expr *takes_branch(const CaseExpr *choice, bool takes_last)
     return (Expr *)test;
 }
 
-static Expr *join_in_branch(const HoloSite *site, const CaseExpr *choice, bool takes_last, Expr *part)
+static Expr *join_in_branch(const HoloSite *site, const CaseExpr *choice, bool takes_last,
+                            Expr *part)
 {
     if (choice->args == NIL || !holo_has_closures(part))
         return holo_join_closures(site, part);
@@ -196,7 +197,8 @@ static void join_lateral(HoloBinder *binder, HoloStep *join, int index)
         holo_make_dependent(&(HoloSite){.binder = binder, .join = outer}, input, false);
     holo_pass_role(input, dependent.step);
     lsecond(join->inputs) = dependent.step;
-    List **conditions = dependent.step->role == HOLO_INNER ? &join->conditions : &dependent.step->on;
+    List **conditions =
+        dependent.step->role == HOLO_INNER ? &join->conditions : &dependent.step->on;
     *conditions = list_concat(*conditions, dependent.link);
 }
 
@@ -328,15 +330,27 @@ static bool relays_rows(const HoloStep *step)
            (step->kind == HOLO_STEP_JOIN && list_length(step->inputs) == 1);
 }
 
-/* The step whose keys a step's rows come in the order of, or NULL. */
-static const HoloStep *ordering_of(const HoloStep *step)
+void holo_repeat_order(const HoloBinder *binder, HoloStep *sort, const HoloStep *step)
 {
     while (relays_rows(step) && step->keys == NIL)
         step = holo_first_input(step);
-    return relays_rows(step) ? step : NULL;
+    if (relays_rows(step)) {
+        sort->keys = list_concat_copy(sort->keys, step->keys);
+        sort->details = list_concat_copy(sort->details, step->details);
+    }
+    if (step->kind != HOLO_STEP_UNNEST)
+        return;
+    const HoloStep *rows = holo_first_input(step);
+    if (rows->kind == HOLO_STEP_JOIN && list_length(rows->inputs) == 1)
+        rows = holo_first_input(rows);
+    if (holo_is_one_row(binder, rows)) {
+        sort->keys = lappend(sort->keys, llast(step->columns));
+        sort->details = lappend(sort->details, list_make2_int(false, false));
+    }
 }
 
-/* A join loses the rows' order. So it goes below the sorts that drop none, and repeats any other. */
+/* A join loses the rows' order. So it goes below the sorts that drop none, and repeats any other.
+ */
 void holo_join_result(HoloBinder *binder, HoloBound *bound)
 {
     List *known = holo_join_all_closures(binder, bound->join);
@@ -351,14 +365,11 @@ void holo_join_result(HoloBinder *binder, HoloBound *bound)
          step = lfirst(place))
         place = list_head(step->inputs);
 
-    const HoloStep *ordering = ordering_of(lfirst(place));
-    HoloStep *join = lfirst(place) = holo_join_of(lfirst(place));
-    bound->outputs = join_above(binder, place, bound->outputs, &known);
-    if (ordering != NULL && list_length(join->inputs) > 1) {
-        HoloStep *sort = lfirst(place) = holo_step(HOLO_STEP_SORT, list_make1(join));
-        sort->keys = copyObject(ordering->keys);
-        sort->details = ordering->details;
-    }
+    HoloStep *join = holo_join_of(lfirst(place));
+    HoloStep *sort = holo_step(HOLO_STEP_SORT, list_make1(join));
+    holo_repeat_order(binder, sort, join);
+    bound->outputs = holo_join_closures(&(HoloSite){binder, join, .known = &known}, bound->outputs);
+    lfirst(place) = sort->keys != NIL && list_length(join->inputs) > 1 ? sort : join;
     bound->join = linitial(top);
 }
 

@@ -6,6 +6,7 @@
 #include "pg/region/subqueries.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_aggregate_d.h"
 #include "catalog/pg_opfamily_d.h"
 #include "catalog/pg_type_d.h"
 #include "miscadmin.h"
@@ -312,9 +313,25 @@ static List *push_into_join(const Dependence *dependence, HoloStep *join)
     return domain;
 }
 
+/* Whether it counts or collects rows as they come, and has no peers that further keys would part.
+ */
+static bool takes_input_order(const HoloStep *step)
+{
+    if (step->kind != HOLO_STEP_WINDOW)
+        return step->kind == HOLO_STEP_SORT && step->keys == NIL;
+    ListCell *cell;
+    foreach (cell, step->exprs)
+        if (lfirst_node(Aggref, cell)->aggkind == AGGKIND_NORMAL &&
+            lfirst_node(Aggref, cell)->aggfnoid != F_ROW_NUMBER)
+            return false;
+    return list_length(step->keys) == step->number;
+}
+
 /* For steps that pass their input's columns on. */
 static List *push_through(const Dependence *dependence, HoloStep *step)
 {
+    if (takes_input_order(step))
+        holo_repeat_order(dependence->binder, step, holo_first_input(step));
     List *domain = push_domain(dependence, holo_first_input(step));
     step->exprs = over_domain(dependence, step->exprs, domain);
     step->keys = over_domain(dependence, step->keys, domain);

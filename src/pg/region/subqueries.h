@@ -41,6 +41,9 @@ Expr *holo_join_closure(const HoloSite *site, const SubLink *closure);
 /* Returns false unless the condition is nothing but a closure, or its negation. */
 bool holo_join_as_condition(const HoloSite *site, Node *condition);
 
+/* Adds to a sort or a window the keys that a step's rows come in the order of, if any. */
+void holo_repeat_order(const HoloBinder *binder, HoloStep *sort, const HoloStep *step);
+
 /* The Vars that a tree of steps reads but does not define. Its own `on` does not count. */
 List *holo_free_columns(const HoloStep *step);
 
