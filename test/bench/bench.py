@@ -8,6 +8,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from changes import MEASURES as CHANGE_MEASURES
+from changes import add_options as add_change_options
+from changes import measure_changes
 from cold import MEASURES as COLD_MEASURES
 from cold import measure_cold
 from engines import DuckDB, Postgres
@@ -176,6 +179,7 @@ class Bench:
         self.writes()
         measure_loads(self.options, self.holo, self.heap, self.duckdb)
         measure_serving(self.options, self.holo, self.heap, self.duckdb)
+        measure_changes(self.options, self.holo, self.heap)
 
         if self.summary:
             print("\nholo's ratios: below 1 is better")
@@ -190,7 +194,7 @@ def parse_options():
     add = parser.add_argument
     add("--measures", nargs="+",
         choices=MEASURES + TPC_MEASURES + WRITE_MEASURES + COLD_MEASURES + SERVING_MEASURES
-        + LOAD_MEASURES,
+        + LOAD_MEASURES + CHANGE_MEASURES,
         help=f"by default {', '.join(MEASURES)}; copy loads the data anew")
     add("--data", nargs="+", choices=list(TABLES), help="by default both")
     add("--engines", nargs="+", choices=ENGINES, default=ENGINES)
@@ -212,6 +216,7 @@ def parse_options():
     add("--overwrite-rows", type=int, default=100_000)
     add("--overwrite-cases", default="whole|batch", help="a pattern for overwrite.sql's cases")
     add_serving_options(parser)
+    add_change_options(parser)
     options = parser.parse_args()
     some_queries = options.queries or options.only != ".*"
     options.measures = options.measures or (["queries"] if some_queries else MEASURES)

@@ -69,7 +69,7 @@ is_whole($node, 'after a crash');
 pgbench('again', 15, %load);
 is_whole($node, 'over the batch that the crash cut short');
 
-my ($tables, $apply) = map { slurp_file("test/bench/changes/$_.sql") } qw(tables apply);
+my ($tables, $apply) = map { slurp_file("test/bench/capture/$_.sql") } qw(tables apply);
 
 # A history in which keys are inserted, updated, deleted and inserted again.
 my (@changes, %final);

@@ -194,7 +194,10 @@ static TM_Result lock_row(Relation relation, ItemPointer tid, Snapshot snapshot,
     find_target(&target, relation, tid);
     if (target.row.place != HOLO_OPEN && holo_direct_lock(&target.row, command, mode)) {
         failure->traversed = false;
-        holo_slot_store(slot, &target.row);
+
+        /* A subscription locks the row that its slot has just copied. */
+        if (tid != &slot->tts_tid || TTS_EMPTY(slot))
+            holo_slot_store(slot, &target.row);
         close_target(&target);
         return TM_Ok;
     }
