@@ -106,8 +106,9 @@ is(path_of($calls[0], "PREPARE apply AS $apply"), 'batches', 'the recipe');
 is(path_of("$upsert WHERE excluded.n > t.n RETURNING *"), 'batches', 'a guard and RETURNING');
 is(path_of("WITH u AS ($upsert) SELECT"), 'batches', 'within WITH');
 is(path_of($upsert =~ s/\(2\)/(random())/r), 'rows', 'a volatile source');
-is(path_of('MERGE INTO counts USING generate_series(1, 2) i ON id = i WHEN MATCHED THEN UPDATE SET n = 1'),
-    'rows', 'MERGE');
+is(path_of($upsert =~ s/VALUES .*\(2\)/SELECT n FROM counts WHERE n > 0/r), 'batches', 'from a holo table');
+is(path_of('MERGE INTO counts USING generate_series(1, 2) i ON id = i WHEN MATCHED THEN UPDATE SET n = 1',
+        'SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off'), 'batches', 'MERGE');
 is(path_of("$upsert * random()"), 'general', 'a volatile SET');
 is(path_of($upsert, 'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE'), 'general', 'SERIALIZABLE');
 is(path_of($upsert =~ s/counts/counts_twin/r), 'general', 'heap');

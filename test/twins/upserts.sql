@@ -45,6 +45,22 @@ TABLE first LIMIT 1;
 MERGE INTO t USING generate_series(50, 4000, 7) i ON id = i WHEN MATCHED AND id % 5 = 0 THEN DELETE WHEN MATCHED AND version = 1 THEN DO NOTHING WHEN MATCHED AND id % 5 = 1 THEN UPDATE SET id = id + 10000 WHEN MATCHED THEN UPDATE SET b = b + i WHEN NOT MATCHED THEN INSERT VALUES (i);
 TABLE digest;
 
+-- Input that is read ahead: a table, a join, and the target itself. A volatile function sees each write.
+CREATE TABLE staged AS SELECT i * 37 % 3001 AS id, i AS n FROM generate_series(1, 300) i;
+CREATE FUNCTION touched() RETURNS bigint LANGUAGE sql VOLATILE AS $$ SELECT count(*) FROM t WHERE id < 40 AND a = 'touched' $$;
+
+INSERT INTO t SELECT id, n FROM staged WHERE n % 3 > 0 ON CONFLICT (id) DO UPDATE SET version = excluded.version;
+INSERT INTO t SELECT id + 1, n, a FROM staged JOIN t USING (id) ON CONFLICT (id) DO UPDATE SET a = excluded.a;
+INSERT INTO t SELECT * FROM t ON CONFLICT (id) DO UPDATE SET version = excluded.version + 1;
+INSERT INTO t SELECT i, touched() FROM generate_series(21, 25, 2) i ON CONFLICT (id) DO UPDATE SET a = 'touched', version = excluded.version RETURNING *;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET enable_bitmapscan = off;
+MERGE INTO t USING staged s ON t.id = s.id WHEN MATCHED THEN UPDATE SET b = n WHEN NOT MATCHED THEN INSERT VALUES (s.id);
+MERGE INTO t USING unnest('{21,NULL,9000000000,23}'::bigint[]) i ON id = i WHEN MATCHED THEN UPDATE SET b = 5;
+RESET ALL;
+TABLE digest;
+
 -- The stored key keeps its own spelling.
 CREATE TABLE spelled (n numeric, c bpchar, v int, UNIQUE (n), UNIQUE (c));
 CREATE TABLE paired (a smallint, b text, v int, w int);

@@ -82,38 +82,48 @@ static bool test_entry(Deletion *deletion, int entry)
     return true;
 }
 
+/*
+ * Drops all but the entries of keys that have several. Of those the B-tree finds one promising by
+ * the order of blocks, which here says nothing of age.
+ */
+static void keep_suspects(TM_IndexDeleteOp *operation)
+{
+    bool is_suspect[MaxOffsetNumber + 1] = {0};
+    for (int i = 0; i < operation->ndeltids; i++)
+        is_suspect[status_of(operation, i)->idxoffnum] |= status_of(operation, i)->promising;
+    int count = 0;
+    for (int i = 0; i < operation->ndeltids; i++)
+        if (is_suspect[status_of(operation, i)->idxoffnum])
+            operation->deltids[count++] = operation->deltids[i];
+
+    /* With none, a few others are tried: a stretch of keys may have been deleted. */
+    if (count > 0)
+        operation->ndeltids = count;
+}
+
 /* The entries of one logical block. */
 typedef struct Candidate {
     int first;
     int end;
-    int suspects;
 } Candidate;
 
 static int compare_candidates(const void *left, const void *right)
 {
     const Candidate *first = left;
     const Candidate *second = right;
-    return first->suspects != second->suspects ? second->suspects - first->suspects
-                                               : first->first - second->first;
+    int gain = (second->end - second->first) - (first->end - first->first);
+    return gain != 0 ? gain : first->first - second->first;
 }
 
-/*
- * Lists the blocks, most suspect first. Of a key's entries the B-tree finds one promising by the
- * order of blocks, which here says nothing of age, so all of them are suspects.
- */
+/* Lists the blocks, those with most entries first. */
 static int list_candidates(const TM_IndexDeleteOp *operation, Candidate *candidates)
 {
-    bool is_suspect[MaxOffsetNumber + 1] = {0};
-    for (int i = 0; i < operation->ndeltids; i++)
-        is_suspect[status_of(operation, i)->idxoffnum] |= status_of(operation, i)->promising;
-
     int count = 0;
     for (int i = 0; i < operation->ndeltids; i++) {
         if (i == 0 || ItemPointerGetBlockNumber(&operation->deltids[i].tid) !=
                           ItemPointerGetBlockNumber(&operation->deltids[i - 1].tid))
             candidates[count++] = (Candidate){.first = i};
         candidates[count - 1].end = i + 1;
-        candidates[count - 1].suspects += is_suspect[status_of(operation, i)->idxoffnum];
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     return count;
@@ -136,11 +146,8 @@ static void delete_bottom_up(Deletion *deletion)
 {
     Candidate *candidates = palloc(deletion->operation->ndeltids * sizeof *candidates);
     int count = list_candidates(deletion->operation, candidates);
-    for (int i = 0, fruitless = 0; i < count && fruitless < FRUITLESS_BLOCKS; i++) {
-        if (candidates[i].suspects == 0 && fruitless > 0)
-            break;
+    for (int i = 0, fruitless = 0; i < count && fruitless < FRUITLESS_BLOCKS; i++)
         fruitless = test_candidate(deletion, candidates[i]) ? 0 : fruitless + 1;
-    }
     pfree(candidates);
 }
 
@@ -148,6 +155,8 @@ TransactionId holo_delete_index_entries(Relation table, TM_IndexDeleteOp *operat
 {
     Deletion deletion = {.table = table, .operation = operation};
     InitNonVacuumableSnapshot(deletion.not_dead, GlobalVisTestFor(table));
+    if (operation->bottomup)
+        keep_suspects(operation);
     sort_deletions(operation->deltids, operation->ndeltids);
     if (operation->bottomup)
         delete_bottom_up(&deletion);

@@ -10,6 +10,7 @@
 #include "pg/tam/slot.h"
 #include "pg/upsert/forecast.h"
 #include "pg/upsert/holder.h"
+#include "pg/upsert/read_ahead.h"
 #include "pg/upsert/writer.h"
 
 struct HoloUpserter {
@@ -244,14 +245,20 @@ static void propose(const HoloUpserter *upserter, TupleTableSlot *input)
     ExecStoreVirtualTuple(proposed);
 }
 
-void holo_upserter_expect(HoloUpserter *upserter, TupleTableSlot **rows, int count)
+static void expect(void *context, TupleTableSlot **rows, int count)
 {
+    HoloUpserter *upserter = context;
     HoloWriter *writer = &upserter->writer;
     holo_forecast(&writer->seeker, writer->relation, upserter->reads_old ? writer->old : NULL, rows,
                   count, upserter->leaves);
     upserter->expected = rows;
     upserter->expected_count = count;
     upserter->next_expected = 0;
+}
+
+void holo_upserter_read_ahead(HoloUpserter *upserter, PlanState *taker)
+{
+    holo_read_ahead(taker, expect, upserter);
 }
 
 static ItemPointerData expected_leaf(HoloUpserter *upserter, const TupleTableSlot *input)

@@ -11,8 +11,8 @@ typedef struct HoloUpserter HoloUpserter;
 /* For one table or partition of a statement, or NULL if it needs PostgreSQL's own code. */
 HoloUpserter *holo_upserter_create(ModifyTableState *modify, ResultRelInfo *table);
 
-/* Probes for a batch. The array and its rows stay as they are until the next call. */
-void holo_upserter_expect(HoloUpserter *upserter, TupleTableSlot **rows, int count);
+/* Has it probe in batches for the rows that come to a node, if they can be read ahead. */
+void holo_upserter_read_ahead(HoloUpserter *upserter, PlanState *taker);
 
 /*
  * Upserts a row that has the table's columns. Returns false, with no effect that matters, if the

@@ -3,6 +3,7 @@
 #include "pg/compat/upsert.h"
 #include "pg/store/direct.h"
 #include "pg/tam/slot.h"
+#include "pg/upsert/join_key.h"
 #include "pg/upsert/repeatable.h"
 #include "pg/upsert/writer.h"
 
@@ -44,6 +45,11 @@ HoloMerger *holo_merger_create(ModifyTableState *modify, ResultRelInfo *table)
     holo_writer_init(&merger->writer, modify, table, first_unique_index(table));
     holo_writer_need(&merger->writer, needed);
     return merger;
+}
+
+void holo_merger_read_ahead(const HoloMerger *merger, PlanState *join)
+{
+    holo_probe_ahead_of_join(join, merger->writer.table, merger->writer.old);
 }
 
 static bool update(HoloWriter *writer, const MergeActionState *action, const HoloRow *row)

@@ -2,13 +2,10 @@
 
 #include "access/xact.h"
 #include "executor/executor.h"
-#include "nodes/extensible.h"
 
 #include "pg/compat/plan.h"
-#include "pg/upsert/read_ahead.h"
+#include "pg/upsert/interpose.h"
 #include "pg/upsert/statement.h"
-
-#define NODE_NAME "HoloUpsert"
 
 typedef struct Upsert {
     CustomScanState base;
@@ -19,9 +16,6 @@ typedef struct Upsert {
     TupleTableSlot *(*next)(void *context); /* NULL for the subplan */
     void *context;
 
-    HoloReadAhead *ahead; /* NULL if rows must come one at a time */
-    int next_ahead;
-
     /* With RETURNING, the node runs above ModifyTable, and leaves it a row, or NULL, here. */
     ExecProcNodeMtd modify_table;
     bool is_holding;
@@ -30,28 +24,14 @@ typedef struct Upsert {
 
 static ExecutorStart_hook_type next_executor_start;
 
-static TupleTableSlot *next_of_batch(Upsert *node)
-{
-    HoloReadAhead *ahead = node->ahead;
-    if (node->next_ahead == ahead->count) {
-        holo_read_ahead(ahead);
-        node->next_ahead = 0;
-        if (ahead->count == 0)
-            return NULL;
-        holo_statement_expect(node->modify, ahead->rows, ahead->count);
-    }
-    return ahead->rows[node->next_ahead++];
-}
-
-static TupleTableSlot *next_row(Upsert *node)
+static TupleTableSlot *next_row(const Upsert *node)
 {
     CHECK_FOR_INTERRUPTS();
     ResetPerTupleExprContext(node->modify->ps.state);
     if (node->modify->ps.ps_ExprContext != NULL)
         ResetExprContext(node->modify->ps.ps_ExprContext);
-    TupleTableSlot *row = node->next != NULL    ? node->next(node->context)
-                          : node->ahead != NULL ? next_of_batch(node)
-                                                : ExecProcNode(outerPlanState(node));
+    TupleTableSlot *row =
+        node->next != NULL ? node->next(node->context) : ExecProcNode(outerPlanState(node));
     return TupIsNull(row) ? NULL : row;
 }
 
@@ -104,72 +84,23 @@ static TupleTableSlot *next_returned_row(PlanState *state)
     return node->modify_table(state);
 }
 
-static void begin(CustomScanState *state pg_attribute_unused(),
-                  EState *estate pg_attribute_unused(), int flags pg_attribute_unused())
-{
-}
-
-static void end(CustomScanState *state)
-{
-    ExecEndNode(outerPlanState(state));
-}
-
 static void explain(CustomScanState *state, List *ancestors pg_attribute_unused(),
                     ExplainState *output)
 {
-    if (((Upsert *)state)->ahead != NULL)
-        ExplainPropertyInteger("Batch Size", NULL, HOLO_UPSERT_BATCH, output);
     if (output->analyze)
         ExplainPropertyInteger("Rows Handed On", NULL, ((Upsert *)state)->handed_on, output);
 }
 
-static const CustomExecMethods exec_methods = {
-    .CustomName = NODE_NAME,
-    .BeginCustomScan = begin,
-    .ExecCustomScan = next_untaken_row,
-    .EndCustomScan = end,
-    .ExplainCustomScan = explain,
-};
-
-static Node *create_state(CustomScan *plan pg_attribute_unused())
-{
-    Upsert *node = palloc0(sizeof *node);
-    NodeSetTag(node, T_CustomScanState);
-    node->base.methods = &exec_methods;
-    return (Node *)node;
-}
-
-static const CustomScanMethods scan_methods = {NODE_NAME, create_state};
-
-/* The statement's plan stays as it is, so a recheck at READ COMMITTED runs without this node. */
 static Upsert *insert_node(ModifyTableState *modify)
 {
-    PlanState *source = outerPlanState(modify);
-    CustomScan *plan = makeNode(CustomScan);
-    plan->methods = &scan_methods;
-    plan->scan.plan.startup_cost = source->plan->startup_cost;
-    plan->scan.plan.total_cost = source->plan->total_cost;
-    plan->scan.plan.plan_rows = source->plan->plan_rows;
-    plan->scan.plan.plan_width = source->plan->plan_width;
-
-    EState *estate = modify->ps.state;
-    PlanState *state = ExecInitNode(&plan->scan.plan, estate, estate->es_top_eflags);
-    state->resultopsfixed = false;
-    outerPlanState(state) = source;
-    outerPlanState(modify) = state;
-    ((Upsert *)state)->modify = modify;
-    return (Upsert *)state;
-}
-
-static void plan_batches(Upsert *node)
-{
-    PlanState *source = outerPlanState(node);
-    bool is_one_row = IsA(source->plan, Result) && outerPlan(source->plan) == NULL;
-    if (is_one_row || !holo_statement_takes_batches(node->modify) ||
-        !holo_may_read_ahead(source->plan))
-        return;
-    node->ahead = palloc0(sizeof *node->ahead);
-    node->ahead->source = source;
+    static const CustomExecMethods methods = {
+        .CustomName = "HoloUpsert",
+        .ExecCustomScan = next_untaken_row,
+        .ExplainCustomScan = explain,
+    };
+    Upsert *node = (Upsert *)holo_interpose(&modify->ps, &methods, sizeof *node);
+    node->modify = modify;
+    return node;
 }
 
 static void consider(ModifyTableState *modify)
@@ -180,7 +111,7 @@ static void consider(ModifyTableState *modify)
     if (holo_statement_prepare(modify)) {
         Upsert *node = insert_node(modify);
         node->takes_rows = true;
-        plan_batches(node);
+        holo_statement_read_ahead(modify, &node->base.ss.ps);
         if (((ModifyTable *)modify->ps.plan)->returningLists != NIL) {
             node->modify_table = modify->ps.ExecProcNodeReal;
             ExecSetExecProcNode(&modify->ps, next_returned_row);
@@ -193,8 +124,8 @@ void holo_upsert_redirect(ModifyTableState *modify, TupleTableSlot *(*next)(void
                           void *context)
 {
     PlanState *source = outerPlanState(modify);
-    bool has_node =
-        IsA(source, CustomScanState) && ((CustomScanState *)source)->methods == &exec_methods;
+    bool has_node = IsA(source, CustomScanState) &&
+                    ((CustomScanState *)source)->methods->ExecCustomScan == next_untaken_row;
     MemoryContext previous = MemoryContextSwitchTo(modify->ps.state->es_query_cxt);
     Upsert *node = has_node ? (Upsert *)source : insert_node(modify);
     MemoryContextSwitchTo(previous);

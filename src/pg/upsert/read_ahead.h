@@ -1,25 +1,15 @@
-/* Reading a statement's input a batch ahead of its writes, in such a way that nothing can tell. */
+/* The node HoloReadAhead, which reads a statement's input a batch ahead of its writes. */
 #pragma once
 
 #include "postgres.h"
 
 #include "nodes/execnodes.h"
 
-#include "pg/upsert/forecast.h"
-
-typedef struct HoloReadAhead {
-    PlanState *source;
-    TupleTableSlot *rows[HOLO_UPSERT_BATCH];
-    int count;
-    bool is_at_end;
-    ErrorData *error; /* that the row after these raised */
-} HoloReadAhead;
-
-/* Whether a plan neither sees what the statement writes nor has effects, and is safe to abandon. */
-bool holo_may_read_ahead(const Plan *source);
+/* Shown each batch before its first row goes on. The rows stay as they are until the next call. */
+typedef void (*HoloBatchViewer)(void *context, TupleTableSlot **rows, int count);
 
 /*
- * Replaces the rows by the next batch, which is empty at the end. An error in the input is raised
- * only by the call after the one that gave the rows before it.
+ * Puts the node under `parent`, if nothing could tell. Even an error in the input is raised only
+ * after the rows before it have gone on.
  */
-void holo_read_ahead(HoloReadAhead *ahead);
+void holo_read_ahead(PlanState *parent, HoloBatchViewer viewer, void *context);

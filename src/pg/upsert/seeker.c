@@ -20,17 +20,27 @@ bool holo_can_seek(Relation index, const IndexInfo *info)
            info->ii_Predicate == NIL;
 }
 
+void holo_seeker_bind(HoloSeeker *seeker, int column, AttrNumber source, Oid type)
+{
+    seeker->columns[column] = source;
+    seeker->column_count = column + 1;
+    holo_key_set_type(&seeker->key, column, type, CurrentMemoryContext);
+    seeker->is_integer = seeker->key.columns[0].stored_width >= (int)sizeof(int32) &&
+                         !(seeker->index->rd_indoption[0] & INDOPTION_DESC);
+}
+
 void holo_seeker_init(HoloSeeker *seeker, Relation index)
 {
     seeker->index = seeker->key.index = index;
     seeker->leaf = InvalidBuffer;
     seeker->key.count = IndexRelationGetNumberOfKeyAttributes(index);
+    const AttrNumber *columns = index->rd_index->indkey.values;
     for (int i = 0; i < seeker->key.count; i++) {
         seeker->key.columns[i].type = InvalidOid;
-        holo_key_set_type(&seeker->key, i, index->rd_opcintype[i], CurrentMemoryContext);
+        holo_seeker_bind(seeker, i, columns[i], index->rd_opcintype[i]);
     }
-    seeker->is_integer = seeker->key.columns[0].width >= (int)sizeof(int32) &&
-                         !(index->rd_indoption[0] & INDOPTION_DESC);
+    seeker->column_count = IndexRelationGetNumberOfAttributes(index);
+    memcpy(seeker->columns, columns, seeker->column_count * sizeof *columns);
 
     /* Every index made since PostgreSQL 12 orders a key's entries by TID. */
     bool orders_by_tid;
@@ -39,10 +49,9 @@ void holo_seeker_init(HoloSeeker *seeker, Relation index)
 
 bool holo_seeker_aim(HoloSeeker *seeker, TupleTableSlot *row)
 {
-    Form_pg_index form = seeker->index->rd_index;
     bool has_null = false;
-    for (int i = 0; i < form->indnatts; i++)
-        seeker->values[i] = slot_getattr(row, form->indkey.values[i], &seeker->nulls[i]);
+    for (int i = 0; i < seeker->column_count; i++)
+        seeker->values[i] = slot_getattr(row, seeker->columns[i], &seeker->nulls[i]);
     for (int i = 0; i < seeker->key.count; i++) {
         holo_key_set_value(&seeker->key, i, seeker->values[i]);
         has_null |= seeker->nulls[i];

@@ -17,7 +17,9 @@ typedef struct HoloSeeker {
     bool is_integer;      /* its first column has ascending integers of 4 or 8 bytes */
     bool equals_by_bytes; /* as the operator classes say */
 
-    /* The row's entry, included columns too. */
+    /* The row's entry, included columns too, and where in the row its columns lie. */
+    int column_count;
+    AttrNumber columns[INDEX_MAX_KEYS];
     Datum values[INDEX_MAX_KEYS];
     bool nulls[INDEX_MAX_KEYS];
 
@@ -31,7 +33,11 @@ bool holo_can_seek(Relation index, const IndexInfo *info);
 
 void holo_seeker_init(HoloSeeker *seeker, Relation index);
 
-/* Takes the key from a row of the table. Returns false if it has a NULL. */
+/* Has the key come from another kind of row: call it for each column in turn. It can then add no
+ * entries. */
+void holo_seeker_bind(HoloSeeker *seeker, int column, AttrNumber source, Oid type);
+
+/* Takes the key from a row. Returns false if it has a NULL. */
 bool holo_seeker_aim(HoloSeeker *seeker, TupleTableSlot *row);
 
 static inline IndexTuple holo_entry_at(Page page, OffsetNumber offset)
@@ -42,8 +48,8 @@ static inline IndexTuple holo_entry_at(Page page, OffsetNumber offset)
 /* The first column of an entry that has no NULL, if `is_integer`. */
 static inline int64 holo_entry_integer(const HoloSeeker *seeker, IndexTuple entry)
 {
-    return seeker->key.columns[0].width == sizeof(int32) ? *(const int32 *)(entry + 1)
-                                                         : *(const int64 *)(entry + 1);
+    return seeker->key.columns[0].stored_width == sizeof(int32) ? *(const int32 *)(entry + 1)
+                                                                : *(const int64 *)(entry + 1);
 }
 
 /* Releases one locked page, unless `from` is invalid, and pins and share-locks another. */

@@ -69,14 +69,16 @@ bool holo_statement_prepare(ModifyTableState *modify)
            prepare_upsert(modify);
 }
 
-bool holo_statement_takes_batches(const ModifyTableState *modify)
+void holo_statement_read_ahead(ModifyTableState *modify, PlanState *taker)
 {
-    return modify->operation == CMD_INSERT && modify->mt_partition_tuple_routing == NULL;
-}
-
-void holo_statement_expect(ModifyTableState *modify, TupleTableSlot **rows, int count)
-{
-    holo_upserter_expect(state_of(modify, modify->resultRelInfo), rows, count);
+    if (modify->mt_nrels > 1 || modify->rootResultRelInfo != modify->resultRelInfo ||
+        modify->mt_partition_tuple_routing != NULL)
+        return;
+    void *state = state_of(modify, modify->resultRelInfo);
+    if (modify->operation == CMD_MERGE)
+        holo_merger_read_ahead(state, outerPlanState(taker));
+    else
+        holo_upserter_read_ahead(state, taker);
 }
 
 static ResultRelInfo *route(ModifyTableState *modify, TupleTableSlot **row)

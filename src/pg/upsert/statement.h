@@ -8,11 +8,8 @@
 /* Whether any of a statement's rows might be taken. Call it before the statement runs. */
 bool holo_statement_prepare(ModifyTableState *modify);
 
-/* Whether it gains by being told of rows ahead. */
-bool holo_statement_takes_batches(const ModifyTableState *modify);
-
-/* The array and its rows stay as they are until the next call. */
-void holo_statement_expect(ModifyTableState *modify, TupleTableSlot **rows, int count);
+/* Has the input of `taker`, a node under ModifyTable, probed for in batches if it can be. */
+void holo_statement_read_ahead(ModifyTableState *modify, PlanState *taker);
 
 /*
  * Does with a row of the subplan what ModifyTable would, and sets `returned` to its RETURNING row
