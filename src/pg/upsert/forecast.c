@@ -1,9 +1,7 @@
 #include "pg/upsert/forecast.h"
 
 #include "pg/compat/upsert.h"
-#include "pg/store/map.h"
-#include "pg/store/memtable.h"
-#include "pg/store/run.h"
+#include "pg/store/page.h"
 #include "pg/tam/callbacks.h"
 
 /* About as many bytes of line pointers as a leaf of integers has. */
@@ -11,7 +9,7 @@
 
 /* A key has at most so many entries whose rows are fetched. */
 #define ENTRIES_PER_KEY 2
-StaticAssertDecl(HOLO_UPSERT_BATCH *ENTRIES_PER_KEY <= HOLO_EXPECTED_FETCHES, "too many rows");
+StaticAssertDecl(HOLO_UPSERT_BATCH <= HOLO_EXPECTED_FETCHES / ENTRIES_PER_KEY, "too many rows");
 
 /*
  * A binary search in a buffer that is neither pinned nor locked, and so may hold anything. What it
@@ -93,28 +91,6 @@ static int guess_tids(const HoloSeeker *seeker, const Guess *guess, ItemPointerD
     return count;
 }
 
-static void prefetch_rows(Relation table, const ItemPointerData *tids, int count)
-{
-    HoloManifest *manifest = holo_manifest_acquire(table);
-    Page pages[HOLO_EXPECTED_FETCHES];
-    for (int i = 0; i < count; i++) {
-        BlockNumber block = ItemPointerGetBlockNumber(&tids[i]);
-        bool is_flushed = holo_run_of_block(manifest, block) != NULL;
-        BlockNumber physical = is_flushed ? 0 : holo_memtable_physical(manifest, block);
-        pages[i] = physical != 0 ? holo_page_guess(table, physical) : NULL;
-        if (is_flushed)
-            holo_map_prefetch(table, HOLO_MAP_ANCHORS, block);
-        if (pages[i] != NULL) {
-            __builtin_prefetch(pages[i]);
-            __builtin_prefetch(PageGetItemId(pages[i], tids[i].ip_posid));
-        }
-    }
-    holo_manifest_release(manifest);
-    for (int i = 0; i < count; i++)
-        if (pages[i] != NULL)
-            __builtin_prefetch(guess_entry(pages[i], tids[i].ip_posid));
-}
-
 /* Moves each key from its inner page to a child. Keys in a row that share a page share its lock. */
 static void step_down(HoloSeeker *seeker, TupleTableSlot **rows, BlockNumber *blocks, int count)
 {
@@ -160,6 +136,5 @@ void holo_forecast(HoloSeeker *seeker, Relation table, TupleTableSlot *old, Tupl
         if (leaves[i] == InvalidBlockNumber)
             ItemPointerSetInvalid(&places[i]);
     }
-    prefetch_rows(table, tids, found);
     holo_expect_fetches(table, tids, found, old);
 }
