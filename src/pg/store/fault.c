@@ -10,7 +10,7 @@
 /* Each is the signal that the backend sends itself, or 0. */
 static const struct config_enum_entry failures[] = {
     {"error", 0, false},       {"cancel", SIGINT, false}, {"terminate", SIGTERM, false},
-    {"crash", SIGKILL, false}, {NULL, 0, false},
+    {"crash", SIGKILL, false}, {"stop", SIGSTOP, false},  {NULL, 0, false},
 };
 
 static int failure;

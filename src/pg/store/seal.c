@@ -1,6 +1,7 @@
 #include "pg/store/seal.h"
 
 #include "pg/compat/vacuum.h"
+#include "pg/store/fault.h"
 
 /* What a pruned page holds. */
 typedef struct Survey {
@@ -74,6 +75,7 @@ bool holo_seal_page(Relation relation, Buffer buffer, TransactionId horizon)
     if (holo_page_kind((Page)header) < HOLO_PAGE_EMPTY || PageIsNew((Page)header))
         holo_report_damage(relation, "memtable page", BufferGetBlockNumber(buffer));
     pgstat_update_heap_dead_tuples(relation, holo_prune(relation, buffer));
+    holo_fault_after_step();
 
     Survey survey = survey_page(relation, buffer, horizon);
     if (survey.hot_rows > 0 || survey.old_versions > 0) {
