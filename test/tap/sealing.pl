@@ -22,12 +22,12 @@ my %writes = (
     update => 'UPDATE t SET n = 1 WHERE id = ANY (\'{1, 2, 3, 4, 5}\')',
 );
 
-# Its first row gives it an open page to write to. It plans ahead, or the planner would be the one
+# Its first rows give it a page that stays open. It plans ahead, or the planner would be the one
 # to wait for the flush.
 sub begin_writer {
     my ($sql) = @_;
     my $sleep = 'DO $$ BEGIN PERFORM pg_sleep(3600); EXCEPTION WHEN query_canceled THEN END $$';
-    return begin('writer', 'SET enable_seqscan = off; BEGIN; INSERT INTO t VALUES (0, 0)',
+    return begin('writer', 'SET enable_seqscan = off; BEGIN; INSERT INTO t SELECT generate_series(-99, 0), 0',
         "EXPLAIN $sql", "$sleep -- before", "$sql; COMMIT", "$sleep -- after");
 }
 
@@ -66,7 +66,7 @@ for my $write (sort keys %writes) {
         $flush->finish;
         await_writer($after, 'pg_cancel_backend(pid)');
         $writer->finish;
-        is($node->sql(q{SELECT holo.flush('t'); SELECT count(*), sum(n) FROM t}), "\n501|5",
+        is($node->sql(q{SELECT holo.flush('t'); SELECT count(*), sum(n) FROM t}), "\n600|5",
             "$write at step $step");
     }
 }
