@@ -91,7 +91,7 @@ class Loads:
         targets = ", ".join([IDS[keys][batch].format(rows=self.rows), *columns[1:]])
         partial = path.with_suffix(".partial")
         with self.holo.connect(f"source_{self.rows}") as session:
-            session.run(f"COPY (SELECT {targets} FROM accounts) TO {literal(partial)} "
+            session.run(rf"\copy (SELECT {targets} FROM accounts) TO {literal(partial)} "
                         f"(FORMAT {case.format})")
         return partial.rename(path)
 
