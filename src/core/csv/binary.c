@@ -10,6 +10,9 @@
 #define NULL_LENGTH UINT32_MAX
 #define UUID_BYTES 16
 
+/* Later fields share these, at no cost but speed. */
+#define GUESSES 256U
+
 #define DAY INT64_C(86400000000)
 #define FRACTION_DIGITS 6
 
@@ -36,34 +39,73 @@ HOLO_INLINE int64_t read_signed(const char *data, unsigned width)
     return (int64_t)__builtin_bswap64(holo_csv_load_word(data)) >> (64 - 8 * width);
 }
 
-/* Returns the tuple's end, or 0 if it is not whole. Records its fields if there are `columns`. */
-HOLO_INLINE size_t walk_tuple(uint32_t field_count, HoloBytes input, size_t at,
-                              HoloCsvColumn *columns, uint32_t line)
+/*
+ * The usual length of a field, as it is written, and how far that puts the next. To test for it
+ * lets the processor run ahead, where adding each length would have it wait for each load.
+ */
+typedef struct Guess {
+    uint32_t prefix;
+    uint32_t step;
+} Guess;
+
+typedef struct Walker {
+    HoloBytes input;
+    uint32_t field_count;
+    Guess guesses[GUESSES];
+} Walker;
+
+static Walker start_walker(const HoloCsvFormat *format, HoloBytes input)
 {
+    static const uint8_t widths[HOLO_CSV_BYTEA + 1] = {
+        [HOLO_CSV_BOOL] = 1,        [HOLO_CSV_INT2] = 2,          [HOLO_CSV_INT4] = 4,
+        [HOLO_CSV_INT8] = 8,        [HOLO_CSV_FLOAT4] = 4,        [HOLO_CSV_FLOAT8] = 8,
+        [HOLO_CSV_DATE] = 4,        [HOLO_CSV_TIME] = 8,          [HOLO_CSV_TIMESTAMP] = 8,
+        [HOLO_CSV_TIMESTAMPTZ] = 8, [HOLO_CSV_UUID] = UUID_BYTES,
+    };
+    Walker walker = {.input = input, .field_count = format->field_count};
+    for (uint32_t field = 0; field < HOLO_MIN(format->field_count, GUESSES); field++) {
+        uint32_t width = widths[format->fields[field].type];
+        walker.guesses[field] = (Guess){__builtin_bswap32(width), LENGTH_BYTES + width};
+    }
+    return walker;
+}
+
+/* Returns the tuple's end, or 0 if it is not whole. Records its fields if there are `columns`. */
+HOLO_INLINE size_t walk_tuple(const Walker *walker, size_t at, HoloCsvColumn *columns,
+                              uint32_t line)
+{
+    const HoloBytes input = walker->input;
+    const uint32_t field_count = walker->field_count;
     if (at + COUNT_BYTES > input.length ||
         read_unsigned(input.data + at, COUNT_BYTES) != field_count)
         return 0;
     at += COUNT_BYTES;
     for (uint32_t field = 0; field < field_count; field++) {
-        uint64_t length = read_unsigned(input.data + at, LENGTH_BYTES);
-        bool is_null = length == NULL_LENGTH;
-        HoloBytes text = {input.data + at + LENGTH_BYTES, is_null ? 0 : length};
-        at += LENGTH_BYTES + text.length;
+        const Guess *guess = &walker->guesses[field % GUESSES];
+        uint32_t prefix = (uint32_t)holo_csv_load_word(input.data + at);
+        size_t start = at + LENGTH_BYTES;
+        if (prefix == guess->prefix) {
+            at += guess->step;
+        } else if (prefix != NULL_LENGTH) {
+            at = start + __builtin_bswap32(prefix);
+        } else {
+            at = start;
+            if (columns != NULL)
+                holo_set_bit(columns[field].nulls, line);
+        }
         if (at > input.length)
             return 0;
-        if (columns == NULL)
-            continue;
-        columns[field].texts[line] = text;
-        if (is_null)
-            holo_set_bit(columns[field].nulls, line);
+        if (columns != NULL)
+            columns[field].texts[line] = (HoloBytes){input.data + start, at - start};
     }
     return at;
 }
 
 size_t holo_csv_whole_tuples(const HoloCsvFormat *format, HoloBytes input)
 {
+    const Walker walker = start_walker(format, input);
     size_t whole = 0;
-    for (size_t end; (end = walk_tuple(format->field_count, input, whole, NULL, 0)) != 0;)
+    for (size_t end; (end = walk_tuple(&walker, whole, NULL, 0)) != 0;)
         whole = end;
     return whole;
 }
@@ -76,9 +118,9 @@ uint32_t holo_csv_most_tuples(const HoloCsvFormat *format, HoloBytes input)
 
 void holo_csv_split_tuples(const HoloCsvFormat *format, HoloBytes input, HoloCsvBlock *block)
 {
-    uint32_t field_count = format->field_count;
+    const Walker walker = start_walker(format, input);
     uint32_t line = 0;
-    for (size_t at = 0; (at = walk_tuple(field_count, input, at, block->columns, line)) != 0;) {
+    for (size_t at = 0; (at = walk_tuple(&walker, at, block->columns, line)) != 0;) {
         block->starts[++line] = (uint32_t)at;
         block->numbers[line] = line;
     }

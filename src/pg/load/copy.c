@@ -60,7 +60,10 @@ static void read_and_drain(void *argument)
     Run *run = argument;
     while (!run->is_at_end && !holo_input_is_starved(run->input, PATIENCE_MILLISECONDS))
         run->is_at_end = !holo_input_advance(run->input);
-    holo_sink_drain(run->load.sink);
+    if (run->is_at_end && holo_sink_stage_count(run->load.sink) > 1)
+        holo_sink_flush(run->load.sink);
+    else
+        holo_sink_drain(run->load.sink);
 }
 
 static void lead_crew(void *argument)
@@ -88,7 +91,7 @@ static uint64 load_rows(CopyFromState copy, HoloConflictAction on_conflict)
         if (!run.is_at_end)
             holo_crew_run(load->crew, load->workers, lead_crew, &run);
     }
-    /* With the crew gone, the last stages can have all the threads for their columns. */
+    /* With the crew gone, a last stage can have all the threads for its columns. */
     holo_sink_run(load->sink, flush, load->sink);
     error_context_stack = context.previous;
 

@@ -237,6 +237,15 @@ void holo_sink_flush(HoloSink *sink)
     sink->batch_bytes = 0;
 }
 
+int holo_sink_stage_count(const HoloSink *sink)
+{
+    int count = 0;
+    ListCell *cell;
+    foreach (cell, sink->bins)
+        count += ((const HoloBin *)lfirst(cell))->stage != NULL;
+    return count;
+}
+
 static size_t memory_used(const HoloSink *sink)
 {
     return holo_memory_used(sink->stages) + sink->backlog_cost;

@@ -53,6 +53,9 @@ void holo_sink_keep_up(HoloSink *sink, HoloBin *bin);
 void holo_sink_drain(HoloSink *sink);
 void holo_sink_flush(HoloSink *sink);
 
+/* How many bins hold rows. */
+int holo_sink_stage_count(const HoloSink *sink);
+
 /* How many rows ON_CONFLICT has left out. */
 uint64 holo_sink_ignored(const HoloSink *sink);
 
