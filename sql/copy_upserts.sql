@@ -40,6 +40,16 @@ SELECT n, count(*), min(k), max(k) FROM big GROUP BY 1 ORDER BY 1;
 SELECT rows FROM holo.segments WHERE relation = 'big'::regclass ORDER BY number;
 SELECT * FROM holo.verify('big');
 
+-- The same in partitions, one of which has its columns in another order.
+CREATE TABLE split (k int PRIMARY KEY, n int) PARTITION BY HASH (k);
+CREATE TABLE even PARTITION OF split FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE odd (n int, k int NOT NULL);
+ALTER TABLE split ATTACH PARTITION odd FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO split SELECT k, 1 FROM generate_series(0, 100) k;
+COPY split FROM PROGRAM 'seq -f %.0f,2 1 6000' (FORMAT csv, ON_CONFLICT 'update');
+SELECT n, count(*), min(k), max(k) FROM split GROUP BY 1 ORDER BY 1;
+SELECT sum(rows) FROM holo.segments WHERE relation IN ('even'::regclass, 'odd'::regclass);
+
 -- Triggers fire as for one INSERT ... ON CONFLICT.
 CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -81,6 +91,6 @@ BEGIN READ ONLY;
 COPY t FROM '/dev/null' (ON_CONFLICT 'update');
 ROLLBACK;
 
-DROP TABLE t, big, keyless, plain;
+DROP TABLE t, big, split, keyless, plain;
 DROP FUNCTION tell;
 DROP ROLE regress_copy_upserts;

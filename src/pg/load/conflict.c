@@ -1,8 +1,10 @@
 #include "pg/load/conflict.h"
 
 #include "access/genam.h"
+#include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/index.h"
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "pgstat.h"
 #include "utils/snapmgr.h"
@@ -47,10 +49,8 @@ static bool has_watchful_trigger(const TriggerDesc *triggers)
     return false;
 }
 
-bool holo_can_guess_keys_are_new(Relation table)
+static bool has_one_simple_key(Relation table)
 {
-    if (table->rd_rel->relkind != RELKIND_RELATION || has_watchful_trigger(table->trigdesc))
-        return false;
     int constraints = 0;
     bool are_simple = true;
     ListCell *cell;
@@ -65,6 +65,28 @@ bool holo_can_guess_keys_are_new(Relation table)
         index_close(index, NoLock);
     }
     return constraints == 1 && are_simple;
+}
+
+static bool can_guess_of_one(Relation table)
+{
+    char kind = table->rd_rel->relkind;
+    return !has_watchful_trigger(table->trigdesc) &&
+           (kind == RELKIND_PARTITIONED_TABLE ||
+            (kind == RELKIND_RELATION && has_one_simple_key(table)));
+}
+
+bool holo_can_guess_keys_are_new(Relation table)
+{
+    if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+        return can_guess_of_one(table);
+    List *members = find_all_inheritors(RelationGetRelid(table), RowExclusiveLock, NULL);
+    bool can_guess = true;
+    for (int number = 0; can_guess && number < list_length(members); number++) {
+        Relation member = table_open(list_nth_oid(members, number), NoLock);
+        can_guess = can_guess_of_one(member);
+        table_close(member, NoLock);
+    }
+    return can_guess;
 }
 
 uint64 holo_upsert_rows(CopyFromState copy, HoloConflictAction action,

@@ -18,7 +18,8 @@ HoloConflictAction holo_take_conflict_option(List **options);
 
 /*
  * Whether rows may be loaded on the guess that their keys are new, and be taken back and upserted
- * if not. Nothing can tell if the table has one unique index, and no trigger sees them.
+ * if not. Nothing can tell if the table has one unique index, and no trigger sees them. It locks
+ * every partition, to ask the same of each.
  */
 bool holo_can_guess_keys_are_new(Relation table);
 

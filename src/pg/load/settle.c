@@ -25,6 +25,7 @@ typedef struct Work {
     uint64 *conflicting;     /* are to be upserted */
     uint32 next_conflict;
     TupleTableSlot *slot;
+    TupleTableSlot *root_slot;
     HoloArena datums;
 } Work;
 
@@ -205,7 +206,9 @@ static TupleTableSlot *next_conflicting_row(void *argument)
     if (work->next_conflict == work->rows->count)
         return NULL;
     go_to_row(work, work->next_conflict++);
-    return work->slot;
+    const TupleConversionMap *map = work->target->to_root;
+    return map != NULL ? execute_attr_map_slot(map->attrMap, work->slot, work->root_slot)
+                       : work->slot;
 }
 
 static HoloSettlement resolve_conflicts(Work *work)
@@ -222,8 +225,10 @@ static HoloSettlement resolve_conflicts(Work *work)
     if (count == 0)
         return (HoloSettlement){0};
     CommandCounterIncrement();
+    work->root_slot = MakeSingleTupleTableSlot(work->target->copy->rel->rd_att, &TTSOpsVirtual);
     uint64 written =
         holo_upsert_rows(work->target->copy, work->target->on_conflict, next_conflicting_row, work);
+    ExecDropSingleTupleTableSlot(work->root_slot);
     return (HoloSettlement){count - written, tids != NULL && count > work->rows->count / 2};
 }
 

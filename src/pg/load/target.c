@@ -108,6 +108,17 @@ static void find_sort_keys(HoloTarget *target)
     }
 }
 
+static void prepare_for_conflicts(HoloTarget *target)
+{
+    Relation relation = target->table->ri_RelationDesc;
+    if (!holo_can_guess_keys_are_new(relation))
+        ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                        errmsg("table \"%s\" was attached or indexed as the COPY began",
+                               RelationGetRelationName(relation)),
+                        errhint("Run the COPY again.")));
+    target->to_root = ExecGetChildToRootMap(target->table);
+}
+
 void holo_target_init(HoloTarget *target, CopyFromState copy, HoloConflictAction on_conflict,
                       EState *estate, ResultRelInfo *table)
 {
@@ -139,6 +150,8 @@ void holo_target_init(HoloTarget *target, CopyFromState copy, HoloConflictAction
     target->quotes_lines =
         table->ri_NumIndices > 0 &&
         (copy->volatile_defexprs || contain_volatile_functions(copy->whereClause));
+    if (on_conflict != HOLO_CONFLICT_FAILS)
+        prepare_for_conflicts(target);
     if (target->has_origins)
         find_examined_columns(target);
     if (target->takes_segments)

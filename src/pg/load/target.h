@@ -15,6 +15,7 @@
 typedef struct HoloTarget {
     CopyFromState copy;
     HoloConflictAction on_conflict;
+    TupleConversionMap *to_root; /* under ON_CONFLICT, if the columns lie in other places */
     EState *estate;
     ResultRelInfo *table;
     Relation storage; /* the table, or for a foreign one its companion, if that can take stages */

@@ -3,6 +3,8 @@
 #include "utils/timestamp.h"
 
 #include "pg/bridge/options.h"
+#include "pg/bridge/settings.h"
+#include "pg/cold/catalog.h"
 #include "pg/ttl/deletion.h"
 #include "pg/ttl/restore.h"
 
@@ -58,6 +60,9 @@ static bool still_expires(Relation table, HoloExpiry *expiry)
     bool expires = holo_expiry_of(table, expiry);
     if (!expires)
         pass.ending = NO_EXPIRY;
+
+    if (holo_settings.enable_vectorized == HOLO_VECTORIZED_REQUIRE)
+        holo_set_locally("holo.enable_vectorized", "on");
     return expires;
 }
 
