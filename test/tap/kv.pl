@@ -1,0 +1,51 @@
+# The Redis port: rights, atomicity, expiry, exposed tables, bad input, TLS, and dump and restore.
+use strict;
+use warnings;
+
+use HoloKv;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = HoloKv->launch('kv');
+$node->sql(q{
+    ALTER TABLE holo.kv ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY everything ON holo.kv USING (current_user <> 'ann');
+});
+if ($node->sql('SHOW ssl_library') ne q{}) {
+    my $folder = $node->data_dir;
+    run_command([
+        qw(openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost),
+        -keyout => "$folder/server.key", -out => "$folder/server.crt"
+    ]);
+    chmod 0600, "$folder/server.key";
+    $node->configure("ssl = on\nssl_cert_file = '$folder/server.crt'");
+}
+$node->sql('ALTER ROLE app BYPASSRLS');
+$node->restart;
+$node->await_port;
+$node->passes('the port keeps its promises', 'behaviour.py', $node->{kv_port});
+
+$node->ask('FLUSHALL');
+$node->ask('SET kept yes PXAT 9999999999999');
+$node->ask('SADD large ' . join q{ }, 1 .. 300);
+$node->sql('CREATE DATABASE restored');
+my $dump = $node->basedir . '/dump.sql';
+$node->command_ok([ 'pg_dump', "--file=$dump", 'postgres' ], 'keys are dumped');
+$node->command_ok([ qw(psql -X -v ON_ERROR_STOP=1), "--file=$dump", 'restored' ], 'and restored');
+my $guards = q{
+    SELECT relrowsecurity, relforcerowsecurity FROM pg_class WHERE oid = 'holo.kv'::regclass;
+    SELECT * FROM pg_policies WHERE tablename = 'kv' ORDER BY policyname;
+};
+is($node->sql($guards, 'restored'), $node->sql($guards), 'with their policies');
+
+$node->configure("holo.kv_database = restored\nholo.kv_io_uring = off");
+$node->restart;
+$node->await_port;
+is($node->ask("GET kept\nPEXPIRETIME kept\nSISMEMBER large 300\nHGET visit:2001-02-03:a:b n"),
+    '$3 yes :9999999999999 :1 $1 2', 'the restored database serves them');
+$node->passes('epoll serves as well', 'behaviour.py', $node->{kv_port},
+    map { "Behaviour.test_$_" } qw(atomicity bad_input slow_reader));
+$node->is_sound('the table is sound');
+$node->has_clean_log;
+
+done_testing;
