@@ -51,7 +51,8 @@ HoloOperator *holo_witness_operator(HoloOperator *source)
     witness->relay.self.open = open_witness;
     witness->relay.self.advance = advance_witness;
     witness->relay.self.is_plain = false;
-    witness->held = HOLO_ZEROS(holo_worker_arena(source->run, 0), HoloChunk *, source->run->workers);
+    witness->held =
+        HOLO_ZEROS(holo_worker_arena(source->run, 0), HoloChunk *, source->run->workers);
     return &witness->relay.self;
 }
 

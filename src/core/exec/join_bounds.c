@@ -159,8 +159,9 @@ void holo_join_bounds_narrow(const HoloJoinBounds *bounds, HoloChunk *chunk, con
     for (uint32_t index = 0; index < bounds->count && open_count > 0; index++) {
         holo_selection_recount(&selected);
         HoloVector values = holo_evaluate(chunk->evaluator, bounds->bounds[index].value, &selected);
+        uint32_t tried = open_count;
         open_count = 0;
-        for (uint32_t row = 0; row < values.count; row++) {
+        for (uint32_t row = 0; row < tried; row++) {
             uint16_t i = open[row];
             narrow_row(bounds, index, &values, row, &begins[i], &ends[i]);
             if (begins[i] < ends[i])

@@ -19,12 +19,11 @@ bool holo_relay_advance(HoloOperator *self)
     return has_more;
 }
 
-void *holo_relay_create(size_t size, HoloOperator *source,
-                          HoloChunk *(*next)(HoloOperator *, int))
+void *holo_relay_create(size_t size, HoloOperator *source, HoloChunk *(*next)(HoloOperator *, int))
 {
     HoloRelay *relay = holo_alloc_zero(holo_worker_arena(source->run, 0), size);
-    relay->self =
-        (HoloOperator){holo_relay_open, next, holo_relay_advance, source->run, .is_plain = source->is_plain};
+    relay->self = (HoloOperator){holo_relay_open, next, holo_relay_advance, source->run,
+                                 .is_plain = source->is_plain};
     relay->source = source;
     return relay;
 }

@@ -34,10 +34,13 @@ double holo_selectivity(Expr *condition, const HoloColumnFacts *facts)
     double left = holo_distinct_of(equality.left, INFINITY, facts);
     double right = holo_distinct_of(equality.right, INFINITY, facts);
     Expr *more_varied = left > right ? equality.left : equality.right;
-    bool joins = holo_columns_used(equality.left) != NULL && holo_columns_used(equality.right) != NULL;
+    bool joins =
+        holo_columns_used(equality.left) != NULL && holo_columns_used(equality.right) != NULL;
 
     /* An expression, such as a time's day, may have far fewer values than its columns have. */
-    return 1 / (joins && !equality.is_derived && holo_as_column(more_varied) == NULL ? Min(left, right) : Max(left, right));
+    return 1 / (joins && !equality.is_derived && holo_as_column(more_varied) == NULL
+                    ? Min(left, right)
+                    : Max(left, right));
 }
 
 /* Rows in the memtable are not sampled, so where they are most the planner's guess is the better.

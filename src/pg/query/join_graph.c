@@ -241,7 +241,7 @@ double holo_rows_of(const HoloJoinGraph *graph, HoloInputSet set)
     foreach (cell, graph->edges)
         if ((((HoloEdge *)lfirst(cell))->inputs & ~set) == 0)
             rows *= ((HoloEdge *)lfirst(cell))->selectivity;
-    
+
     /* Three inputs that share a composite key are joined by it twice, not three times. */
     HoloInputSet corrected = 0;
     foreach (cell, graph->corrections) {

@@ -258,7 +258,7 @@ const HoloRowStore *holo_region_rows(PlanState *node)
     NodeState *state = (NodeState *)node;
     if (node->chgParam != NULL)
         ExecReScan(node);
-    if (state->run != NULL && state->run->kept != NULL)
+    if (state->run != NULL && state->run->result != NULL)
         return state->run->kept;
     if (node->instrument != NULL)
         InstrStartNode(node->instrument);

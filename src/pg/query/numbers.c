@@ -59,14 +59,15 @@ HoloLowered holo_lower_numbering(const HoloLowering *lowering, const HoloStep *s
     List *columns = list_concat_copy(
         step->keys, holo_vars_given(holo_first_input(step),
                                     bms_difference(wanted, holo_columns_used(step->keys))));
-    HoloExprList all = holo_plan_over(lowering, &input,
-                                      (HoloSpec){.outputs = list_concat_copy(columns, step->conditions)})
-                           ->outputs;
+    HoloExprList all =
+        holo_plan_over(lowering, &input,
+                       (HoloSpec){.outputs = list_concat_copy(columns, step->conditions)})
+            ->outputs;
     uint32 count = list_length(columns);
     Kept *kept = kept_for(lowering, step);
-    kept->source =
-        holo_numbering_operator(input.source, (HoloExprList){all.items, count}, list_length(step->keys),
-                                (HoloExprList){all.items + count, all.count - count});
+    kept->source = holo_numbering_operator(input.source, (HoloExprList){all.items, count},
+                                           list_length(step->keys),
+                                           (HoloExprList){all.items + count, all.count - count});
 
     HoloArena *arena = holo_worker_arena(lowering->run, 0);
     kept->columns.items = HOLO_ARRAY(arena, const HoloExpr *, HOLO_FIRST_NUMBERED_COLUMN + count);

@@ -14,7 +14,7 @@ bool holo_is_unnest(const Node *node)
     const FuncExpr *call = (const FuncExpr *)node;
     return IsA(node, FuncExpr) && call->funcid == F_UNNEST_ANYARRAY &&
            holo_element_type_of(exprType(linitial(call->args)), &(HoloElementType){0}) &&
-!expression_returns_set(linitial(call->args));
+           !expression_returns_set(linitial(call->args));
 }
 
 bool holo_has_unknown_sets(Node *node, void *context)

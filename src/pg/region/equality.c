@@ -69,7 +69,8 @@ static Expr *instant(Oid type, int year)
 {
     int days = date2j(year, 1, 1) - POSTGRES_EPOCH_JDATE;
     return (Expr *)(type == DATEOID
-                        ? makeConst(type, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(days), false, true)
+                        ? makeConst(type, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(days),
+                                    false, true)
                         : makeConst(type, -1, InvalidOid, sizeof(Timestamp),
                                     TimestampGetDatum(days * USECS_PER_DAY), false, true));
 }
@@ -109,7 +110,8 @@ static bool has_derived_keys(const OpExpr *test, Oid type, Oid other, HoloEquali
     Expr *right = lsecond(test->args);
     *equality = (HoloEquality){.needs_test = true, .is_derived = true};
     if (type != other && equates_within(test, DATEOID)) {
-        Oid common = type == TIMESTAMPTZOID || other == TIMESTAMPTZOID ? TIMESTAMPTZOID : TIMESTAMPOID;
+        Oid common =
+            type == TIMESTAMPTZOID || other == TIMESTAMPTZOID ? TIMESTAMPTZOID : TIMESTAMPOID;
         equality->left = as_time_key(left, type, common);
         equality->right = as_time_key(right, other, common);
         return true;
@@ -150,7 +152,8 @@ bool holo_is_equality_of(Expr *condition, const Bitmapset *left, const Bitmapset
         return false;
     if (bms_is_subset(first, left) && bms_is_subset(second, right))
         return true;
-    *equality = (HoloEquality){equality->right, equality->left, equality->needs_test, equality->is_derived};
+    *equality =
+        (HoloEquality){equality->right, equality->left, equality->needs_test, equality->is_derived};
     return bms_is_subset(second, left) && bms_is_subset(first, right);
 }
 

@@ -76,8 +76,8 @@ static Expr *attach_rows(const HoloSite *site, HoloStep *step, HoloRole role, Li
 /* Whether a condition equates a key of some inner columns with one of others. */
 static bool is_correlated_key(Expr *condition, const Bitmapset *inner, HoloEquality *equality)
 {
-    return holo_is_equality_of(condition, inner, bms_difference(holo_columns_used(condition), inner),
-                               equality);
+    return holo_is_equality_of(condition, inner,
+                               bms_difference(holo_columns_used(condition), inner), equality);
 }
 
 static bool can_group_by_all(List *correlation, const Bitmapset *inner)
@@ -171,7 +171,7 @@ static Expr *truth_of(Expr *is_true, Expr *is_unknown)
                                    (Expr *)makeBoolConst(false, false)));
 }
 
-/* Whether it is uncorrelated, and each part of its test equates an outer value with an inner one. */
+/* Whether it is uncorrelated, and its test only equates outer values with inner ones. */
 static bool is_lookup(Search search)
 {
     Bitmapset *inner = holo_columns_given(search.join);
@@ -228,7 +228,8 @@ static Expr *look_up_row(const Lookup *lookup)
         OpExpr *key = copyObject(lfirst_node(OpExpr, cell));
         linitial(key->args) = holo_choose(is_first, linitial(key->args), NULL);
         doubts = lappend(doubts, look_up(lookup, HOLO_EXISTS, list_make2(key, may_match)));
-        is_first = (Expr *)make_and_qual((Node *)is_first, (Node *)has_null_operand(list_make1(lfirst(cell)), 0));
+        is_first = (Expr *)make_and_qual((Node *)is_first,
+                                         (Node *)has_null_operand(list_make1(lfirst(cell)), 0));
     }
     return truth_of(is_found, make_orclause(lappend(doubts, is_first)));
 }
