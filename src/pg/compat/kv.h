@@ -4,7 +4,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_database.h"
-#include "libpq/libpq.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "utils/acl.h"

@@ -5,12 +5,13 @@
 #include <openssl/tls1.h>
 #include <unistd.h>
 
+#include "miscadmin.h"
 #include "postmaster/postmaster.h"
 #include "storage/ipc.h"
+#include "utils/guc.h"
 #include "utils/varlena.h"
 
 #include "core/resp/tls.h"
-#include "pg/compat/kv.h"
 #include "pg/kv/stats.h"
 
 /* A peer that has vanished is noticed within about seven minutes. */
@@ -117,14 +118,28 @@ List *holo_kv_listen(void)
     return sockets;
 }
 
+/* The header that declares these settings needs Kerberos's. */
+static const char *setting(const char *name)
+{
+    return GetConfigOption(name, false, false);
+}
+
+static int least_tls_version(void)
+{
+    static const char *const names[] = {"TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"};
+    for (size_t i = 0; i < lengthof(names); i++)
+        if (strcmp(setting("ssl_min_protocol_version"), names[i]) == 0)
+            return TLS1_VERSION + (int)i;
+    return 0;
+}
+
 void holo_kv_load_certificate(void)
 {
-    int least = ssl_min_protocol_version;
     HoloTlsOptions options = {
-        .certificate_file = ssl_cert_file,
-        .key_file = ssl_key_file,
-        .ciphers = SSLCipherSuites,
-        .least_version = least == PG_TLS_ANY ? 0 : TLS1_VERSION + least - PG_TLS1_VERSION,
+        .certificate_file = setting("ssl_cert_file"),
+        .key_file = setting("ssl_key_file"),
+        .ciphers = setting("ssl_ciphers"),
+        .least_version = least_tls_version(),
     };
     const char *error = EnableSSL ? holo_tls_configure(&options) : NULL;
     if (error != NULL)
