@@ -135,6 +135,7 @@ static void check_rows(const HoloVector *columns, const MemoryFile *file, uint64
     const HoloSegment *segment = holo_segment_open(&file->file, &lasting);
     HoloLookup *lookup = holo_lookup_create(segment, &viewer.viewer, &lasting);
     uint32_t count = holo_segment_columns(segment);
+    CHECK(count > 0);
     HoloValue *values = HOLO_ZEROS(&lasting, HoloValue, count);
     bool *nulls = HOLO_ZEROS(&lasting, bool, count);
     bool *is_wanted = HOLO_ZEROS(&lasting, bool, count);
@@ -167,13 +168,15 @@ static void check_shared_readers(const HoloVector *columns, const HoloSegment *s
     HoloColumnReader *alone = reader;
     HoloColumnReader *first = NULL;
     uint32_t count = holo_segment_columns(segment);
+    uint32_t vectors = holo_vector_count(columns[0].count);
     HoloColumnReader **readers = HOLO_ARRAY(&lasting, HoloColumnReader *, count);
     for (uint32_t column = 0; column < count; column++) {
         readers[column] = holo_column_reader_join(&first, &lasting);
         holo_column_reader_open(readers[column], segment, column);
     }
+    CHECK(count > 0 && vectors > 0);
     for (uint32_t step = 0; step < 3 * count; step++) {
-        uint32_t index = step / count % holo_vector_count(columns[0].count);
+        uint32_t index = step / count % vectors;
         uint32_t column = (uint32_t)random_below(random, count);
         HoloSelection rows;
         draw_selection(&rows, holo_vector_span(columns[0].count, index), 4 << step % 8, random);

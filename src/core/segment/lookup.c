@@ -343,19 +343,21 @@ void holo_lookup_read(HoloLookup *lookup, uint32_t row, HoloColumnSet columns, H
                       HoloValue *values, bool *nulls)
 {
     holo_check_segment(row < lookup->rows);
-    if (lookup->is_in_rows)
-        read_record(lookup, row, columns, arena, values, nulls);
-    else if (lookup->viewer != NULL)
-        read_columns(lookup, row, columns, arena, values, nulls);
-    else
+    if (lookup->viewer == NULL)
         read_remote(lookup->segment, row, columns, arena, values, nulls);
+    else if (lookup->is_in_rows)
+        read_record(lookup, row, columns, arena, values, nulls);
+    else
+        read_columns(lookup, row, columns, arena, values, nulls);
 }
 
 void holo_lookup_prefetch(HoloLookup *lookup, uint32_t row, HoloColumnSet columns, int step)
 {
-    if (lookup->is_in_rows && row < lookup->rows)
+    if (lookup->viewer == NULL || row >= lookup->rows)
+        return;
+    if (lookup->is_in_rows)
         prefetch_record(lookup, row, step);
-    else if (lookup->viewer != NULL && row < lookup->rows)
+    else
         prefetch_chunks(lookup, row, columns, step);
 }
 

@@ -21,7 +21,8 @@ size_t holo_inline_limit(const HoloVector *columns, uint32_t count)
     for (const HoloVector *column = columns; column < columns + count; column++)
         for (size_t row = 0; column->type == HOLO_BYTES && row < column->count; row++)
             bytes += holo_vector_is_null(column, row) ? 0 : column->bytes[row].length;
-    return bytes / columns[0].count > INLINE_LIMIT ? INLINE_LIMIT_OF_LONG_ROWS : INLINE_LIMIT;
+    return bytes > (size_t)columns[0].count * INLINE_LIMIT ? INLINE_LIMIT_OF_LONG_ROWS
+                                                           : INLINE_LIMIT;
 }
 
 static inline size_t inline_length(const HoloField *field, uint64_t number)

@@ -32,7 +32,8 @@ typedef struct ValueCosts {
 static HoloEstimate estimate_of(Oid table)
 {
     Relation relation = table_open(table, NoLock);
-    HoloEstimate estimate = holo_is_holo_relation(relation) ? holo_estimate(relation) : (HoloEstimate){0};
+    HoloEstimate estimate =
+        holo_is_holo_relation(relation) ? holo_estimate(relation) : (HoloEstimate){0};
     table_close(relation, NoLock);
     return estimate;
 }
@@ -43,8 +44,9 @@ static ValueCosts value_costs(Oid table)
     double unit = cpu_tuple_cost / Max(estimate.flushed_rows + estimate.memtable_rows, 1);
     double column_rows = estimate.flushed_rows - estimate.cold_rows - estimate.record_rows;
     return (ValueCosts){
-        .lone = unit * (estimate.cold_rows * LONE_COLD_VALUE_COST + column_rows * LONE_COLUMN_VALUE_COST +
-                        estimate.record_rows * LONE_RECORD_VALUE_COST),
+        .lone = unit *
+                (estimate.cold_rows * LONE_COLD_VALUE_COST + column_rows * LONE_COLUMN_VALUE_COST +
+                 estimate.record_rows * LONE_RECORD_VALUE_COST),
         .neighbour = unit * estimate.flushed_rows * NEIGHBOUR_VALUE_COST,
     };
 }

@@ -170,6 +170,7 @@ void holo_add_scan_path(PlannerInfo *root, RelOptInfo *rel)
     path->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
     path->methods = &scan_path_methods;
     holo_cost_scan(&path->path, rel, rel->tuples);
-    path->path.total_cost += holo_cost_of_records(list_make1_oid(root->simple_rte_array[rel->relid]->relid));
+    path->path.total_cost +=
+        holo_cost_of_records(list_make1_oid(root->simple_rte_array[rel->relid]->relid));
     add_path(rel, &path->path);
 }
