@@ -12,6 +12,7 @@
 #include "pg/cold/rights.h"
 #include "pg/cold/server.h"
 #include "pg/cold/stub.h"
+#include "pg/kv/kv.h"
 #include "pg/node/node.h"
 #include "pg/region/planner.h"
 #include "pg/query/node.h"
@@ -47,5 +48,6 @@ void _PG_init(void) // NOLINT(bugprone-reserved-identifier)
     holo_stubs_init();
     holo_cold_guards_init();
     holo_launcher_init();
+    holo_kv_init();
     MarkGUCPrefixReserved("holo");
 }
