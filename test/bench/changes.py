@@ -31,7 +31,8 @@ PUBLISHED = """
 BEGIN;
 UPDATE account_changes SET version = version + 1, balance = balance + 1
     WHERE id = ANY ('{{{updated}}}');
-INSERT INTO account_changes SELECT id, 0, NULL, 'new', 0 FROM generate_series({new}, {new} + 199) id;
+INSERT INTO account_changes SELECT id, 0, NULL, 'new', 0
+    FROM generate_series({new}, {new} + 199) id;
 DELETE FROM account_changes WHERE id = ANY ('{{{deleted}}}');
 COMMIT"""
 
@@ -133,7 +134,8 @@ class Changes:
         publisher.run(f"{definitions('heap')} {FILL.format(self.rows)}")
         publisher.run("CREATE PUBLICATION changes FOR TABLE account_changes")
         for table in self.tables:
-            publisher.run(f"SELECT pg_create_logical_replication_slot('{table.layout}', 'pgoutput')")
+            publisher.run("SELECT pg_create_logical_replication_slot"
+                          f"('{table.layout}', 'pgoutput')")
         draw = random.Random(1)
         for first in range(0, self.count, BATCH_ROWS):
             keys = [str(key) for key in draw.sample(range(1, self.rows + 1), 800)]
@@ -145,7 +147,8 @@ class Changes:
     def subscribe(self, table: Table, address: str, last: str) -> None:
         with self.fresh(table) as session:
             session.run(f"CREATE SUBSCRIPTION changes CONNECTION '{address}' PUBLICATION changes "
-                        f"WITH (create_slot = false, slot_name = '{table.layout}', copy_data = false)")
+                        f"WITH (create_slot = false, slot_name = '{table.layout}', "
+                        "copy_data = false)")
             applied = "SELECT coalesce(max(remote_lsn), '0/0') FROM pg_replication_origin_status"
             while session.run(applied) == [["0/0"]]:
                 time.sleep(0.005)
@@ -167,7 +170,8 @@ def measure_changes(options: argparse.Namespace, holo: Postgres, heap: Postgres)
     chosen = [name for name in MEASURES if name in options.measures]
     changes = Changes(options, holo, heap)
     if chosen:
-        print_heading(f"changes to {changes.rows:,} rows", [table.layout for table in changes.tables],
+        print_heading(f"changes to {changes.rows:,} rows",
+                      [table.layout for table in changes.tables],
                       "1,000 changes/s", "server CPU, µs/change")
     for name in chosen:
         getattr(changes, name)()

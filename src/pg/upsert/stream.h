@@ -20,9 +20,9 @@ typedef struct HoloUpsertStream {
     List *columns;
 
     /*
-     * Returns the next row, or NULL at the end. The slot has the table's descriptor, defaults filled
-     * in and NULL for generated columns. Each row is done with before the next is asked for, so an
-     * error belongs to the last one given.
+     * Returns the next row, or NULL at the end. The slot has the table's descriptor, defaults
+     * filled in and NULL for generated columns. Each row is done with before the next is asked for,
+     * so an error belongs to the last one given.
      */
     TupleTableSlot *(*next)(void *context);
     void *context;
