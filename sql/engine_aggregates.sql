@@ -31,6 +31,7 @@ SELECT same('SELECT many, stddev(few), var_pop(many), stddev_pop(wide), variance
 SELECT same('SELECT few, stddev(half)::numeric(20, 6), var_pop(small)::numeric(20, 6), var_samp(id) FILTER (WHERE flag) FROM t GROUP BY 1', 'on');
 
 SELECT same('SELECT id / 4, stddev(many), stddev_pop(price), variance(run), stddev(price::numeric(20, 9)), var_pop(price * few - 0.5) FROM t WHERE id < 8000 GROUP BY 1');
+SELECT same('SELECT id / 4, stddev(many) / nullif(avg(price), 0), avg(run) / -avg(id), sqrt(avg(id)) FROM t WHERE id < 9000 GROUP BY 1');
 SELECT same('SELECT many, bit_and(few), bit_or(id), bit_xor(wide), regr_count(half, small), bit_xor(DISTINCT few) FROM t GROUP BY 1');
 SELECT same('SELECT few, corr(half, id)::real, covar_samp(price, many)::real, regr_slope(small, run)::real FROM t GROUP BY ROLLUP (1)');
 

@@ -205,7 +205,8 @@ static HoloBytes percentiles_of(Collector *collector, HoloSpan values)
     HoloVector room = make_room(collector, function->fractions.count);
     for (uint32_t i = 0; i < room.count; i++) {
         bool is_null = holo_vector_is_null(&function->fractions, i);
-        HoloValue value = percentile_of(collector, values, is_null ? 0 : function->fractions.floats[i]);
+        HoloValue value =
+            percentile_of(collector, values, is_null ? 0 : function->fractions.floats[i]);
         put(collector, &room, i, is_null ? NULL : &value);
     }
     return holo_array_pack(function->elements, &room, function->shape, collector->arena);
@@ -227,11 +228,12 @@ static bool collect(Collector *collector, HoloValue *result)
     if (function->elements != NULL)
         result->bytes = percentiles_of(collector, values);
     else
-        *result = holo_value_copy(collector->type,
-                                  function->kind == HOLO_MODE
-                                      ? mode_of(collector, values)
-                                      : percentile_of(collector, values, function->fractions.floats[0]),
-                                  collector->arena);
+        *result =
+            holo_value_copy(collector->type,
+                            function->kind == HOLO_MODE
+                                ? mode_of(collector, values)
+                                : percentile_of(collector, values, function->fractions.floats[0]),
+                            collector->arena);
     return true;
 }
 

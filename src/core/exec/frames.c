@@ -126,9 +126,9 @@ static inline int compare_to_target(HoloFramer *framer, const HoloSortKey *key, 
         return key->nulls_first ? target->is_null - is_null : is_null - target->is_null;
     HoloType type = framer->plan->measure->type;
     int order = target->beyond != 0 ? -target->beyond
-                : type == HOLO_INT
-                    ? (value.integer > target->value.integer) - (value.integer < target->value.integer)
-                    : holo_value_compare(type, &key->order, value, target->value);
+                : type == HOLO_INT  ? (value.integer > target->value.integer) -
+                                         (value.integer < target->value.integer)
+                                   : holo_value_compare(type, &key->order, value, target->value);
     return key->descending ? -order : order;
 }
 

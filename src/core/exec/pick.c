@@ -60,7 +60,8 @@ HOLO_INLINE bool is_plainly_no_better(const HoloAccumulator *self, const Pick *s
     HoloValue value = {.integer = word};
     HoloValue held = {.integer = state->word};
     if (self->input_type == HOLO_FLOAT)
-        return word == state->word || (self->kind == HOLO_LEAST ? value.real > held.real : value.real < held.real);
+        return word == state->word ||
+               (self->kind == HOLO_LEAST ? value.real > held.real : value.real < held.real);
     return holo_decimal_tag(word ^ state->word) == 0 && holo_decimal_is_small(word) &&
            (self->kind == HOLO_LEAST ? word >= state->word : word <= state->word);
 }

@@ -1,8 +1,8 @@
 /*
  * A span's aggregate is that of a stored *suffix*, which ends at some row in its middle, and of a
- * running total from there on. When its start passes the middle, its end becomes the middle. So each
- * row is added twice or three times, and never taken away. Suffixes are stored for every row of one
- * block, and for every block up to the middle.
+ * running total from there on. When its start passes the middle, its end becomes the middle. So
+ * each row is added twice or three times, and never taken away. Suffixes are stored for every row
+ * of one block, and for every block up to the middle.
  *
  * Floats are added anew whenever the start moves, which is how PostgreSQL rounds them.
  */
@@ -28,7 +28,7 @@ typedef struct Slider {
     uint32_t end;
     States total;
     size_t heap_limit;
-    States blocks; /* state i is of the i + 1 blocks before the middle */
+    States blocks;   /* state i is of the i + 1 blocks before the middle */
     States suffixes; /* state i is of the rows from suffix_end - i - 1 to the middle */
     uint32_t suffix_end;
 } Slider;

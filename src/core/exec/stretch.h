@@ -1,4 +1,5 @@
-/* Some whole partitions of a window, in order. Rows are numbered from the start of their stretch. */
+/* Some whole partitions of a window, in order. Rows are numbered from the start of their stretch.
+ */
 #pragma once
 
 #include "core/exec/sort.h"
@@ -20,7 +21,8 @@ typedef struct HoloStretch {
 
 /*
  * Writes out a piece that goes on, and those after it up to the end of its partition. It leaves the
- * last of them released. One more column has the first row of each group of peers, and then the end.
+ * last of them released. One more column has the first row of each group of peers, and then the
+ * end.
  */
 HoloStretch holo_stretch_in_file(HoloSorted *sorted);
 void holo_stretch_remove_file(HoloStretch *stretch);

@@ -42,7 +42,8 @@ HOLO_INLINE void comoments_step(const HoloAccumulator *self HOLO_UNUSED, HoloCom
     sums.xx += x_gap * x_gap * weight;
     sums.xy += x_gap * y_gap * weight;
     if (__builtin_expect(!isfinite(sums.y + sums.x + sums.yy + sums.xx + sums.xy), 0))
-        sums = excuse_infinities(sums, !isinf(state->y) && !isinf(y), !isinf(state->x) && !isinf(x));
+        sums =
+            excuse_infinities(sums, !isinf(state->y) && !isinf(y), !isinf(state->x) && !isinf(x));
     *state = sums;
 }
 HOLO_DEFINE_ADD(comoments, HoloComoments, bytes)
@@ -72,5 +73,6 @@ static HoloValue comoments_result(const HoloAccumulator *self HOLO_UNUSED, const
     return (HoloValue){.bytes = {state, sizeof(HoloComoments)}};
 }
 
-const HoloAccumulatorMethods holo_comoments_methods = {
-    sizeof(HoloComoments), comoments_add, comoments_add_to_one, comoments_combine, comoments_result, NULL};
+const HoloAccumulatorMethods holo_comoments_methods = {sizeof(HoloComoments), comoments_add,
+                                                       comoments_add_to_one,  comoments_combine,
+                                                       comoments_result,      NULL};

@@ -174,7 +174,8 @@ static int64_t shifted_row(const HoloWindowFunction *function, const HoloPlace *
 {
     int64_t row =
         place->row + function->number * (distances->count > 0 ? distances->ints[index] : 1);
-    return row >= place->rows.start && row < place->rows.end && !holo_vector_is_null(distances, index)
+    return row >= place->rows.start && row < place->rows.end &&
+                   !holo_vector_is_null(distances, index)
                ? row
                : -1;
 }
@@ -364,7 +365,8 @@ HoloOperator *holo_window_operator(HoloOperator *source, const HoloWindowPlan *p
     for (uint32_t i = 0; i < plan->function_count; i++) {
         const HoloWindowFunction *function = &plan->functions[i];
         window->reads_frames |= function->kind >= HOLO_NTH_VALUE;
-        window->collects_for_each_row |= function->kind > HOLO_FRAME_AGGREGATE && !function->is_once;
+        window->collects_for_each_row |=
+            function->kind > HOLO_FRAME_AGGREGATE && !function->is_once;
     }
     return &window->self;
 }

@@ -39,7 +39,7 @@ HOLO_INLINE bool take_step_row(HoloCall *call, uint32_t row)
     bool is_key = call->arguments[1].type == HOLO_BYTES;
     return store_item(call, row,
                       root.is_object != is_key ? (HoloJson){.kind = HOLO_JSON_ABSENT}
-                      : is_key ? holo_json_field(&root, holo_bytes_at(call, 1, row))
+                      : is_key                 ? holo_json_field(&root, holo_bytes_at(call, 1, row))
                                : holo_json_element(&root, holo_int_at(call, 1, row)));
 }
 HOLO_BY_ROW(take_step)

@@ -19,9 +19,8 @@ static void put_escape(HoloBuilder *text, unsigned char character)
     if (place != NULL)
         holo_build(text, (char[]){'\\', "bfnrt\"\\"[place - named]}, 2);
     else
-        holo_build(text,
-                   (char[]){'\\', 'u', '0', '0', digits[character >> 4], digits[character & 15]},
-                   6);
+        holo_build(
+            text, (char[]){'\\', 'u', '0', '0', digits[character >> 4], digits[character & 15]}, 6);
 }
 
 /* False if it has a NUL, where PostgreSQL would stop. */

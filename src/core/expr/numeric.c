@@ -177,12 +177,40 @@ HOLO_INLINE int quotient_scale(Size dividend, Size divisor, int least)
     return HOLO_MAX(16 - 4 * (dividend.weight - divisor.weight - is_below), least);
 }
 
+/*
+ * dividend * 10^digits / divisor, rounded, where the product does not fit in 128 bits. What is left
+ * of it after a quotient that is as good as a double does fit, and so may be found by wrapping
+ * around.
+ */
+static bool divide_long(__int128 dividend, int digits, __int128 divisor, __int128 *quotient)
+{
+    if (digits > HOLO_DECIMAL_MAX_SCALE)
+        return false;
+    __int128 a = magnitude_of(dividend);
+    __int128 b = magnitude_of(divisor);
+    double product = (double)a * (double)holo_powers_of_ten[digits];
+    double estimate = product / (double)b;
+    if (product >= 0x1p174 || estimate >= 0x1p125 || b >> 125 != 0)
+        return false;
+    __int128 result = (__int128)estimate;
+    __int128 rest =
+        (__int128)((unsigned __int128)a * (unsigned __int128)holo_powers_of_ten[digits] -
+                   (unsigned __int128)result * (unsigned __int128)b);
+    result += divide_rounding(rest + b / 2, b, HOLO_FLOOR);
+    *quotient = (dividend < 0) != (divisor < 0) ? -result : result;
+    return true;
+}
+
 static bool divide(Wide a, Wide b, Wide *quotient)
 {
     int scale = quotient_scale(size_of(a), size_of(b), HOLO_MAX(a.scale, b.scale));
-    if (b.units == 0 || !shift_left(&a.units, scale + b.scale - a.scale))
+    int digits = scale + b.scale - a.scale;
+    quotient->scale = scale;
+    if (b.units == 0)
         return false;
-    *quotient = (Wide){divide_rounding(a.units, b.units, HOLO_ROUND), scale};
+    if (!shift_left(&a.units, digits))
+        return divide_long(a.units, digits, b.units, &quotient->units);
+    quotient->units = divide_rounding(a.units, b.units, HOLO_ROUND);
     return true;
 }
 

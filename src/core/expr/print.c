@@ -186,7 +186,9 @@ const HoloKernel holo_parse_boolean_kernel = {.run = parse_boolean, .cost = 4};
 static int value_of_hex(char digit)
 {
     int letter = (digit | ' ') - 'a';
-    return digit >= '0' && digit <= '9' ? digit - '0' : letter >= 0 && letter < 6 ? 10 + letter : -1;
+    return digit >= '0' && digit <= '9' ? digit - '0'
+           : letter >= 0 && letter < 6  ? 10 + letter
+                                        : -1;
 }
 
 HOLO_INLINE bool parse_uuid_row(HoloCall *call, uint32_t row)

@@ -44,8 +44,7 @@ typedef struct Reach {
 
 static HoloInterval interval_of(const Const *offset)
 {
-    return holo_interval_of(
-        (HoloBytes){DatumGetPointer(offset->constvalue), sizeof(HoloInterval)});
+    return holo_interval_of((HoloBytes){DatumGetPointer(offset->constvalue), sizeof(HoloInterval)});
 }
 
 /* Of an offset that is a number, or an interval for a time of day, which reads only its time. */
@@ -85,8 +84,8 @@ static bool is_infinite(const Const *offset)
     if (offset->consttype == NUMERICOID)
         return numeric_is_inf(DatumGetNumeric(offset->constvalue));
     HoloInterval span = interval_of(offset);
-    return HOLO_HAS_INFINITE_INTERVALS && span.months == PG_INT32_MAX && span.days == PG_INT32_MAX &&
-           span.microseconds == PG_INT64_MAX;
+    return HOLO_HAS_INFINITE_INTERVALS && span.months == PG_INT32_MAX &&
+           span.days == PG_INT32_MAX && span.microseconds == PG_INT64_MAX;
 }
 
 static Expr *infinity(Oid type, bool is_positive)
@@ -94,8 +93,10 @@ static Expr *infinity(Oid type, bool is_positive)
     Oid input;
     Oid parameter;
     getTypeInputInfo(type, &input, &parameter);
-    Datum value = OidInputFunctionCall(input, is_positive ? "infinity" : "-infinity", parameter, -1);
-    return (Expr *)makeConst(type, -1, InvalidOid, get_typlen(type), value, false, get_typbyval(type));
+    Datum value =
+        OidInputFunctionCall(input, is_positive ? "infinity" : "-infinity", parameter, -1);
+    return (Expr *)makeConst(type, -1, InvalidOid, get_typlen(type), value, false,
+                             get_typbyval(type));
 }
 
 /* An infinite distance back from an infinity takes in every value. */

@@ -91,12 +91,12 @@ static AttrNumber add_function(Functions *functions, HoloWindowFunction function
 static AttrNumber add_aggregate(HoloAggregateParts *parts, HoloAggregate aggregate, Expr *argument)
 {
     Functions *functions = (Functions *)parts;
-    HoloWindowFunction function = {
-        .kind = HOLO_FRAME_AGGREGATE,
-        .argument = input_for(functions, filtered(functions->call, argument)),
-        .aggregate = aggregate.kind,
-        .order = aggregate.order,
-        .prefers_first = functions->call->aggtype == BPCHAROID};
+    HoloWindowFunction function = {.kind = HOLO_FRAME_AGGREGATE,
+                                   .argument =
+                                       input_for(functions, filtered(functions->call, argument)),
+                                   .aggregate = aggregate.kind,
+                                   .order = aggregate.order,
+                                   .prefers_first = functions->call->aggtype == BPCHAROID};
     for (uint32 i = 0; aggregate.kind < HOLO_LEAST && i < functions->count; i++) {
         const HoloWindowFunction *other = &functions->items[i];
         if (other->kind == function.kind && other->aggregate == function.aggregate &&
@@ -142,8 +142,7 @@ static bool classify(Oid oid, HoloWindowFunction *function)
     };
     for (size_t i = 0; i < lengthof(known); i++)
         if (known[i].oid == oid) {
-            *function = (HoloWindowFunction){.kind = known[i].kind,
-                                             .number = known[i].number};
+            *function = (HoloWindowFunction){.kind = known[i].kind, .number = known[i].number};
             return true;
         }
     return false;
@@ -152,10 +151,10 @@ static bool classify(Oid oid, HoloWindowFunction *function)
 static void refuse_count(const HoloWindowFunction *function)
 {
     bool is_ntile = function->kind == HOLO_NTILE;
-    ereport(ERROR, (errcode(is_ntile ? ERRCODE_INVALID_ARGUMENT_FOR_NTILE
-                                     : ERRCODE_INVALID_ARGUMENT_FOR_NTH_VALUE),
-                    errmsg("argument of %s must be greater than zero",
-                           is_ntile ? "ntile" : "nth_value")));
+    ereport(ERROR,
+            (errcode(is_ntile ? ERRCODE_INVALID_ARGUMENT_FOR_NTILE
+                              : ERRCODE_INVALID_ARGUMENT_FOR_NTH_VALUE),
+             errmsg("argument of %s must be greater than zero", is_ntile ? "ntile" : "nth_value")));
 }
 
 /* Both complete a function, or return false if it is NULL for every row. */
@@ -187,7 +186,8 @@ static bool lower_collector(Functions *functions, HoloWindowFunction *function)
     function->is_once = call->aggkind != AGGKIND_NORMAL;
     function->drops_repeats = call->aggdistinct != NIL;
     holo_query_order_of(exprType(value), exprCollation(value), &function->order);
-    if (function->kind == HOLO_PACKED_VALUES || (second != NULL && type_is_array(exprType((Node *)second)))) {
+    if (function->kind == HOLO_PACKED_VALUES ||
+        (second != NULL && type_is_array(exprType((Node *)second)))) {
         HoloElementType *elements = palloc(sizeof *elements);
         holo_element_type_of(call->aggtype, elements);
         function->elements = elements;
@@ -210,11 +210,13 @@ static Expr *express(Functions *functions, const HoloStep *window, const Aggref 
     functions->call = call;
     if (!classify(call->aggfnoid, &function))
         return holo_express_aggregate(call, &functions->parts);
-    if (!(function.kind > HOLO_FRAME_AGGREGATE ? lower_collector : lower_positional)(functions, &function))
+    if (!(function.kind > HOLO_FRAME_AGGREGATE ? lower_collector : lower_positional)(functions,
+                                                                                     &function))
         return holo_null_like((const Expr *)call);
 
     /* With no keys there is a group even of no rows, and so a fraction to refuse. */
-    if (function.is_once && function.refuse != NULL && function.shape == NULL && window->number == 0)
+    if (function.is_once && function.refuse != NULL && function.shape == NULL &&
+        window->number == 0)
         function.refuse(&function);
     return (Expr *)holo_var_for((const Expr *)call, add_function(functions, function));
 }

@@ -7,7 +7,7 @@
 
 typedef struct HoloWindowInputs {
     const HoloLowering *lowering;
-    List *stored;               /* the expressions that are sorted */
+    List *stored;                      /* the expressions that are sorted */
     struct HoloTranslator *translator; /* for expressions over those */
 } HoloWindowInputs;
 

@@ -199,8 +199,9 @@ static Expr *of_sets(HoloPartials *partials, Aggref *call)
 
 static Expr *aggregate_rows(Sets *sets, const Aggref *call)
 {
-    Aggref *own = call->args != NIL ? copyObjectImpl(call)
-                                    : (Aggref *)holo_make_aggregate(F_COUNT_ANY, INT8OID, holo_integer(1));
+    Aggref *own = call->args != NIL
+                      ? copyObjectImpl(call)
+                      : (Aggref *)holo_make_aggregate(F_COUNT_ANY, INT8OID, holo_integer(1));
     ListCell *cell;
     foreach (cell, own->args) {
         TargetEntry *argument = lfirst(cell);
@@ -227,8 +228,9 @@ static Node *over_groups(Node *node, void *argument)
     if (!IsA(node, Aggref))
         return expression_tree_mutator(node, over_groups, argument);
     Aggref *call = holo_join_subqueries(sets->scope, sets->input, node, true);
-    
-    return (Node *)(sets->partial != NULL ? holo_combine_partials(&sets->partials, call) : aggregate_rows(sets, call));
+
+    return (Node *)(sets->partial != NULL ? holo_combine_partials(&sets->partials, call)
+                                          : aggregate_rows(sets, call));
 }
 
 static void *bind_over_groups(Sets *sets, void *written)

@@ -71,15 +71,17 @@ static HoloStep *window_for(const HoloScope *scope, HoloStep *groups, const Aggr
     ListCell *clause;
     foreach (clause, call->aggdistinct != NIL ? call->aggdistinct : call->aggorder) {
         Expr *expr = (Expr *)get_sortgroupclause_expr(lfirst(clause), call->args);
-        if (holo_columns_used(expr) != NULL || (call->aggfilter != NULL && foreach_current_index(clause) == 0))
+        if (holo_columns_used(expr) != NULL ||
+            (call->aggfilter != NULL && foreach_current_index(clause) == 0))
             holo_add_sort_key(scope->binder, window, filtered(call, expr), lfirst(clause));
     }
 
     HoloStep *last = holo_first_input(input);
-    if (input->kind == HOLO_STEP_JOIN && last->kind == HOLO_STEP_WINDOW && list_length(input->inputs) == 1 &&
-        input->conditions == NIL && last->number == window->number &&
-        last->frame_options == window->frame_options && equal(last->frame, window->frame) &&
-        equal(last->keys, window->keys) && equal(last->details, window->details))
+    if (input->kind == HOLO_STEP_JOIN && last->kind == HOLO_STEP_WINDOW &&
+        list_length(input->inputs) == 1 && input->conditions == NIL &&
+        last->number == window->number && last->frame_options == window->frame_options &&
+        equal(last->frame, window->frame) && equal(last->keys, window->keys) &&
+        equal(last->details, window->details))
         return last;
     linitial(groups->inputs) = holo_join_of(window);
     return window;

@@ -126,7 +126,8 @@ static List *keys_of(const WindowClause *clause)
     return list_concat_unique(list_copy(clause->partitionClause), clause->orderClause);
 }
 
-/* PostgreSQL does not sort again for such a window, and so reads its input only as far as needed. */
+/* PostgreSQL does not sort again for such a window, and so reads its input only as far as needed.
+ */
 static bool has_streaming_successor(const Windowing *windowing)
 {
     ListCell *cell;
@@ -183,7 +184,8 @@ static Expr *bind_aggregate(Windowing *windowing, const WindowFunc *function)
     }
     if (!holo_accepts(function->args))
         holo_refuse(windowing->scope->binder, "an expression");
-    if (may_overrun(windowing) && holo_may_fail(lappend(list_copy(function->args), function->aggfilter)))
+    if (may_overrun(windowing) &&
+        holo_may_fail(lappend(list_copy(function->args), function->aggfilter)))
         holo_refuse(windowing->scope->binder, "a window's argument that might fail in unread rows");
     return define(windowing, call, true);
 }

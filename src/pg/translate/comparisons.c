@@ -13,8 +13,9 @@ static const HoloExpr *bind_order(const HoloBinding *binding, Oid collation)
 {
     HoloOrder *order = HOLO_NEW(binding->arena, HoloOrder);
     binding->node->prepared = order;
-    return holo_query_order_of(exprType(linitial(binding->arguments)), collation, order) ? binding->node
-                                                                                   : NULL;
+    return holo_query_order_of(exprType(linitial(binding->arguments)), collation, order)
+               ? binding->node
+               : NULL;
 }
 
 static const HoloExpr *bind_ordered(const HoloBinding *binding)

@@ -10,7 +10,8 @@
 static const HoloFunction *look_up(Oid oid)
 {
     static const HoloFunction *const tables[] = {holo_comparisons, holo_number_functions,
-                                                 holo_string_functions, holo_time_functions, holo_nested_functions};
+                                                 holo_string_functions, holo_time_functions,
+                                                 holo_nested_functions};
     for (size_t i = 0; i < lengthof(tables); i++)
         for (const HoloFunction *function = tables[i]; OidIsValid(function->oid); function++)
             if (function->oid == oid)

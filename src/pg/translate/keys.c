@@ -51,8 +51,8 @@ HoloKeyForm holo_key_form_of(Oid type, int32 modifier, Oid collation)
     case VARCHAROID:
         return is_deterministic(collation) ? HOLO_KEY_AS_IS : HOLO_NO_KEY;
     case BPCHAROID:
-        return !is_deterministic(collation)      ? HOLO_NO_KEY
-               : modifier >= 0 ? HOLO_KEY_AS_IS
+        return !is_deterministic(collation) ? HOLO_NO_KEY
+               : modifier >= 0              ? HOLO_KEY_AS_IS
                                             : HOLO_KEY_OF_PADDED;
     case FLOAT4OID:
     case FLOAT8OID:
@@ -104,7 +104,8 @@ bool holo_key_is_word(Expr *expr)
 {
     Oid type = exprType((Node *)expr);
     HoloKeyForm form = form_of(expr);
-    return form == HOLO_KEY_OF_FLOAT || (form == HOLO_KEY_AS_IS && holo_datum_type(type).type != HOLO_BYTES);
+    return form == HOLO_KEY_OF_FLOAT ||
+           (form == HOLO_KEY_AS_IS && holo_datum_type(type).type != HOLO_BYTES);
 }
 
 const HoloExpr *holo_translate_join_key(HoloTranslator *translator, Expr *expr)

@@ -257,16 +257,18 @@ bool holo_is_printable(Oid type)
 
 static const HoloFunction *parser_for(Oid type)
 {
-    static const HoloFunction number = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_number_kernel};
+    static const HoloFunction number = {.traits = HOLO_CAN_FAIL,
+                                        .kernel = &holo_parse_number_kernel};
     static const HoloFunction single = {
         .variant = sizeof(float), .traits = HOLO_CAN_FAIL, .kernel = &holo_parse_number_kernel};
-    static const HoloFunction boolean = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_boolean_kernel};
+    static const HoloFunction boolean = {.traits = HOLO_CAN_FAIL,
+                                         .kernel = &holo_parse_boolean_kernel};
     static const HoloFunction uuid = {.traits = HOLO_CAN_FAIL, .kernel = &holo_parse_uuid_kernel};
     return is_integer(type) || type == NUMERICOID || type == FLOAT8OID ? &number
-           : type == FLOAT4OID ? &single
-           : type == BOOLOID   ? &boolean
-           : type == UUIDOID   ? &uuid
-                               : holo_time_parser(type);
+           : type == FLOAT4OID                                         ? &single
+           : type == BOOLOID                                           ? &boolean
+           : type == UUIDOID                                           ? &uuid
+                                                                       : holo_time_parser(type);
 }
 
 const HoloFunction *holo_text_cast_for(const CoerceViaIO *cast)

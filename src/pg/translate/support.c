@@ -117,7 +117,7 @@ static HoloSupport support_of_node(Expr *expr, bool in_case)
         return ((NullTest *)expr)->argisrow ? HOLO_HOSTED : HOLO_NATIVE;
     case T_ScalarArrayOpExpr:
         if (holo_expr_varies(lsecond(((ScalarArrayOpExpr *)expr)->args), in_case) &&
- holo_quantifier_for((ScalarArrayOpExpr *)expr, in_case) == NULL)
+            holo_quantifier_for((ScalarArrayOpExpr *)expr, in_case) == NULL)
             return can_host(expr) ? HOLO_HOSTED : HOLO_UNSUPPORTED;
         break;
     default:

@@ -156,7 +156,8 @@ const HoloExpr *holo_translate_call(HoloTranslator *translator, Expr *call,
     const HoloFunction *function = IsA(call, ScalarArrayOpExpr)
                                        ? holo_quantifier_for((ScalarArrayOpExpr *)call, in_case)
                                        : holo_function_for(call, in_case);
-    bool has_fixed_types = function != NULL && !IsA(call, ScalarArrayOpExpr) && OidIsValid(holo_function_of(call)) &&
+    bool has_fixed_types = function != NULL && !IsA(call, ScalarArrayOpExpr) &&
+                           OidIsValid(holo_function_of(call)) &&
                            (function->traits & HOLO_PRINTABLE) == 0;
     HoloRecipe recipe = {.kind = HOLO_EXPR_CALL,
                          .detail = holo_function_of(call),
