@@ -17,7 +17,8 @@ CREATE VIEW holo.tables AS
            coalesce(pg_total_relation_size(c.reltoastrelid), 0) AS toast_bytes,
            pg_total_relation_size(c.oid) AS total_bytes
     FROM pg_class c, holo.table_report(c.oid) r
-    WHERE c.relam = (SELECT oid FROM pg_am WHERE amname = 'holo');
+    WHERE c.relam = (SELECT oid FROM pg_am WHERE amname = 'holo')
+        AND (c.relnamespace <> 'holo'::regnamespace OR pg_relation_size(c.oid) > 0);
 
 CREATE VIEW holo.segments AS
     SELECT c.oid::regclass AS relation, r.*

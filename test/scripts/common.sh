@@ -90,6 +90,14 @@ need_minio() {
     export MINIO=$folder/bin/minio
 }
 
+need_valkey() {
+    local folder
+    [[ -z ${VALKEY_SERVER:-} ]] || return 0
+    folder=$(server_workspace conda)/valkey
+    need_conda_package valkey-server "$folder"
+    export VALKEY_SERVER=$folder/bin/valkey-server
+}
+
 need_duckdb() {
     local folder
     [[ -z ${DUCKDB:-} ]] || return 0

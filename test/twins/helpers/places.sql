@@ -6,7 +6,8 @@ CREATE EXTENSION amcheck;
 
 CREATE VIEW holo_tables AS
     SELECT c.oid::regclass AS name, relkind FROM pg_class c JOIN pg_am a ON a.oid = relam
-    WHERE amname = 'holo' AND relkind IN ('r', 'm') AND NOT pg_is_other_temp_schema(relnamespace);
+    WHERE amname = 'holo' AND relkind IN ('r', 'm') AND NOT pg_is_other_temp_schema(relnamespace)
+        AND relnamespace::regnamespace::text <> 'holo';
 
 CREATE PROCEDURE flush() LANGUAGE sql AS 'SELECT holo.flush(name) FROM holo_tables';
 CREATE PROCEDURE compact() LANGUAGE sql AS 'SELECT holo.compact(name) FROM holo_tables';
