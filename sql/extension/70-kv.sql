@@ -28,6 +28,20 @@ BEGIN
 END
 $$;
 
+-- Until it is used, pg_dump leaves the table out, and so needs no right to read it.
+CREATE FUNCTION holo.kv_include_in_dumps() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    UPDATE pg_extension SET extconfig = extconfig || TG_RELID, extcondition = extcondition || ''::text
+    WHERE extname = 'holo' AND TG_RELID <> ALL (extconfig);
+    RETURN NULL;
+END
+$$;
+REVOKE EXECUTE ON FUNCTION holo.kv_include_in_dumps FROM PUBLIC;
+CREATE TRIGGER include_in_dumps BEFORE INSERT ON holo.kv
+    EXECUTE FUNCTION holo.kv_include_in_dumps();
+ALTER TABLE holo.kv ENABLE ALWAYS TRIGGER include_in_dumps;
+
 CREATE FUNCTION holo.kv_unpack(type "char", packed bytea)
     RETURNS TABLE (field bytea, value bytea, score double precision)
     AS 'MODULE_PATHNAME', 'holo_sql_kv_unpack' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE ROWS 10;
@@ -115,6 +129,7 @@ END
 $$;
 
 GRANT SELECT ON holo.kv_security TO PUBLIC;
+REVOKE EXECUTE ON FUNCTION holo.kv_record_security, holo.kv_restore_security FROM PUBLIC;
 CREATE TRIGGER restored AFTER INSERT ON holo.kv_security
     FOR EACH ROW EXECUTE FUNCTION holo.kv_restore_security();
 ALTER TABLE holo.kv_security ENABLE ALWAYS TRIGGER restored;
@@ -123,7 +138,6 @@ CREATE EVENT TRIGGER holo_kv_security ON ddl_command_end
     EXECUTE FUNCTION holo.kv_record_security();
 
 SELECT pg_extension_config_dump('holo.kv_security', '');
-SELECT pg_extension_config_dump('holo.kv', '');
 SELECT pg_extension_config_dump('holo.kv_exposed',
                                 'WHERE relation::oid IN (SELECT oid FROM pg_class)');
 

@@ -61,7 +61,7 @@ sub passes {
     my ($self, $test_name, $script, @arguments) = @_;
     local $Test::Builder::Level = $Test::Builder::Level + 1;
     local @ENV{qw(PGHOST PGPORT)} = ($self->host, $self->port);
-    my $passed = run([ 'python3', '-B', "test/kv/$script", @arguments ], '>&', \my $output);
+    my $passed = run([ '/usr/bin/python3', '-B', "test/kv/$script", @arguments ], '>&', \my $output);
     return ok($passed, $test_name) || diag($output);
 }
 

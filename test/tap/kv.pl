@@ -7,6 +7,15 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = HoloKv->launch('kv');
+my $dump = $node->basedir . '/dump.sql';
+$node->sql('CREATE ROLE plain LOGIN');
+$node->command_ok([ qw(pg_dump --username=plain), "--file=$dump", 'postgres' ],
+    'a dump needs no right to keys that were never used');
+is($node->ask('SET gone 1'), '+OK', 'the port serves once the extension is created');
+$node->sql('DROP EXTENSION holo');
+like($node->ask('GET gone'), qr/^-ERR .*CREATE EXTENSION/, 'and says so when it has been dropped');
+$node->sql('CREATE EXTENSION holo; GRANT ALL ON holo.kv TO app');
+
 $node->sql(q{
     ALTER TABLE holo.kv ENABLE ROW LEVEL SECURITY;
     CREATE POLICY everything ON holo.kv USING (current_user <> 'ann');
@@ -24,12 +33,12 @@ $node->sql('ALTER ROLE app BYPASSRLS');
 $node->restart;
 $node->await_port;
 $node->passes('the port keeps its promises', 'behaviour.py', $node->{kv_port});
+$node->passes('redis-py works', 'library.py', $node->{kv_port});
 
 $node->ask('FLUSHALL');
 $node->ask('SET kept yes PXAT 9999999999999');
 $node->ask('SADD large ' . join q{ }, 1 .. 300);
 $node->sql('CREATE DATABASE restored');
-my $dump = $node->basedir . '/dump.sql';
 $node->command_ok([ 'pg_dump', "--file=$dump", 'postgres' ], 'keys are dumped');
 $node->command_ok([ qw(psql -X -v ON_ERROR_STOP=1), "--file=$dump", 'restored' ], 'and restored');
 my $guards = q{

@@ -11,7 +11,7 @@ my $counts = $primary->basedir . '/counts.json';
 
 sub start_writers {
     my $output = q{};
-    my $writers = start([ qw(python3 -B test/kv/survive.py write), $primary->{kv_port}, $counts ],
+    my $writers = start([ qw(/usr/bin/python3 -B test/kv/survive.py write), $primary->{kv_port}, $counts ],
         '>', \$output);
     $writers->pump until $output =~ /writing/;
     return $writers;

@@ -2,7 +2,7 @@
 
 #include "catalog/pg_class_d.h"
 #include "storage/lmgr.h"
-#include "storage/proc.h"
+#include "utils/guc.h"
 
 #include "core/base/hash.h"
 #include "core/resp/spool.h"
@@ -34,13 +34,11 @@ bool holo_kv_enter_gate(bool alone)
 
     /* The wait is only for other workers' commits. Nothing else locks relation 0 as an object. */
     LOCKMODE mode = alone ? ExclusiveLock : RowShareLock;
-    int timeout = LockTimeout;
-    LockTimeout = 0;
-    PG_TRY();
+    int settings = NewGUCNestLevel();
+    set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+                      false);
     LockDatabaseObject(RelationRelationId, InvalidOid, 0, mode);
-    PG_FINALLY();
-    LockTimeout = timeout;
-    PG_END_TRY();
+    AtEOXact_GUC(false, settings);
     gate = mode;
     return true;
 }

@@ -61,10 +61,19 @@ void holo_kv_allow_deferral(bool is_allowed)
     is_deferring = is_allowed;
 }
 
+static int compare_slots(const void *left, const void *right)
+{
+    int64 first = (**(HoloKvRow * *const *)left)->id.slot;
+    int64 second = (**(HoloKvRow * *const *)right)->id.slot;
+    return (first > second) - (first < second);
+}
+
+/* In the index's order, so that each descent finds its inner pages in the CPU's cache. */
 void holo_kv_settle(void)
 {
     if (count == 0)
         return;
+    qsort(filled, count, sizeof *filled, compare_slots);
     MemoryContext scratch = AllocSetContextCreate(context, "holo kv row", ALLOCSET_DEFAULT_SIZES);
     MemoryContext previous = MemoryContextSwitchTo(scratch);
     for (int i = 0; i < count; i++) {

@@ -35,7 +35,7 @@ void holo_kv_decode_row(HoloKvRow *row, const Datum *values, const bool *nulls, 
 
 void holo_kv_encode_row(const HoloKvRow *row, HoloKvParameter *columns)
 {
-    bool has_score = row->field.data != NULL && row->type == HOLO_KV_SORTED_SET;
+    bool has_score = holo_kv_has_score(row);
     columns[HOLO_KV_DB] = (HoloKvParameter){INT2OID, Int16GetDatum((int16)row->db), false};
     columns[HOLO_KV_KEY] = holo_kv_bytes_parameter(row->key);
     columns[HOLO_KV_FIELD] = holo_kv_bytes_parameter(row->field);

@@ -41,6 +41,11 @@ typedef struct HoloKvRow {
     TransactionId xmin;
 } HoloKvRow;
 
+static inline bool holo_kv_has_score(const HoloKvRow *row)
+{
+    return row->field.data != NULL && row->type == HOLO_KV_SORTED_SET;
+}
+
 /*
  * These go straight to the table if holo_kv_table_is_direct, and otherwise through SQL. Reading
  * fills in a row whose id and names are set. Writing inserts, updates or deletes as the row

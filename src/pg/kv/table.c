@@ -15,6 +15,7 @@
 #include "pg/compat/store.h"
 #include "pg/fixed/probe.h"
 #include "pg/kv/transaction.h"
+#include "pg/store/direct.h"
 #include "pg/tam/handler.h"
 #include "pg/tam/slot.h"
 
@@ -52,6 +53,26 @@ static bool has_own_columns(TupleDesc descriptor)
     return true;
 }
 
+static bool has_only_own_trigger(const TriggerDesc *triggers)
+{
+    return triggers == NULL || (triggers->numtriggers == 1 &&
+                                strcmp(triggers->triggers[0].tgname, "include_in_dumps") == 0);
+}
+
+/* Whether that trigger has done its work, in a transaction that has committed. */
+static bool is_included_in_dumps(void)
+{
+    static Oid included;
+    Oid id = RelationGetRelid(table.relation);
+    if (included != id && !TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+        holo_kv_sql(&(HoloKvStatement){
+            .text = "SELECT FROM pg_catalog.pg_extension WHERE $1 = ANY (extconfig)",
+            HOLO_KV_PARAMETERS({OIDOID, ObjectIdGetDatum(id), false}),
+        }) > 0)
+        included = id;
+    return included == id;
+}
+
 static bool is_plain(Relation relation)
 {
     TupleDesc descriptor = RelationGetDescr(relation);
@@ -59,7 +80,7 @@ static bool is_plain(Relation relation)
     table.primary_key_id = relation->rd_pkindex;
     table.scores_id = get_relname_relid("kv_scores", RelationGetNamespace(relation));
     return descriptor->natts == HOLO_KV_COLUMNS && relation->rd_rel->relchecks == 0 &&
-           relation->trigdesc == NULL && relation->rd_rules == NULL &&
+           has_only_own_trigger(relation->trigdesc) && relation->rd_rules == NULL &&
            !relation->rd_rel->relhassubclass && !relation->rd_rel->relispartition &&
            list_length(indexes) == 2 && OidIsValid(table.primary_key_id) &&
            list_member_oid(indexes, table.scores_id);
@@ -112,7 +133,7 @@ bool holo_kv_table_is_direct(bool writes)
         table.role = GetUserId();
     }
     AclMode needed = writes ? ALL_RIGHTS : ACL_SELECT;
-    if ((table.rights & needed) != needed || (writes && XactReadOnly))
+    if ((table.rights & needed) != needed || (writes && (XactReadOnly || !is_included_in_dumps())))
         return false;
     if (writes && table.new_row == NULL)
         prepare_writes();
@@ -179,7 +200,7 @@ static void index_row(const HoloKvRow *row)
                                   table.relation, check, row->is_stored, NULL);
     if (!row->is_stored && !is_unique)
         holo_kv_raise_conflict();
-    if (row->field.data != NULL && row->type == HOLO_KV_SORTED_SET)
+    if (holo_kv_has_score(row))
         index_score(row);
 }
 
@@ -195,9 +216,32 @@ static void fill_new_row(const HoloKvRow *row)
     ExecStoreVirtualTuple(table.new_row);
 }
 
+static bool update_directly(const HoloKvRow *row, CommandId command)
+{
+    if (!holo_may_write_directly(table.relation))
+        return false;
+    HoloRow old;
+    holo_row_locate(table.relation, &row->tid, &old);
+    HoloUpdate update = {
+        .tuple = ExecFetchSlotHeapTuple(table.new_row, true, NULL),
+        .command = command,
+        .keys = HOLO_KEYS_SAME,
+        .keeps_indexed_columns = old.place == HOLO_OPEN && !holo_kv_has_score(row),
+    };
+    bool is_done = old.place != HOLO_NOWHERE && holo_direct_update(&old, &update);
+    holo_row_release(&old);
+    if (is_done)
+        holo_slot_set_tid(table.new_row, update.tuple->t_self);
+    if (is_done && !update.is_hot)
+        index_row(row);
+    return is_done;
+}
+
 static TM_Result put_row(HoloKvRow *row, CommandId command)
 {
     fill_new_row(row);
+    if (row->is_stored && update_directly(row, command))
+        return TM_Ok;
     HoloUpdateIndexes needs_entries = HOLO_UPDATE_ALL_INDEXES;
     TM_Result result = TM_Ok;
     TM_FailureData failure;
@@ -210,7 +254,6 @@ static TM_Result put_row(HoloKvRow *row, CommandId command)
         table_tuple_insert(table.relation, table.new_row, command, 0, NULL);
     if (result == TM_Ok && needs_entries == HOLO_UPDATE_ALL_INDEXES)
         index_row(row);
-    row->tid = table.new_row->tts_tid;
     return result;
 }
 
@@ -225,6 +268,7 @@ void holo_kv_table_write(HoloKvRow *row)
                                  InvalidSnapshot, true, &failure, false);
     if (result != TM_Ok)
         holo_kv_raise_conflict();
+    row->tid = table.new_row->tts_tid;
 }
 
 void holo_kv_table_end_reads(void)
