@@ -109,6 +109,11 @@ def normalize(name: str, reply: Any) -> Any:
         return sorted(reply)
     if isinstance(reply, int) and name == "TTL" and reply > 0:
         return "some"
+    # Whether Valkey keeps the sign of a zero depends on how it has encoded the set.
+    if name.startswith("Z") and reply in (b"-0", Marked(",", "-0")):
+        return b"0" if reply == b"-0" else Marked(",", "0")
+    if name.startswith("Z") and isinstance(reply, list):
+        return [normalize(name, item) for item in reply]
     return reply
 
 
