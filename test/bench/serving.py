@@ -83,9 +83,9 @@ class Serving(ExitStack):
     def jdbc(self) -> Jdbc:
         return self.enter_context(start_jdbc())
 
-    def tables(self, rows: int) -> list[Table]:
+    def tables(self, rows: int, layouts: list[str]) -> list[Table]:
         tables = [Table(self.heap if layout == "heap" else self.holo, layout, rows)
-                  for layout in ORIENTATIONS if layout in self.options.layouts]
+                  for layout in ORIENTATIONS if layout in layouts]
         for table in tables:
             if not table.is_loaded() or (self.options.reload and table.layout != "heap"):
                 table.load(self.duckdb)
@@ -172,10 +172,10 @@ class Serving(ExitStack):
             print_figures(f"beside {self.options.analysts} analysts, {keys}", worst, usual)
             self.note("99th-percentile latency", worst)
 
-    def mixed(self, tables: list[Table]) -> None:
-        for table in tables:
-            for keys in self.options.keys:
-                measure_mixed_load(table, keys, self.options)
+    def mixed(self) -> None:
+        options = self.options
+        for table in self.tables(options.sizes[0], options.mixed_layouts):
+            measure_mixed_load(table, options.keys[0], options)
 
     def note(self, label: str, figures: Figures) -> None:
         if over_heap(figures):
@@ -189,12 +189,14 @@ class Serving(ExitStack):
                                             for layout, span in spans.items()))
 
     def run(self) -> None:
-        chosen = [name for name in MEASURES if name in self.options.measures]
+        chosen = [name for name in MEASURES if name in self.options.measures and name != "mixed"]
         for rows in self.options.sizes if chosen else []:
-            tables = self.tables(rows)
+            tables = self.tables(rows, self.options.layouts)
             for measure in chosen:
                 if measure != "serving-load":
                     getattr(self, measure)(tables)
+        if "mixed" in self.options.measures:
+            self.mixed()
         if self.ratios:
             self.print_summary()
 
@@ -218,4 +220,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--analysts", type=int, default=2, help="sessions that run analytic queries, in latency")
     add("--read-rate", type=int, default=2000, help="point reads a second, in latency and mixed")
     add("--upsert-rate", type=int, default=0, help="rows a second, in mixed; 0 is all it can")
-    add("--mixed-seconds", type=int, default=1200, help="on each table, with each kind of keys")
+    add("--mixed-layouts", nargs="+", choices=list(ORIENTATIONS), default=["hybrid"],
+        help="mixed runs on each of these, with the first of the sizes and of the keys")
+    add("--mixed-seconds", type=int, default=1200, help="on each table")

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Longer than the kernel's default, which is at most 3 ms. */
-#define PATIENT_SLICE_NANOSECONDS 5000000
+/* Well above the kernel's default, which is at most 3 ms. */
+#define PATIENT_SLICE_NANOSECONDS 10000000
 
 /* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
 typedef struct Scheduling {
