@@ -96,15 +96,20 @@ static uint32 recent_growth(Relation relation, const HoloMeta *meta)
     return Max(growth_since_tick(relation, meta), meta->tick.last_growth);
 }
 
-/* Rows that came during the last round count too, and so does a surge that has just stopped. */
+/*
+ * Growth leaves out what came during the last round, so a large memtable counts too, unless it has
+ * only just crept past the mark. So does a surge that has stopped, and left some rows behind.
+ */
 static bool is_surge(Relation relation, const HoloMeta *meta)
 {
+    uint32 surge = holo_surge_pages(relation);
     uint32 growth = growth_since_tick(relation, meta);
-    uint32 pending = Max(growth, meta->memtable_pages);
-    if (growth == 0 &&
-        TimestampDifferenceExceeds(meta->tick.time, GetCurrentTimestamp(), SURGE_END_MS))
-        pending = Max(pending, meta->tick.last_growth);
-    return pending >= holo_surge_pages(relation);
+    if (growth >= surge || meta->memtable_pages >= 2 * surge)
+        return true;
+    if (meta->memtable_pages >= surge && growth + meta->tick.last_growth >= surge / 2)
+        return true;
+    return growth == 0 && meta->tick.last_growth >= surge &&
+           TimestampDifferenceExceeds(meta->tick.time, GetCurrentTimestamp(), SURGE_END_MS);
 }
 
 /* In a surge each moment of waiting costs space, unless a snapshot keeps the rounds from coming. */
@@ -112,8 +117,9 @@ static HoloUpkeep next_visit(Relation relation)
 {
     HoloMeta meta = holo_meta_read(relation);
     bool is_soon =
-        meta.tick.time != 0 && meta.tick.last_growth >= WORTHWHILE_PAGES &&
-        !TimestampDifferenceExceeds(meta.tick.time, GetCurrentTimestamp(), SURGE_PATIENCE_MS);
+        meta.tick.time != 0 &&
+        !TimestampDifferenceExceeds(meta.tick.time, GetCurrentTimestamp(), SURGE_PATIENCE_MS) &&
+        (meta.tick.last_growth >= WORTHWHILE_PAGES || is_surge(relation, &meta));
     return is_soon ? HOLO_UPKEEP_SOON : HOLO_UPKEEP_LATER;
 }
 

@@ -15,12 +15,11 @@
 /* A snapshot that has held upkeep back for this long lifts the limit until it ends. */
 #define OLD_SNAPSHOT_MS 1000
 
-/* A scan spends some twenty times as long on a row of the memtable as on one of a segment. */
+/* A scan spends many times as long on a row of the memtable as on one of a segment. */
 #define SCANNED_ROWS_SHARE 0.04
 #define SCANNED_FOR_MS 10000
 
-/* A table is being overwritten if anchors are this share of its backlog. Its file should not grow.
- */
+/* With this share of anchors a table is being overwritten, and its file should not grow. */
 #define OVERWRITTEN_ANCHOR_SHARE 0.1
 #define OVERWRITTEN_SIZE_SHARE 0.5
 
