@@ -66,11 +66,10 @@ static void leave(int code, Datum argument)
 static Role *join_role(Oid id)
 {
     LWLockAcquire(roles_lock, LW_EXCLUSIVE);
-    Role *found = NULL;
+    Role *found = roles;
     for (Role *role = roles; role < roles + MaxBackends; role++)
-        if (role->id == id || (found == NULL && role->sessions == 0))
+        if (role->id == id || (found->id != id && role->sessions == 0))
             found = role;
-    Assert(found != NULL);
     found->id = id;
     found->sessions++;
     LWLockRelease(roles_lock);
