@@ -96,10 +96,11 @@ is(as_capped('RESET ALL; DISCARD ALL; SHOW holo.role_threads; SHOW holo.role_mem
     "2\n24MB", 'resetting everything keeps the caps');
 like(as_capped('TABLE holo.sessions'), qr/permission denied/, 'the view is for monitoring roles');
 
-# A window's partition cannot spill. This one takes about 30 bytes a row, which its cursor keeps.
-sub window_over {
+# The rows of a top-N cannot spill, and a cursor keeps them. These take about 1 kB each.
+sub top {
     my ($rows) = @_;
-    return "SELECT i, sum(i) OVER () FROM t WHERE i <= $rows";
+    return "SELECT length(s) FROM (SELECT repeat('x', 500) || i AS s FROM t WHERE i <= $rows
+                                   ORDER BY s LIMIT $rows) top";
 }
 
 sub hold {
@@ -113,16 +114,16 @@ sub hold {
 
 my $groups = 'SELECT count(*) FROM (SELECT i, count(*) FROM t GROUP BY 1) groups';
 
-cmp_ok(hold('first', $owner, (window_over(700_000)) x 2, (window_over(200_000)) x 4),
+cmp_ok(hold('first', $owner, (top(10_000)) x 6),
     '>', 60, 'cursors hold nearly all the memory');
 is($node->sql("$short; $groups"), "350000|122500350000\n700000", 'other queries still run');
 end('first');
 
-cmp_ok(hold('first', 'capped', window_over(400_000)), '>', 10, 'a role holds much of its cap');
-like(as_capped('SET holo.max_memory = 0;' . window_over(400_000) . ' LIMIT 1'),
+cmp_ok(hold('first', 'capped', top(13_000)), '>', 10, 'a role holds much of its cap');
+like(as_capped('SET holo.max_memory = 0;' . top(13_000)),
     qr/more memory than "holo.role_memory" allows/, 'its other sessions have only the rest');
 is(as_capped($groups), '700000', 'in which they spill');
 end('first');
-is(as_capped(window_over(400_000) . ' LIMIT 1'), '1|80000200000', 'the memory comes back');
+like(as_capped(top(13_000)), qr/^501\n/, 'the memory comes back');
 
 done_testing();
