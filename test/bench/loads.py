@@ -17,7 +17,7 @@ PARTITIONS = 16
 
 @dataclass
 class Case:
-    """`keys` is "ordered" or "random" for a primary key. A filled table has as many rows already."""
+    """With `keys`, it has a primary key. A filled table starts with as many rows."""
 
     name: str
     format: str = "csv"
