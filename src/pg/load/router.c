@@ -213,7 +213,8 @@ static int find_child(HoloRouter *router, const Branch *branch, const HoloCsvBlo
 
     Datum values[PARTITION_MAX_KEYS];
     bool nulls[PARTITION_MAX_KEYS];
-    for (int part = 0; part < branch->key->partnatts; part++) {
+    int part = 0;
+    do {
         const HoloCsvColumn *parsed = &block->columns[branch->fields[part]];
         HoloVector column = {.type = parsed->type, .values = parsed->values};
         nulls[part] = holo_bit(parsed->nulls, line);
@@ -221,7 +222,7 @@ static int find_child(HoloRouter *router, const Branch *branch, const HoloCsvBlo
                            ? 0
                            : holo_value_to_datum(branch->types[part],
                                                  holo_vector_value(&column, line), &router->datums);
-    }
+    } while (++part < branch->key->partnatts);
     return find_by_datums(branch, values, nulls);
 }
 
