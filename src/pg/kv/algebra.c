@@ -134,7 +134,6 @@ static HoloKvMembers compute(Operation *operation)
 
 static void open_inputs(HoloKvCall *call, int first, Operation *operation)
 {
-    operation->inputs = palloc(operation->count * sizeof *operation->inputs);
     for (int i = 0; i < operation->count; i++) {
         HoloKvKey key = holo_kv_find(call, call->arguments[first + i], true);
         HoloKvType type = key.row.type == HOLO_KV_NONE ? HOLO_KV_SET : key.row.type;
@@ -198,6 +197,7 @@ static void run_operation(HoloKvCall *call)
     Operation operation = {.form = form, .count = call->count - first};
     if (call->command->keys == HOLO_KV_COUNTED_KEYS)
         operation.count = count_argument(call, first++, is_sorted);
+    operation.inputs = palloc(operation.count * sizeof *operation.inputs);
 
     /* Redis reports SINTERCARD's bad options before its wrong types, and the others' after. */
     if (!is_sorted)
@@ -222,11 +222,11 @@ static void run_operation(HoloKvCall *call)
 
 #define READS(name, arity, keys, form)                                                             \
     {                                                                                              \
-        name, arity, HOLO_KV_READ, keys, run_operation, form                                       \
+        name, run_operation, arity, HOLO_KV_READ, keys, form                                       \
     }
 #define STORES(name, arity, keys, form)                                                            \
     {                                                                                              \
-        name, arity, HOLO_KV_WRITE, keys, run_operation, (form) | STORED                           \
+        name, run_operation, arity, HOLO_KV_WRITE, keys, (form) | STORED                           \
     }
 
 const HoloKvCommand holo_kv_algebra_commands[] = {

@@ -9,12 +9,12 @@ HoloKvCollection *holo_kv_open_key(HoloKvKey key, HoloKvType type)
     HoloKvMembers *packed = &collection->packed;
     if (key.exposed != NULL && type != HOLO_KV_HASH)
         holo_kv_require_own(&key);
-    if (key.exposed == NULL && key.row.type != HOLO_KV_NONE && !collection->is_spread) {
+    if (key.exposed == NULL && key.row.type != HOLO_KV_NONE && !collection->is_spread)
         packed->count = holo_kv_packed_count(key.row.value);
-        packed->capacity = packed->count + 1;
-        packed->items = palloc(packed->capacity * sizeof *packed->items);
+    packed->capacity = packed->count + 1;
+    packed->items = palloc(packed->capacity * sizeof *packed->items);
+    if (packed->count > 0)
         holo_kv_unpack(type, key.row.value, packed->items);
-    }
     return collection;
 }
 

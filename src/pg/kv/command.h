@@ -38,10 +38,10 @@ typedef struct HoloKvCall HoloKvCall;
 /* A list of them ends with a NULL name. */
 typedef struct HoloKvCommand {
     const char *name;
+    void (*run)(HoloKvCall *call);
     int arity; /* with the name; negated if it is a least number */
     int flags;
     HoloKvKeys keys;
-    void (*run)(HoloKvCall *call);
     int variant; /* for a function that serves several */
 } HoloKvCommand;
 

@@ -160,13 +160,13 @@ static void run_time(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_connection_commands[] = {
-    {"auth", -2, HOLO_KV_FOR_GUESTS, HOLO_KV_NO_KEYS, run_auth, 0},
-    {"client", -2, 0, HOLO_KV_NO_KEYS, run_client, 0},
-    {"echo", 2, 0, HOLO_KV_NO_KEYS, run_echo, 0},
-    {"hello", -1, HOLO_KV_FOR_GUESTS, HOLO_KV_NO_KEYS, run_hello, 0},
-    {"ping", -1, 0, HOLO_KV_NO_KEYS, run_ping, 0},
-    {"quit", -1, HOLO_KV_FOR_GUESTS | HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, run_quit, 0},
-    {"select", 2, 0, HOLO_KV_NO_KEYS, run_select, 0},
-    {"time", 1, 0, HOLO_KV_NO_KEYS, run_time, 0},
+    {"auth", run_auth, -2, HOLO_KV_FOR_GUESTS, HOLO_KV_NO_KEYS, 0},
+    {"client", run_client, -2, 0, HOLO_KV_NO_KEYS, 0},
+    {"echo", run_echo, 2, 0, HOLO_KV_NO_KEYS, 0},
+    {"hello", run_hello, -1, HOLO_KV_FOR_GUESTS, HOLO_KV_NO_KEYS, 0},
+    {"ping", run_ping, -1, 0, HOLO_KV_NO_KEYS, 0},
+    {"quit", run_quit, -1, HOLO_KV_FOR_GUESTS | HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, 0},
+    {"select", run_select, 2, 0, HOLO_KV_NO_KEYS, 0},
+    {"time", run_time, 1, 0, HOLO_KV_NO_KEYS, 0},
     {0},
 };

@@ -19,7 +19,7 @@ static const HoloKvCommand *buckets[BUCKETS];
 static const HoloKvCommand **bucket_of(HoloBytes name)
 {
     uint32 hash = 0;
-    for (size_t i = 0; i < name.length; i++)
+    for (size_t i = 0; i < Min(name.length, LONGEST_NAME); i++)
         hash = hash * 31 + (name.data[i] | 0x20);
     while (buckets[hash % BUCKETS] != NULL && !holo_kv_is_word(name, buckets[hash % BUCKETS]->name))
         hash++;
@@ -51,7 +51,7 @@ const HoloKvCommand *holo_kv_find_command(HoloBytes name)
         *bucket_of((HoloBytes){command->name, strlen(command->name)}) = command;
     }
     is_filled = true;
-    return name.length <= LONGEST_NAME ? *bucket_of(name) : NULL;
+    return *bucket_of(name);
 }
 
 static const char *describe_unknown(const HoloRequest *request)
@@ -68,8 +68,6 @@ static const char *describe_unknown(const HoloRequest *request)
 static const char *objection(const HoloKvCommand *command, const HoloRequest *request,
                              const HoloKvSession *session)
 {
-    if (command == NULL)
-        return describe_unknown(request);
     if (!holo_kv_fits_arity(request->count, command->arity))
         return psprintf("ERR wrong number of arguments for '%s' command", command->name);
     if (!OidIsValid(session->role) && (command->flags & HOLO_KV_FOR_GUESTS) == 0)
@@ -147,8 +145,9 @@ HoloKvOutcome holo_kv_dispatch(HoloKvClient *client, const HoloRequest *request)
         .session = session,
         .reply = &(HoloReply){.buffer = &client->output, .is_resp3 = session->is_resp3},
     };
-    const char *error = objection(call.command, request, session);
-    if (error != NULL) {
+    const char *error = call.command == NULL ? describe_unknown(request)
+                                             : objection(call.command, request, session);
+    if (call.command == NULL || error != NULL) {
         session->is_multi_spoiled |= session->is_in_multi;
         holo_reply_error(call.reply, error);
         return HOLO_KV_DONE;

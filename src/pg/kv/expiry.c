@@ -97,14 +97,14 @@ static void run_ttl(HoloKvCall *call)
 #define AT_SECOND (HOLO_KV_ABSOLUTE | HOLO_KV_SECONDS)
 
 const HoloKvCommand holo_kv_expiry_commands[] = {
-    {"expire", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_expire, HOLO_KV_SECONDS},
-    {"expireat", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_expire, AT_SECOND},
-    {"expiretime", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_ttl, AT_SECOND},
-    {"persist", 2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_persist, 0},
-    {"pexpire", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_expire, HOLO_KV_MILLISECONDS},
-    {"pexpireat", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_expire, HOLO_KV_ABSOLUTE},
-    {"pexpiretime", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_ttl, HOLO_KV_ABSOLUTE},
-    {"pttl", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_ttl, HOLO_KV_MILLISECONDS},
-    {"ttl", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_ttl, HOLO_KV_SECONDS},
+    {"expire", run_expire, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_SECONDS},
+    {"expireat", run_expire, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, AT_SECOND},
+    {"expiretime", run_ttl, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, AT_SECOND},
+    {"persist", run_persist, 2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, 0},
+    {"pexpire", run_expire, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_MILLISECONDS},
+    {"pexpireat", run_expire, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_ABSOLUTE},
+    {"pexpiretime", run_ttl, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_ABSOLUTE},
+    {"pttl", run_ttl, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_MILLISECONDS},
+    {"ttl", run_ttl, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SECONDS},
     {0},
 };

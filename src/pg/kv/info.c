@@ -182,8 +182,8 @@ static void run_info(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_info_commands[] = {
-    {"command", -1, 0, HOLO_KV_NO_KEYS, run_command, 0},
-    {"config", -2, 0, HOLO_KV_NO_KEYS, run_config, 0},
-    {"info", -1, 0, HOLO_KV_NO_KEYS, run_info, 0},
+    {"command", run_command, -1, 0, HOLO_KV_NO_KEYS, 0},
+    {"config", run_config, -2, 0, HOLO_KV_NO_KEYS, 0},
+    {"info", run_info, -1, 0, HOLO_KV_NO_KEYS, 0},
     {0},
 };

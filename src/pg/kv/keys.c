@@ -95,14 +95,14 @@ static void run_copy(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_key_commands[] = {
-    {"copy", -3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, run_copy, 0},
-    {"del", -2, HOLO_KV_WRITE, HOLO_KV_EVERY_KEY, run_del, 0},
-    {"exists", -2, HOLO_KV_READ, HOLO_KV_EVERY_KEY, run_exists, 0},
-    {"move", 3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_move, 0},
-    {"rename", 3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, run_rename, true},
-    {"renamenx", 3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, run_rename, false},
-    {"touch", -2, HOLO_KV_READ, HOLO_KV_EVERY_KEY, run_exists, 0},
-    {"type", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_type, 0},
-    {"unlink", -2, HOLO_KV_WRITE, HOLO_KV_EVERY_KEY, run_del, 0},
+    {"copy", run_copy, -3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, 0},
+    {"del", run_del, -2, HOLO_KV_WRITE, HOLO_KV_EVERY_KEY, 0},
+    {"exists", run_exists, -2, HOLO_KV_READ, HOLO_KV_EVERY_KEY, 0},
+    {"move", run_move, 3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, 0},
+    {"rename", run_rename, 3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, true},
+    {"renamenx", run_rename, 3, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, false},
+    {"touch", run_exists, -2, HOLO_KV_READ, HOLO_KV_EVERY_KEY, 0},
+    {"type", run_type, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, 0},
+    {"unlink", run_del, -2, HOLO_KV_WRITE, HOLO_KV_EVERY_KEY, 0},
     {0},
 };

@@ -133,6 +133,6 @@ static void run_lcs(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_lcs_commands[] = {
-    {"lcs", -3, HOLO_KV_READ, HOLO_KV_TWO_KEYS, run_lcs, 0},
+    {"lcs", run_lcs, -3, HOLO_KV_READ, HOLO_KV_TWO_KEYS, 0},
     {0},
 };

@@ -207,10 +207,10 @@ static void run_unwatch(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_multi_commands[] = {
-    {"discard", 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, run_discard, 0},
-    {"exec", 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, run_exec, 0},
-    {"multi", 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, run_multi, 0},
-    {"unwatch", 1, 0, HOLO_KV_NO_KEYS, run_unwatch, 0},
-    {"watch", -2, HOLO_KV_NEVER_QUEUED, HOLO_KV_EVERY_KEY, run_watch, 0},
+    {"discard", run_discard, 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, 0},
+    {"exec", run_exec, 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, 0},
+    {"multi", run_multi, 1, HOLO_KV_NEVER_QUEUED, HOLO_KV_NO_KEYS, 0},
+    {"unwatch", run_unwatch, 1, 0, HOLO_KV_NO_KEYS, 0},
+    {"watch", run_watch, -2, HOLO_KV_NEVER_QUEUED, HOLO_KV_EVERY_KEY, 0},
     {0},
 };

@@ -89,9 +89,9 @@ static void run_spop(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_random_commands[] = {
-    {"hrandfield", -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_pick, HOLO_KV_HASH},
-    {"spop", -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_spop, HOLO_KV_SET},
-    {"srandmember", -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_pick, HOLO_KV_SET},
-    {"zrandmember", -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_pick, HOLO_KV_SORTED_SET},
+    {"hrandfield", run_pick, -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_HASH},
+    {"spop", run_spop, -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_SET},
+    {"srandmember", run_pick, -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SET},
+    {"zrandmember", run_pick, -2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SORTED_SET},
     {0},
 };

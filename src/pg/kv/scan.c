@@ -215,14 +215,14 @@ static void run_flush(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_scan_commands[] = {
-    {"dbsize", 1, HOLO_KV_READ, HOLO_KV_NO_KEYS, run_dbsize, 0},
-    {"flushall", -1, HOLO_KV_WRITE | HOLO_KV_ALL_KEYS, HOLO_KV_NO_KEYS, run_flush, true},
-    {"flushdb", -1, HOLO_KV_WRITE | HOLO_KV_ALL_KEYS, HOLO_KV_NO_KEYS, run_flush, false},
-    {"hscan", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_scan_members, HOLO_KV_HASH},
-    {"keys", 2, HOLO_KV_READ, HOLO_KV_NO_KEYS, run_keys, 0},
-    {"randomkey", 1, HOLO_KV_READ, HOLO_KV_NO_KEYS, run_randomkey, 0},
-    {"scan", -2, HOLO_KV_READ, HOLO_KV_NO_KEYS, run_scan, 0},
-    {"sscan", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_scan_members, HOLO_KV_SET},
-    {"zscan", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_scan_members, HOLO_KV_SORTED_SET},
+    {"dbsize", run_dbsize, 1, HOLO_KV_READ, HOLO_KV_NO_KEYS, 0},
+    {"flushall", run_flush, -1, HOLO_KV_WRITE | HOLO_KV_ALL_KEYS, HOLO_KV_NO_KEYS, true},
+    {"flushdb", run_flush, -1, HOLO_KV_WRITE | HOLO_KV_ALL_KEYS, HOLO_KV_NO_KEYS, false},
+    {"hscan", run_scan_members, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_HASH},
+    {"keys", run_keys, 2, HOLO_KV_READ, HOLO_KV_NO_KEYS, 0},
+    {"randomkey", run_randomkey, 1, HOLO_KV_READ, HOLO_KV_NO_KEYS, 0},
+    {"scan", run_scan, -2, HOLO_KV_READ, HOLO_KV_NO_KEYS, 0},
+    {"sscan", run_scan_members, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SET},
+    {"zscan", run_scan_members, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SORTED_SET},
     {0},
 };

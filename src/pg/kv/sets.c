@@ -55,12 +55,12 @@ static void run_smove(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_set_commands[] = {
-    {"sadd", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_sadd, 0},
-    {"scard", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, holo_kv_run_size, HOLO_KV_SET},
-    {"sismember", 3, HOLO_KV_READ, HOLO_KV_ONE_KEY, holo_kv_run_contains, HOLO_KV_SET},
-    {"smembers", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_smembers, 0},
-    {"smismember", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_smismember, 0},
-    {"smove", 4, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, run_smove, 0},
-    {"srem", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, holo_kv_run_remove, HOLO_KV_SET},
+    {"sadd", run_sadd, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, 0},
+    {"scard", holo_kv_run_size, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SET},
+    {"sismember", holo_kv_run_contains, 3, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SET},
+    {"smembers", run_smembers, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, 0},
+    {"smismember", run_smismember, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, 0},
+    {"smove", run_smove, 4, HOLO_KV_WRITE, HOLO_KV_TWO_KEYS, 0},
+    {"srem", holo_kv_run_remove, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_SET},
     {0},
 };

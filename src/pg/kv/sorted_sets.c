@@ -149,15 +149,15 @@ static void run_zpop(HoloKvCall *call)
 }
 
 const HoloKvCommand holo_kv_sorted_set_commands[] = {
-    {"zadd", -4, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_zadd, 0},
-    {"zcard", 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, holo_kv_run_size, HOLO_KV_SORTED_SET},
-    {"zincrby", 4, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_zadd, INCR},
-    {"zmscore", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_zscore, true},
-    {"zpopmax", -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_zpop, true},
-    {"zpopmin", -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, run_zpop, false},
-    {"zrank", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_zrank, false},
-    {"zrem", -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, holo_kv_run_remove, HOLO_KV_SORTED_SET},
-    {"zrevrank", -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_zrank, true},
-    {"zscore", 3, HOLO_KV_READ, HOLO_KV_ONE_KEY, run_zscore, false},
+    {"zadd", run_zadd, -4, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, 0},
+    {"zcard", holo_kv_run_size, 2, HOLO_KV_READ, HOLO_KV_ONE_KEY, HOLO_KV_SORTED_SET},
+    {"zincrby", run_zadd, 4, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, INCR},
+    {"zmscore", run_zscore, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, true},
+    {"zpopmax", run_zpop, -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, true},
+    {"zpopmin", run_zpop, -2, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, false},
+    {"zrank", run_zrank, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, false},
+    {"zrem", holo_kv_run_remove, -3, HOLO_KV_WRITE, HOLO_KV_ONE_KEY, HOLO_KV_SORTED_SET},
+    {"zrevrank", run_zrank, -3, HOLO_KV_READ, HOLO_KV_ONE_KEY, true},
+    {"zscore", run_zscore, 3, HOLO_KV_READ, HOLO_KV_ONE_KEY, false},
     {0},
 };
