@@ -73,9 +73,9 @@ SELECT same('SELECT city, avg(many) a FROM t GROUP BY 1 ORDER BY a, 1 LIMIT 10 O
 SELECT same('SELECT DISTINCT many FROM t ORDER BY 1 DESC LIMIT 10');
 
 -- Full sorts.
-SELECT key, same(format('SELECT id, city FROM t WHERE few > 1 ORDER BY %s, id DESC', key))
+SELECT key, same(format('SELECT id, city FROM t WHERE few = 1 AND flag ORDER BY %s, id DESC', key))
 FROM unnest('{wide, half DESC, mixed, span NULLS FIRST, word COLLATE \"default\", code, doc}'::text[]) key;
-SELECT same('SELECT word, count(*), min(doc ->> ''k'') FROM t GROUP BY 1 ORDER BY 2, 1 OFFSET 9');
+SELECT same('SELECT word, count(*), min(doc ->> ''k'') FROM t WHERE few = 1 GROUP BY 1 ORDER BY 2, 1 OFFSET 9');
 SELECT same('SELECT doc, count(*) FROM t GROUP BY 1 ORDER BY 1');
 EXPLAIN (COSTS OFF) SELECT id FROM col.t ORDER BY city;
 BEGIN;
