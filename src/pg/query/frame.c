@@ -83,9 +83,9 @@ static bool is_infinite(const Const *offset)
 {
     if (offset->consttype == NUMERICOID)
         return numeric_is_inf(DatumGetNumeric(offset->constvalue));
-    HoloInterval span = interval_of(offset);
-    return HOLO_HAS_INFINITE_INTERVALS && span.months == PG_INT32_MAX &&
-           span.days == PG_INT32_MAX && span.microseconds == PG_INT64_MAX;
+    const HoloInterval endless = {PG_INT64_MAX, PG_INT32_MAX, PG_INT32_MAX};
+    return memcmp(DatumGetPointer(offset->constvalue), &endless, sizeof endless) == 0 &&
+           HOLO_HAS_INFINITE_INTERVALS;
 }
 
 static Expr *infinity(Oid type, bool is_positive)
