@@ -10,3 +10,6 @@ CREATE FUNCTION holo.flush(regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'holo_sql_flush' LANGUAGE C STRICT;
 CREATE FUNCTION holo.compact(regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'holo_sql_compact' LANGUAGE C STRICT;
+
+-- A COPY goes through pg_stat_statements's hook as a call of this, if that library was loaded first.
+CREATE PROCEDURE holo.resume_copy() AS 'MODULE_PATHNAME', 'holo_sql_resume_copy' LANGUAGE C;

@@ -46,6 +46,18 @@ is($node->safe_psql('postgres', q{
     COPY t FROM PROGRAM 'seq 5000';
     SELECT rows FROM pg_stat_statements WHERE query LIKE 'COPY%';
 }), 5000, 'a library that was loaded first sees a COPY');
-like(slurp_file($node->logfile), qr/List holo first/, 'and the log says what that costs');
+is($node->safe_psql('postgres', q{
+    CREATE TABLE keyed (a int PRIMARY KEY) USING holo;
+    CREATE TABLE plain (a int);
+    COPY keyed FROM PROGRAM 'seq 3000';
+    COPY keyed FROM PROGRAM 'seq 7000' (ON_CONFLICT 'ignore');
+    COPY plain FROM PROGRAM 'seq 9';
+    SELECT segments > 0 FROM holo.tables WHERE relation = 'keyed'::regclass;
+    SELECT rows FROM pg_stat_statements WHERE query ~ '^COPY (keyed|plain)' ORDER BY rows;
+}), "t\n9\n3000\n4000", 'and holo still runs it');
+like(($node->psql('postgres', 'CALL holo.resume_copy()'))[2], qr/own[ ]use/x, 'only for a COPY');
+
+restart_with('pg_stat_statements, tcn, holo');
+like(slurp_file($node->logfile), qr/List holo first/, 'the log says what another library costs');
 
 done_testing();

@@ -8,8 +8,8 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/guc.h"
-#include "utils/varlena.h"
 
+#include "pg/bridge/observers.h"
 #include "pg/compat/fixed.h"
 #include "pg/fixed/executor.h"
 #include "pg/fixed/insert.h"
@@ -30,34 +30,12 @@ static bool is_enabled = true;
 /* Whether the planner hooks that were installed before holo's have no say in a plan. */
 static bool may_skip_hooks;
 
-static bool is_observer(const char *library)
-{
-    const char *separator = last_dir_separator(library);
-    const char *name = separator != NULL ? separator + 1 : library;
-    size_t length = strcspn(name, ".");
-    return (length == strlen("pg_stat_statements") &&
-            strncmp(name, "pg_stat_statements", length) == 0) ||
-           (length == strlen("auto_explain") && strncmp(name, "auto_explain", length) == 0);
-}
-
-/* holo itself is the first library that is not one, if those before it all are. */
-static bool follows_only_observers(void)
-{
-    List *libraries;
-    SplitDirectoriesString(pstrdup(shared_preload_libraries_string), ',', &libraries);
-    ListCell *cell;
-    foreach (cell, libraries)
-        if (!is_observer(lfirst(cell)))
-            return strstr(lfirst(cell), "holo") != NULL;
-    return false;
-}
-
 void holo_fixed_init(void)
 {
     DefineCustomBoolVariable("holo.enable_fixed_plans",
                              "Plans lookups and writes by key without the planner.", NULL,
                              &is_enabled, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-    may_skip_hooks = planner_hook == NULL || follows_only_observers();
+    may_skip_hooks = planner_hook == NULL || holo_follows_only_observers();
     holo_probes_init();
     holo_lookup_init();
     holo_values_init();

@@ -8,38 +8,11 @@
 
 #include "pg/bridge/utility_call.h"
 #include "pg/bridge/wakeup.h"
-#include "pg/load/copy.h"
+#include "pg/load/command.h"
 #include "pg/tam/options.h"
 #include "pg/tam/utility_ddl.h"
 
 static ProcessUtility_hook_type next_hook;
-
-/* A statement that holo runs itself reaches no further hook, which might audit or forbid it. */
-static bool is_last_hook(void)
-{
-    return next_hook == standard_ProcessUtility;
-}
-
-static void run_copy_from(HoloUtilityCall *call)
-{
-    if (!is_last_hook()) {
-        holo_refuse_hidden_upsert((CopyStmt *)call->planned->utilityStmt);
-        holo_pass_on(call);
-        return;
-    }
-    ParseState *pstate = make_parsestate(NULL);
-    pstate->p_sourcetext = call->text;
-    pstate->p_queryEnv = call->environment;
-
-    uint64 processed;
-    if (!holo_copy_from(pstate, copyObjectImpl(call->planned->utilityStmt), &processed)) {
-        holo_pass_on(call);
-        return;
-    }
-    if (call->completion != NULL)
-        SetQueryCompletion(call->completion, CMDTAG_COPY, processed);
-    CommandCounterIncrement();
-}
 
 /* The target of CREATE TABLE AS or CREATE MATERIALIZED VIEW, under EXPLAIN too; else NULL. */
 static IntoClause *target_of(Node *statement)
@@ -114,7 +87,7 @@ static void process_utility(PlannedStmt *planned, const char *text, bool read_on
     Node *statement = planned->utilityStmt;
 
     if (IsA(statement, CopyStmt) && ((CopyStmt *)statement)->is_from) {
-        run_copy_from(&call);
+        holo_run_copy_from(&call);
     } else if ((IsA(statement, CreateStmt) || target_of(statement) != NULL) && ddl_matters()) {
         run_creation(&call);
     } else if (may_alter_tables(statement) && ddl_matters()) {
@@ -131,9 +104,6 @@ void holo_utility_init(void)
 {
     next_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
     ProcessUtility_hook = process_utility;
-    if (!is_last_hook())
-        ereport(WARNING, errmsg("COPY into holo tables will be no faster than into heap tables"),
-                errdetail("A library that was loaded before holo must see every statement."),
-                errhint("List holo first in \"shared_preload_libraries\"."));
+    holo_copy_command_init(next_hook);
     holo_column_watch_init();
 }
