@@ -50,7 +50,7 @@ class Behaviour(unittest.TestCase):
                CREATE ROLE lapsed LOGIN PASSWORD 'secret' VALID UNTIL '2001-01-01';
                CREATE ROLE nobody LOGIN PASSWORD 'secret'""")
         self.expect(Client(PORT), ("PING", "NOAUTH"), ("GET a", "NOAUTH"), ("HELLO 3", "NOAUTH"),
-                    *((f"AUTH {role} secret", "WRONGPASS") for role in ("barred", "bare", "lapsed")),
+                    *((f"AUTH {who} secret", "WRONGPASS") for who in ("barred", "bare", "lapsed")),
                     ("AUTH app wrong", "WRONGPASS"), ("MULTI", "NOAUTH"), ("AUTH app secret", OK),
                     ("SET a 1", OK), ("AUTH nobody secret", OK), ("GET a", "NOPERM"),
                     ("SET a 2", "NOPERM"), ("KEYS *", "NOPERM"), ("FLUSHALL", "NOPERM"))
@@ -191,7 +191,8 @@ class Behaviour(unittest.TestCase):
         self.assertRaises(ConnectionError, self.app.read)
 
     def test_rate_limit(self) -> None:
-        sql("CREATE ROLE slow LOGIN PASSWORD 'secret'; ALTER ROLE slow SET holo.kv_rate_limit = 100")
+        sql("""CREATE ROLE slow LOGIN PASSWORD 'secret';
+               ALTER ROLE slow SET holo.kv_rate_limit = 100""")
         client, started = Client(PORT, "slow"), time.monotonic()
         client.pipeline([["PING"]] * 50)
         self.assertGreater(time.monotonic() - started, 0.35)

@@ -12,7 +12,7 @@ from wire import Client, Marked
 # In a template a capital stands for itself, and a word in brackets may be left out.
 TEMPLATES = """
 SET s v [setting] [setting] [lifetime]; SET k v; SETNX s v; GET s; GETSET s v; GETDEL s; MGET k k s
-GETEX s [lifetime]; MSET s v s v; MSETNX s v k v; SETEX s seconds v; PSETEX s millis v; APPEND s v
+GETEX s [renewal]; MSET s v s v; MSETNX s v k v; SETEX s seconds v; PSETEX s millis v; APPEND s v
 STRLEN s; GETRANGE s i i; SETRANGE s i v; INCR s; DECR s; INCRBY s n; DECRBY s n; INCRBYFLOAT s f
 SETBIT s i bit; GETBIT s i; LCS s s [lcs] [lcs]; DEL k [k]; UNLINK k; EXISTS k k; TYPE k; TOUCH k
 RENAME k k; RENAMENX k k; COPY k k [copying]; MOVE k bit; SELECT bit; KEYS glob; DBSIZE
@@ -51,6 +51,8 @@ CHOICES: dict[str, list[Any]] = {
 PHRASES = {
     "setting": ["NX", "XX", "GET", "KEEPTTL"],
     "lifetime": ["EX seconds", "PXAT millis_at", "EXAT seconds_at", "PERSIST"],
+    # Redis 7 looks at the key before a bad time, and Valkey after.
+    "renewal": ["EX 100000", "PXAT millis_at", "EXAT 1", "PERSIST", "KEEPTTL"],
     "lcs": ["LEN", "IDX", "IDX WITHMATCHLEN", "MINMATCHLEN 2"],
     "copying": ["REPLACE", "DB bit", "DB 99"],
     "condition": ["NX", "XX", "GT", "LT"],

@@ -1,6 +1,6 @@
 """Counts up keys until a server dies, or checks that no count that it acknowledged was lost.
 
-Arguments: write or check, the port, and a file for the counts. `write` prints a line once under way.
+Arguments: write or check, the port, and a file for the counts. `write` says when it has begun.
 """
 
 import concurrent.futures

@@ -14,6 +14,7 @@ typedef enum HoloKvMode {
     HOLO_KV_WRITES_ALL,
 } HoloKvMode;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): only a few exist at a time
 typedef struct HoloKvParameter {
     Oid type;
     Datum value;
