@@ -109,6 +109,30 @@ INSERT INTO low VALUES (15) ON CONFLICT DO NOTHING; -- fails
 MERGE INTO parted USING (VALUES (3), (5), (17), (18)) v (i) ON id = i WHEN MATCHED AND id = 5 THEN UPDATE SET id = 14 WHEN MATCHED THEN UPDATE SET b = -b WHEN NOT MATCHED THEN INSERT VALUES (i);
 SELECT tableoid::regclass, * FROM parted ORDER BY id;
 
+-- A routed row gets every generated column, and not only those that the update would compute.
+CREATE TABLE derived (id int PRIMARY KEY, a text, b int, size int GENERATED ALWAYS AS (length(a)) STORED, twice int GENERATED ALWAYS AS (2 * b) STORED) PARTITION BY RANGE (id);
+CALL on_holo('ALTER TABLE derived SET (orientation = ''column'')');
+CREATE TABLE derived_all PARTITION OF derived DEFAULT;
+INSERT INTO derived SELECT i, 'a', i FROM generate_series(1, 2000, 2) i;
+
+INSERT INTO derived VALUES (2, 'new', 2), (1, 'old', 9) ON CONFLICT (id) DO UPDATE SET a = excluded.a RETURNING *;
+
+-- Routed updates leave no copies of their rows behind.
+WITH written AS (INSERT INTO derived SELECT i, repeat('x', 1500) FROM generate_series(1, 2000, 2) i ON CONFLICT (id) DO UPDATE SET a = excluded.a RETURNING id)
+SELECT n, (SELECT max(total_bytes) < 1500000 FROM pg_backend_memory_contexts WHERE name = 'ExecutorState' AND n > 0) AS is_small FROM (SELECT count(*) AS n FROM written) counted;
+
+-- An index on the whole row depends on every column.
+CREATE TABLE whole (id int PRIMARY KEY, a int);
+CREATE FUNCTION a_of(whole) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RETURN $1.a; END $$;
+CREATE INDEX ON whole (a_of(whole));
+INSERT INTO whole VALUES (1, 1), (2, 2);
+
+INSERT INTO whole VALUES (1, 10) ON CONFLICT (id) DO UPDATE SET a = excluded.a;
+MERGE INTO whole USING (VALUES (2)) v (i) ON id = i WHEN MATCHED THEN UPDATE SET a = 20;
+SET enable_seqscan = off;
+SELECT * FROM whole WHERE a_of(whole) >= 10 ORDER BY a;
+RESET enable_seqscan;
+
 -- Privileges, policies and views.
 CREATE ROLE streamer;
 GRANT SELECT, INSERT, UPDATE (a) ON t TO streamer;

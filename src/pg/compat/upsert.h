@@ -5,6 +5,7 @@
 
 #include "access/nbtree.h"
 #include "executor/executor.h"
+#include "executor/nodeModifyTable.h"
 #include "utils/relcache.h"
 
 /* Share-locked, or InvalidBuffer if the index has no pages yet. */
@@ -26,6 +27,17 @@ static inline Bitmapset *holo_indexed_attributes(Relation table)
 #else
     return RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_ALL);
 #endif
+}
+
+/* As ExecGetAllUpdatedCols, for a table that may then have rows inserted. */
+static inline Bitmapset *holo_updated_attributes(ResultRelInfo *table, EState *estate)
+{
+#if PG_VERSION_NUM < 160000
+    /* Inserts share the expressions, and asking would prepare only those that an update needs. */
+    if (table->ri_GeneratedExprs == NULL)
+        ExecInitStoredGenerated(table, estate, CMD_INSERT);
+#endif
+    return ExecGetAllUpdatedCols(table, estate);
 }
 
 /* As ExecInsertIndexTuples. With `arbiters`, a conflict on one of them only sets `has_conflict`. */

@@ -6,6 +6,7 @@
 #include "access/tableam.h"
 
 #include "pg/store/cursor.h"
+#include "pg/store/direct.h"
 
 void holo_install_scans(TableAmRoutine *routine);
 void holo_install_fetches(TableAmRoutine *routine);
@@ -54,6 +55,9 @@ bool holo_fetch_row(Relation relation, ItemPointer tid, Snapshot snapshot, Tuple
  */
 bool holo_fetch_chain(Relation relation, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
                       bool is_again, bool *is_dead);
+
+/* As holo_direct_update, with the new version in a slot of any kind, which gets its TID. */
+bool holo_update_from_slot(const HoloRow *row, HoloUpdate *update, TupleTableSlot *slot);
 
 /* Says that these TIDs of an index are about to be fetched, into `slot` unless it is NULL. */
 #define HOLO_EXPECTED_FETCHES 64

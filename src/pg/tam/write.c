@@ -146,22 +146,30 @@ static TM_Result delete_row(Relation relation, ItemPointer tid, CommandId comman
     return finish_write(&target, result, failure);
 }
 
+bool holo_update_from_slot(const HoloRow *row, HoloUpdate *update, TupleTableSlot *slot)
+{
+    bool is_copy;
+    update->tuple = ExecFetchSlotHeapTuple(slot, true, &is_copy);
+    bool is_done = holo_direct_update(row, update);
+    if (is_done) {
+        slot->tts_tableOid = update->tuple->t_tableOid;
+        holo_slot_set_tid(slot, update->tuple->t_self);
+    }
+    if (is_copy)
+        heap_freetuple(update->tuple);
+    return is_done;
+}
+
 static bool update_directly(const Target *target, TupleTableSlot *slot, CommandId command,
                             LockTupleMode *mode)
 {
     if (target->row.place == HOLO_OPEN || !holo_may_write_directly(target->relation))
         return false;
-    bool is_copy;
-    HoloUpdate update = {.tuple = ExecFetchSlotHeapTuple(slot, true, &is_copy), .command = command};
-    bool is_done = holo_direct_update(&target->row, &update);
-    if (is_done) {
-        slot->tts_tableOid = update.tuple->t_tableOid;
-        holo_slot_set_tid(slot, update.tuple->t_self);
-        *mode = update.keys == HOLO_KEYS_SAME ? LockTupleNoKeyExclusive : LockTupleExclusive;
-    }
-    if (is_copy)
-        heap_freetuple(update.tuple);
-    return is_done;
+    HoloUpdate update = {.command = command};
+    if (!holo_update_from_slot(&target->row, &update, slot))
+        return false;
+    *mode = update.keys == HOLO_KEYS_SAME ? LockTupleNoKeyExclusive : LockTupleExclusive;
+    return true;
 }
 
 static TM_Result update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot,

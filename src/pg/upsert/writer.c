@@ -9,6 +9,7 @@
 
 #include "pg/compat/upsert.h"
 #include "pg/store/direct.h"
+#include "pg/tam/callbacks.h"
 #include "pg/tam/handler.h"
 #include "pg/tam/slot.h"
 #include "pg/upsert/repeatable.h"
@@ -51,8 +52,11 @@ void holo_writer_init(HoloWriter *writer, ModifyTableState *modify, ResultRelInf
     if (probed >= 0)
         holo_seeker_init(&writer->seeker, table->ri_IndexRelationDescs[probed]);
 
-    Bitmapset *changing = ExecGetAllUpdatedCols(table, writer->estate);
-    writer->changing_indexed = bms_int_members(holo_indexed_attributes(writer->relation), changing);
+    Bitmapset *changing = holo_updated_attributes(table, writer->estate);
+    Bitmapset *indexed = holo_indexed_attributes(writer->relation);
+    writer->indexes_whole_row =
+        bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, indexed);
+    writer->changing_indexed = bms_int_members(indexed, changing);
     writer->changing_keys = bms_int_members(
         RelationGetIndexAttrBitmap(writer->relation, INDEX_ATTR_BITMAP_KEY), changing);
     writer->lock =
@@ -209,15 +213,13 @@ bool holo_writer_update(HoloWriter *writer, const HoloRow *row, TupleTableSlot *
     HoloUpdate update = {
         .command = writer->estate->es_output_cid,
         .keys = keeps_keys ? HOLO_KEYS_SAME : HOLO_KEYS_CHANGED,
-        .keeps_indexed_columns =
-            row->place == HOLO_OPEN && !has_changed(writer, new, writer->changing_indexed),
+        .keeps_indexed_columns = row->place == HOLO_OPEN && !writer->indexes_whole_row &&
+                                 !has_changed(writer, new, writer->changing_indexed),
         .is_locked = is_locked,
         .lock = writer->lock,
     };
-    update.tuple = ExecFetchSlotHeapTuple(new, true, NULL);
-    if (!holo_direct_update(row, &update))
+    if (!holo_update_from_slot(row, &update, new))
         return false;
-    holo_slot_set_tid(new, update.tuple->t_self);
     List *rechecks = update.is_hot ? NIL : index_new_version(writer, new, keeps_keys);
     holo_writer_announce(writer, row, new, rechecks);
     return true;

@@ -18,6 +18,7 @@ typedef struct HoloWriter {
     /* The attributes that an update may change, of all indexes and of the unique ones. */
     Bitmapset *changing_indexed;
     Bitmapset *changing_keys;
+    bool indexes_whole_row; /* then every update changes what is indexed */
     LockTupleMode lock;
 
     TupleTableSlot *old; /* it has only the attributes that the statement needs */
