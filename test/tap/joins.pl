@@ -4,10 +4,9 @@
 use strict;
 use warnings;
 
+use Comparisons qw(test_comparisons);
 use Differential::Random qw(pick);
-use File::Basename qw(dirname);
 use HoloNode;
-use IPC::Run;
 use Joins::Queries qw(query);
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -33,20 +32,8 @@ sub test_seed {
     my ($seed) = @_;
     srand $seed;
     my @lines = map { comparison() } 1 .. $ENV{JOINS_QUERIES} // 300;
-    my $file = dirname($node->logfile) . "/joins-$seed.sql";
-    append_to_file($file, join q{}, "\\set seed $seed\n\\set large_rows 40000\n",
-        slurp_file('test/tap/Joins/prelude.sql'), @lines);
-    IPC::Run::run([ 'psql', '-XqAt', '-vON_ERROR_STOP=1', '-f', $file, $node->connstr('postgres') ],
-        '>', \my $output, '2>', \my $errors);
-
-    my @outcomes = split /\n/, $output;
-    $totals{$_}++ for grep { exists $totals{$_} } @outcomes;
-    my @faults = map { "$outcomes[$_]: $lines[$_]" } grep { !exists $totals{ $outcomes[$_] } } 0 .. $#outcomes;
-    push @faults, $errors . ($lines[@outcomes] // q{}) if $errors ne q{};
-    return unlink $file if ok(!@faults, "seed $seed gives heap's answers");
-    diag(@faults);
-    $node->stop('immediate', fail_ok => 1);
-    return $node->start;
+    return test_comparisons($node, "joins-$seed", lines => \@lines, totals => \%totals,
+        prelude => "\\set seed $seed\n\\set large_rows 40000\n" . slurp_file('test/tap/Joins/prelude.sql'));
 }
 
 my $seed = $ENV{JOINS_SEED} // 1;

@@ -4,10 +4,9 @@
 use strict;
 use warnings;
 
+use Comparisons qw(test_comparisons);
 use Differential::Random qw(pick chance);
-use File::Basename qw(dirname);
 use HoloNode;
-use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Test::More;
 use Windows::Queries qw(query);
@@ -30,19 +29,8 @@ sub test_seed {
     my ($seed) = @_;
     srand $seed;
     my @lines = map { comparison() } 1 .. $ENV{WINDOWS_QUERIES} // 300;
-    my $file = dirname($node->logfile) . "/windows-$seed.sql";
-    append_to_file($file, join q{}, "\\set seed $seed\n", slurp_file('test/tap/Windows/prelude.sql'), @lines);
-    IPC::Run::run([ 'psql', '-XqAt', '-vON_ERROR_STOP=1', '-f', $file, $node->connstr('postgres') ],
-        '>', \my $output, '2>', \my $errors);
-
-    my @outcomes = grep { !/^\\set/ } split /\n/, $output;
-    $totals{$_}++ for grep { exists $totals{$_} } @outcomes;
-    my @faults = map { "$outcomes[$_]: $lines[$_]" } grep { !exists $totals{ $outcomes[$_] } } 0 .. $#outcomes;
-    push @faults, $errors . ($lines[@outcomes] // q{}) if $errors ne q{};
-    return unlink $file if ok(!@faults, "seed $seed gives heap's answers");
-    diag(@faults);
-    $node->stop('immediate', fail_ok => 1);
-    return $node->start;
+    return test_comparisons($node, "windows-$seed", lines => \@lines, totals => \%totals,
+        prelude => "\\set seed $seed\n" . slurp_file('test/tap/Windows/prelude.sql'));
 }
 
 my $seed = $ENV{WINDOWS_SEED} // 1;
