@@ -22,8 +22,8 @@ static const HoloStep *numbering_for(const Explainer *explainer, const HoloStep 
     ListCell *cell;
     foreach (cell, explainer->numberings)
         if (((HoloStep *)lfirst(cell))->number == domain->number)
-            break;
-    return lfirst(cell);
+            return lfirst(cell);
+    elog(ERROR, "a domain has no numbering");
 }
 
 /* A column that has a name of its own stands for itself. */
@@ -79,7 +79,7 @@ static void name_columns(const Explainer *explainer, const HoloStep *step, List 
 static List *context_for(const Explainer *explainer, HoloStep *root)
 {
     List *names = NIL;
-    for (int count = holo_last_column(root); count > 0; count--)
+    for (int count = Max(holo_last_column(root), 1); count > 0; count--)
         names = lappend(names, makeString("mark"));
     name_columns(explainer, root, names);
 

@@ -93,9 +93,8 @@ static const HoloRowStore *kept_rows(void *run)
     return ((Run *)run)->kept;
 }
 
-static void start_run(NodeState *state)
+static void start_run(const NodeState *state, Run *run)
 {
-    Run *run = state->run;
     List *exprs = field_of(state, HOLO_REGION_OUTPUTS);
     HoloLowered top = holo_lower_step(&run->lowering, run->steps, holo_columns_used(exprs), NIL);
     HoloExprList outputs =
@@ -118,7 +117,7 @@ static void work(NodeState *state, bool reads)
     Run *run = state->run != NULL ? state->run : arrange_run(state);
     MemoryContextSwitchTo(state->context);
     if (run->result == NULL)
-        start_run(state);
+        start_run(state, run);
     if (reads) {
         HoloRows rows = run->result->next(run->result);
         TupleDesc descriptor = state->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
