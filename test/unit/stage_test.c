@@ -127,6 +127,27 @@ static void test_filling_up(void)
     holo_arena_free(&arena);
 }
 
+/* As when a segment is converted after its table got a column with a long default. */
+static void test_long_constant(void)
+{
+    enum {
+        LENGTH = 10000,
+        ROWS = 2 * HOLO_VECTOR_ROWS
+    };
+    HoloMemory *own = holo_memory_create((HoloMemoryLimits){.own = 4 << 20});
+    HoloArena arena = holo_arena(own);
+    HoloValue value = {.bytes = {memset(holo_alloc(&arena, LENGTH), 'x', LENGTH), LENGTH}};
+    HoloVector constant = holo_vector_constant(HOLO_BYTES, &value, HOLO_VECTOR_ROWS, &arena);
+    HoloStage *stage = holo_stage_create(own, &constant.type, 1);
+    while (holo_stage_rows(stage) < ROWS)
+        holo_stage_add_vectors(stage, &constant, HOLO_VECTOR_ROWS);
+    CHECK(holo_stage_bytes(stage) >= (size_t)ROWS * LENGTH);
+    HoloVector staged = holo_stage_column(stage, 0);
+    for (uint32_t row = 0; row < ROWS; row++)
+        CHECK(is_same(HOLO_BYTES, holo_vector_value(&staged, row), value, &arena));
+    holo_memory_destroy(own);
+}
+
 static void test_one_wide_row(void)
 {
     enum {
@@ -169,6 +190,7 @@ int main(void)
         test_sort(stage, types, sizes[seed % 6], seed);
     holo_stage_destroy(stage);
     test_filling_up();
+    test_long_constant();
     test_one_wide_row();
     CHECK(holo_memory_used(memory) == 0);
     holo_memory_destroy(memory);

@@ -180,6 +180,16 @@ static void put_vector(HoloStage *stage, StagedColumn *column, const HoloVector 
     }
 }
 
+/* One copy serves all the rows: a long default may fill a segment that cannot be split. */
+static void put_repeated(HoloStage *stage, StagedColumn *column, HoloBytes bytes, uint32_t count)
+{
+    put_value(stage, column, stage->rows, (HoloValue){.bytes = bytes});
+    HoloBytes *elements = (HoloBytes *)column->elements + stage->rows;
+    for (uint32_t row = 1; row < count; row++)
+        elements[row] = elements[0];
+    stage->payload_bytes += bytes.length * (count - 1);
+}
+
 void holo_stage_add_vectors(HoloStage *stage, const HoloVector *columns, uint32_t count)
 {
     if (count == 0)
@@ -191,7 +201,10 @@ void holo_stage_add_vectors(HoloStage *stage, const HoloVector *columns, uint32_
         HoloVector wanted = columns[index];
         wanted.count = count;
         HoloVector flat = holo_vector_flatten(&wanted, &scratch);
-        put_vector(stage, &stage->columns[index], &flat);
+        if (wanted.is_constant && flat.type == HOLO_BYTES && !holo_vector_is_null(&flat, 0))
+            put_repeated(stage, &stage->columns[index], flat.bytes[0], count);
+        else
+            put_vector(stage, &stage->columns[index], &flat);
         holo_arena_reset(&scratch);
     }
     holo_arena_free(&scratch);
