@@ -145,3 +145,13 @@ SELECT same(:'ordered');
 SET holo.debug_spill = on;
 SELECT same(:'ordered');
 RESET holo.debug_spill;
+
+-- regr_count is 0 for no rows.
+SELECT same('SELECT id, (SELECT regr_count(y, weight) FROM b WHERE b.id = a.id) FROM a');
+SELECT same('SELECT id, n FROM a, LATERAL (SELECT regr_count(y, weight) AS n FROM b WHERE y < x) s');
+
+-- An array that fails raises its error only once the rows before it have come out.
+SELECT same('SELECT id, unnest(ARRAY[4 / x, x]) FROM a ORDER BY id LIMIT 8');
+SELECT same('SELECT id, unnest(ARRAY[4 / x, x]) FROM a ORDER BY id LIMIT 9');
+SELECT same('SELECT id, n FROM (SELECT * FROM a ORDER BY id) s, unnest(ARRAY[4 / x]) n LIMIT 4');
+SELECT same('SELECT id, unnest(ARRAY[id / (id - 3000), id]) FROM lists ORDER BY id LIMIT 5998');

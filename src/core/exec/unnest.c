@@ -1,5 +1,6 @@
 #include "core/exec/unnest.h"
 
+#include "core/base/error.h"
 #include "core/base/threads.h"
 #include "core/exec/steps.h"
 
@@ -14,6 +15,7 @@ typedef struct Lane {
     const HoloUnnestPlan *plan;
 
     HoloChunk *input;
+    HoloSelection put_off; /* its other rows, among which one fails */
     HoloVector *arrays;
     uint32_t next_row;
 
@@ -26,13 +28,36 @@ typedef struct Lane {
     uint16_t rows[HOLO_VECTOR_ROWS];
 } Lane;
 
+static void compute_arrays(void *argument)
+{
+    Lane *lane = argument;
+    lane->arrays = holo_chunk_evaluate(lane->input, lane->plan->arrays);
+}
+
+/* Rows that fail are halved, so that a reader who stops short of the error never sees it. */
+static void take_sound_rows(Lane *lane)
+{
+    HoloSelection *rows = &lane->input->rows;
+    *rows = lane->put_off;
+    HoloStatus status;
+    while (!holo_catch(compute_arrays, lane, &status)) {
+        if (!status.is_data_error || rows->count == 1)
+            holo_reraise(&status);
+        *rows = holo_selection_first(rows, rows->count / 2);
+    }
+    holo_selection_remove(&lane->put_off, rows->bits);
+}
+
 static bool read_input(Lane *lane, HoloOperator *source)
 {
-    lane->input = holo_next(source, lane->chunk.worker);
-    if (lane->input == NULL)
-        return false;
+    if (lane->put_off.count == 0) {
+        lane->input = holo_next(source, lane->chunk.worker);
+        if (lane->input == NULL)
+            return false;
+        lane->put_off = lane->input->rows;
+    }
+    take_sound_rows(lane);
     HoloArena *arena = lane->input->arena;
-    lane->arrays = holo_chunk_evaluate(lane->input, lane->plan->arrays);
     for (uint32_t i = 0; i < lane->plan->arrays.count; i++)
         lane->arrays[i] = holo_vector_flatten(&lane->arrays[i], arena);
     lane->open = HOLO_ARRAY(arena, HoloArray, lane->plan->arrays.count);

@@ -68,7 +68,8 @@ Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument)
 
 bool holo_is_count(const Aggref *call)
 {
-    return IsA(call, Aggref) && (call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY);
+    return IsA(call, Aggref) && (call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY ||
+                                 call->aggfnoid == F_REGR_COUNT);
 }
 
 Expr *holo_output_for(const HoloScope *scope, List *outputs, SortGroupClause *clause)

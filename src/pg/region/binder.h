@@ -97,7 +97,7 @@ bool holo_is_lateral(const RangeTblEntry *entry);
 /* count(*), or an aggregate of one argument. */
 Expr *holo_make_aggregate(Oid function, Oid type, Expr *argument);
 
-/* Whether an expression is a call of count. */
+/* Whether an expression is a call of count or regr_count, which give 0 for no rows. */
 bool holo_is_count(const Aggref *call);
 
 /* Takes each condition as far down as it can go. */
