@@ -155,3 +155,9 @@ SELECT same('SELECT id, unnest(ARRAY[4 / x, x]) FROM a ORDER BY id LIMIT 8');
 SELECT same('SELECT id, unnest(ARRAY[4 / x, x]) FROM a ORDER BY id LIMIT 9');
 SELECT same('SELECT id, n FROM (SELECT * FROM a ORDER BY id) s, unnest(ARRAY[4 / x]) n LIMIT 4');
 SELECT same('SELECT id, unnest(ARRAY[id / (id - 3000), id]) FROM lists ORDER BY id LIMIT 5998');
+
+-- So does a condition or a subquery over sorted rows.
+SELECT same('SELECT id FROM (SELECT * FROM a ORDER BY id) s, unnest(ARRAY[x]) n WHERE 4 / n > 1 LIMIT 2');
+SELECT same('SELECT id FROM (SELECT * FROM a ORDER BY id) s, unnest(ARRAY[x]) n WHERE 4 / n > 1 LIMIT 3');
+SELECT same('SELECT id, n FROM (SELECT * FROM a ORDER BY id) s, LATERAL (SELECT sum(y / x) FROM b) l (n) LIMIT 4', 'on');
+SELECT same('SELECT id FROM (SELECT * FROM a ORDER BY id OFFSET 0) s WHERE (SELECT sum(y / x) FROM b) > 0 LIMIT 4', 'on');

@@ -1,5 +1,6 @@
 #include "core/exec/pipeline.h"
 
+#include "core/base/error.h"
 #include "core/base/threads.h"
 
 /* An arena lies in its own first block, where no other worker shares its cache line. */
@@ -88,6 +89,19 @@ void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions)
 {
     for (uint32_t i = 0; i < conditions.count && chunk->rows.count > 0; i++)
         holo_evaluate_filter(chunk->evaluator, conditions.items[i], &chunk->rows);
+}
+
+void holo_chunk_take_sound_rows(HoloChunk *chunk, HoloSelection *pending, void (*task)(void *),
+                                void *argument)
+{
+    HoloSelection taken = chunk->rows = *pending;
+    HoloStatus status;
+    while (!holo_catch(task, argument, &status)) {
+        if (!status.is_data_error || taken.count == 1)
+            holo_reraise(&status);
+        taken = chunk->rows = holo_selection_first(&taken, taken.count / 2);
+    }
+    holo_selection_remove(pending, taken.bits);
 }
 
 bool holo_any_can_fail(HoloExprList exprs)

@@ -48,6 +48,13 @@ HoloVector holo_chunk_repeat(const HoloChunk *chunk, const HoloExpr *expr, const
 /* Applies the conditions in order. */
 void holo_chunk_filter(HoloChunk *chunk, HoloExprList conditions);
 
+/*
+ * Moves rows from `pending` to the chunk's selection, and runs a task on them: all of them, or some
+ * from before the first that fails. So a reader who stops short of an error never sees it.
+ */
+void holo_chunk_take_sound_rows(HoloChunk *chunk, HoloSelection *pending, void (*task)(void *),
+                                void *argument);
+
 bool holo_any_can_fail(HoloExprList exprs);
 
 /* Hidden ones included. */

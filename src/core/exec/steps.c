@@ -51,31 +51,51 @@ HoloOperator *holo_narrowing_operator(HoloOperator *source, HoloNarrower *narrow
     return &narrowing->relay.self;
 }
 
-typedef struct Conditions {
-    HoloNarrower narrower;
-    HoloQueryRun *run;
-    HoloExprList exprs;
-    HoloFilter **filters; /* of each lane */
-} Conditions;
+typedef struct FilterLane {
+    HoloFilter *filter;
+    HoloChunk *chunk;
+    HoloSelection put_off; /* its other rows, among which one fails */
+} FilterLane;
 
-static void apply_conditions(HoloNarrower *self, HoloChunk *chunk, int lane)
+typedef struct Filtering {
+    HoloRelay relay;
+    FilterLane **lanes;
+} Filtering;
+
+static void apply_filter(void *argument)
 {
-    const Conditions *conditions = (Conditions *)self;
-    HoloFilter **filter = &conditions->filters[lane];
-    if (*filter == NULL)
-        *filter = holo_filter_create(conditions->exprs, holo_worker_arena(conditions->run, lane));
-    holo_filter_apply(*filter, chunk);
+    FilterLane *lane = argument;
+    holo_filter_apply(lane->filter, lane->chunk);
+}
+
+static HoloChunk *next_filtered(HoloOperator *self, int index)
+{
+    HoloRelay *relay = (HoloRelay *)self;
+    FilterLane *lane = ((Filtering *)self)->lanes[index];
+    if (lane == NULL) {
+        HoloArena *arena = holo_worker_arena(self->run, index);
+        lane = ((Filtering *)self)->lanes[index] = HOLO_ZEROS(arena, FilterLane, 1);
+        lane->filter = holo_filter_create(relay->exprs, arena);
+    }
+    do {
+        if (lane->put_off.count == 0) {
+            lane->chunk = holo_next(relay->source, index);
+            if (lane->chunk == NULL)
+                return NULL;
+            lane->put_off = lane->chunk->rows;
+        }
+        holo_chunk_take_sound_rows(lane->chunk, &lane->put_off, apply_filter, lane);
+    } while (lane->chunk->rows.count == 0);
+    return lane->chunk;
 }
 
 HoloOperator *holo_filter_operator(HoloOperator *source, HoloExprList conditions)
 {
-    HoloArena *arena = holo_worker_arena(source->run, 0);
-    Conditions *test = HOLO_NEW(arena, Conditions);
-    *test = (Conditions){{apply_conditions},
-                         source->run,
-                         conditions,
-                         HOLO_ZEROS(arena, HoloFilter *, source->run->workers)};
-    return holo_narrowing_operator(source, &test->narrower);
+    Filtering *filtering = holo_relay_create(sizeof *filtering, source, next_filtered);
+    filtering->relay.exprs = conditions;
+    filtering->lanes =
+        HOLO_ZEROS(holo_worker_arena(source->run, 0), FilterLane *, source->run->workers);
+    return &filtering->relay.self;
 }
 
 typedef struct ComputeLane {

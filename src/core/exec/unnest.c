@@ -1,6 +1,5 @@
 #include "core/exec/unnest.h"
 
-#include "core/base/error.h"
 #include "core/base/threads.h"
 #include "core/exec/steps.h"
 
@@ -34,20 +33,6 @@ static void compute_arrays(void *argument)
     lane->arrays = holo_chunk_evaluate(lane->input, lane->plan->arrays);
 }
 
-/* Rows that fail are halved, so that a reader who stops short of the error never sees it. */
-static void take_sound_rows(Lane *lane)
-{
-    HoloSelection *rows = &lane->input->rows;
-    *rows = lane->put_off;
-    HoloStatus status;
-    while (!holo_catch(compute_arrays, lane, &status)) {
-        if (!status.is_data_error || rows->count == 1)
-            holo_reraise(&status);
-        *rows = holo_selection_first(rows, rows->count / 2);
-    }
-    holo_selection_remove(&lane->put_off, rows->bits);
-}
-
 static bool read_input(Lane *lane, HoloOperator *source)
 {
     if (lane->put_off.count == 0) {
@@ -56,7 +41,7 @@ static bool read_input(Lane *lane, HoloOperator *source)
             return false;
         lane->put_off = lane->input->rows;
     }
-    take_sound_rows(lane);
+    holo_chunk_take_sound_rows(lane->input, &lane->put_off, compute_arrays, lane);
     HoloArena *arena = lane->input->arena;
     for (uint32_t i = 0; i < lane->plan->arrays.count; i++)
         lane->arrays[i] = holo_vector_flatten(&lane->arrays[i], arena);

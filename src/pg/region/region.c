@@ -147,6 +147,30 @@ static bool computes_too_much(const HoloBinder *binder, const HoloRegion *region
            (use == HOLO_USES_SOME_ROWS && holo_step_may_fail(binder, region->root));
 }
 
+static bool numbers_sorted_rows(HoloStep *step)
+{
+    ListCell *numbering;
+    ListCell *sort;
+    foreach (numbering, holo_steps_of_kind(step, HOLO_STEP_NUMBER))
+        foreach (sort, holo_steps_of_kind(lfirst(numbering), HOLO_STEP_SORT))
+            if (((HoloStep *)lfirst(sort))->keys != NIL)
+                return true;
+    return false;
+}
+
+/* A dependent join runs for all its rows, but a bare LIMIT lets only the first in order reach it.
+ */
+static bool outruns_limit(HoloStep *root)
+{
+    ListCell *cell;
+    foreach (cell, holo_steps_of_kind(root, HOLO_STEP_SORT)) {
+        HoloStep *step = lfirst(cell);
+        if (step->keys == NIL && step->limit != NULL && numbers_sorted_rows(step))
+            return true;
+    }
+    return false;
+}
+
 static Node *over_targets(Node *node, void *outputs)
 {
     if (node != NULL && IsA(node, Var))
@@ -181,7 +205,8 @@ static HoloRegion *make_region(HoloBinder *binder, const Query *query, HoloUse u
     holo_prune(binder, region->root, holo_columns_used(region->outputs));
     if (would_miscount_calls(query))
         holo_refuse(binder, "a volatile target beside OFFSET or a subquery");
-    if (computes_too_much(binder, region, use))
+    if (computes_too_much(binder, region, use) ||
+        (binder->has_fallible_subquery && outruns_limit(region->root)))
         holo_refuse(binder, "a subquery that might fail for values that are not needed");
 
     ListCell *cell;
