@@ -60,7 +60,10 @@ my $damaged = $sound;
 vec($damaged, $middle, 8) ^= 1;
 write_table($damaged);
 $primary->start;
-like($primary->error_of(lookups_in('t')), qr/damaged segment page/, 'a lookup tests checksums');
+
+# Where the cluster has data checksums, PostgreSQL's own finds it first.
+my $complaint = $primary->sql('SHOW data_checksums') eq 'on' ? 'invalid page' : 'damaged segment page';
+like($primary->error_of(lookups_in('t')), qr/$complaint/, 'a lookup tests checksums');
 $primary->stop;
 
 # The kernel reports a read past a file's end as it does one that the disk failed.
