@@ -101,7 +101,8 @@ CALL on_both($$
         FROM generate_series(1, 50) i, generate_series(1, i % 3)
 $$);
 SELECT holo.flush('sales'), holo.flush('shops') \gset
-CREATE FUNCTION steps(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+CREATE FUNCTION steps(query text) RETURNS SETOF text LANGUAGE plpgsql
+    SET holo.debug_spill = off AS $$
 DECLARE
     line text;
 BEGIN
