@@ -80,6 +80,7 @@ ALTER TABLE holo.kv_exposed ENABLE ALWAYS TRIGGER changed;
 -- pg_dump keeps the grants on an extension's table, but not its policies. So they are copied into a
 -- row, which is dumped, and which brings them back when it is restored.
 CREATE TABLE holo.kv_security (switches text NOT NULL, policies text NOT NULL) USING heap;
+ALTER TABLE holo.kv_security REPLICA IDENTITY FULL;
 
 CREATE FUNCTION holo.kv_current_security() RETURNS SETOF holo.kv_security
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -181,6 +181,10 @@ class Behaviour(unittest.TestCase):
             self.assertRegex(client.read().value, "^ERR Protocol error")
             self.assertRaises(ConnectionError, client.read)
 
+    def test_greedy_command(self) -> None:
+        self.app("HSET", "a", "field", "x" * 30000)
+        self.assertRegex(self.app("MGET", *["a"] * 50000).value, "^ERR .* more than 1024 MB")
+
     def test_slow_reader(self) -> None:
         self.app("SET", "a", "x" * 100000)
         self.app.socket.sendall(encode("GET", "a") * 300 + b"ECHO 'in line'\n*2\r\n$3")

@@ -35,6 +35,25 @@ $node->await_port;
 $node->passes('the port keeps its promises', 'behaviour.py', $node->{kv_port});
 $node->passes('redis-py works', 'library.py', $node->{kv_port});
 
+$node->sql(q{
+    CREATE TABLE fired (role name);
+    CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO public.fired VALUES (current_user); RETURN NULL; END';
+    CREATE TRIGGER watch AFTER DELETE ON holo.kv FOR EACH ROW EXECUTE FUNCTION fire();
+    INSERT INTO holo.kv (key, value, expires) VALUES ('stale', '', 1);
+});
+$node->await(q{SELECT count(*) = 0 FROM holo.kv WHERE key = 'stale'});
+is($node->sql('DROP TRIGGER watch ON holo.kv; TABLE fired'), q{}, 'expiry runs no trigger');
+
+is($node->error_of(q{
+    SET client_min_messages = error;
+    BEGIN;
+    CREATE PUBLICATION everything FOR ALL TABLES;
+    CREATE POLICY unrelated ON fired USING (true);
+    DROP POLICY unrelated ON fired;
+    ROLLBACK;
+}), q{}, 'a publication of all tables lets policies be dropped');
+
 $node->ask('FLUSHALL');
 $node->ask('SET kept yes PXAT 9999999999999');
 $node->ask('SADD large ' . join q{ }, 1 .. 300);
@@ -55,6 +74,6 @@ is($node->ask("GET kept\nPEXPIRETIME kept\nSISMEMBER large 300\nHGET visit:2001-
 $node->passes('epoll serves as well', 'behaviour.py', $node->{kv_port},
     map { "Behaviour.test_$_" } qw(atomicity bad_input slow_reader));
 $node->is_sound('the table is sound');
-$node->has_clean_log;
+$node->has_clean_log(qr{wal_level});
 
 done_testing;

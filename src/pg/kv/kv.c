@@ -44,6 +44,8 @@ void holo_kv_reaper_main(Datum argument pg_attribute_unused())
     SetConfigOption("lock_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("default_transaction_read_only", "off", PGC_SUSET, PGC_S_OVERRIDE);
+    /* Any role with all rights on holo.kv can add a trigger, which would run as a superuser. */
+    SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
     holo_kv_reap();
 }
 

@@ -5,12 +5,14 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "core/resp/identity.h"
 #include "pg/kv/transaction.h"
 
 #define MOST_PLANS 1024
+#define MOST_READ_MB 1024
 
 /* Each role has its own, since under row-level security a change of role means planning anew. */
 typedef struct KeptPlan {
@@ -141,6 +143,9 @@ HoloKvParameter holo_kv_bytes_parameter(HoloBytes bytes)
 
 HoloBytes holo_kv_bytes_of(Datum value)
 {
+    if (MemoryContextMemAllocated(CurrentMemoryContext, false) >> 20 > MOST_READ_MB)
+        ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                        errmsg("a command cannot read more than %d MB", MOST_READ_MB)));
     const bytea *copy = DatumGetByteaPCopy(value);
     return (HoloBytes){VARDATA(copy), VARSIZE(copy) - VARHDRSZ};
 }

@@ -77,6 +77,9 @@ bool holo_kv_commit(void)
     CHECK_FOR_INTERRUPTS();
     CommitTransactionCommand();
     QueryCancelPending = false;
+    /* The postmaster's death ends a wait for a standby with only this sign. No reply may follow. */
+    if (ProcDiePending)
+        InterruptPending = true;
     CHECK_FOR_INTERRUPTS();
     return has_written;
 }
