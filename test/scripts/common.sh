@@ -225,7 +225,8 @@ stage_postgres() {
     say "building holo for $("$PG_CONFIG" --version)"
     mkdir -p "$objects"
     make --silent --jobs="$(nproc)" -C "$objects" -f ../../Makefile \
-        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" ${TSAN:+OPTIMIZE=-O1 PROFILE=-fsanitize=thread} install
+        PG_CONFIG="$PG_CONFIG" DESTDIR="$stage" install \
+        ${TSAN:+OPTIMIZE=-O1 PROFILE=-fsanitize=thread COPT=}
     PATH=$stage${folders[0]}:$PATH
 }
 
